@@ -1,0 +1,1 @@
+"""Players, with their heuristics, playouts and networks."""

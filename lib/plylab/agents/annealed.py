@@ -1,0 +1,126 @@
+"""The Hadron agent of Viscomi, Ramogida and Massara: mobility, chance and parity, annealed."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from plylab.agents.base import Reasons, check_seed
+from plylab.agents.negamax import LARGEST, Deepening
+from plylab.errors import InputError, number, one_of, whole
+from plylab.games.hadron import Hadron
+from plylab.games.state import EMPTY, State, require_move_left
+from plylab.jit.bits import popcount
+from plylab.jit.decorators import Array, Ints, brief, inline
+from plylab.jit.records import record
+from plylab.jit.rng import digest
+
+TERMS = ("mobility", "random", "parity")
+
+
+@inline
+def parity(rules: Any, position: Ints, seat: int, moves: int) -> float:
+    """2·(share of the moves that leave an even number of replies) - 1; inf if one leaves none."""
+    even = 0
+    for row in range(rules.size):
+        free = rules._free_in(position, row)
+        while free:
+            replies = moves + rules._mobility_change(position, seat, row, free & -free)
+            if replies == 0:
+                return np.inf
+            even += replies % 2 == 0
+            free &= free - 1
+    return 2 * even / moves - 1
+
+
+class _Judge:
+    """Values a position for the seat to move. `weights[tiles]` holds the three weights."""
+
+    def __init__(self, weights: Array, normalize: bool, salt: int) -> None:
+        self.weights, self.normalize, self.salt = weights, normalize, salt
+
+    def terms(self, rules: Any, position: Ints, seat: int, tiles: int) -> tuple[float, float, float]:
+        moves, empty = rules._mobility(position), rules.size**2 - tiles
+        mobility = 2 * moves / empty - 1 if self.normalize else moves
+        # A draw that depends on the position and the seed alone, so that pruning changes no value.
+        chance = (digest(position, self.salt) >> 10) / 2.0**52 - 1
+        return mobility, chance, parity(rules, position, seat, moves)
+
+    def value(self, rules: Any, position: Ints, seat: int, chooser: int) -> float:
+        tiles = 0
+        for row in range(rules.size):
+            tiles += popcount(position[2 * row + 2])
+        terms, total = self.terms(rules, position, seat, tiles), 0.0
+        for index in range(3):
+            if self.weights[tiles, index]:
+                total += self.weights[tiles, index] * terms[index] / 100
+        return min(total, LARGEST)
+
+
+@brief
+def _terms(rules: Any, judge: Any, position: Ints, seat: int, tiles: int) -> tuple[float, ...]:
+    return judge.terms(rules, position, seat, tiles)
+
+
+@cache
+def _model(agent: "Annealed", cells: int) -> Any:
+    weights = [list(agent.weights(tiles).values()) for tiles in range(cells + 1)]
+    return record(_Judge(np.array(weights, np.float64), bool(agent.normalize), 0))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Annealed(Deepening):
+    """Alpha-beta on a blend of three terms, 3 plies deep unless told otherwise.
+
+    With t tiles down, mobility weighs `mobility`, chance weighs `randomness`·exp(-`decay`·t), and
+    parity has the rest of 100. `terms` names those in use. With `normalize`, mobility is the share
+    of the empty cells that are legal, scaled to [-1, 1]; without, it is the original's raw count.
+    """
+
+    mobility: float = 30
+    randomness: float = 70
+    decay: float = 0.075
+    normalize: bool = True
+    terms: tuple[str, ...] = TERMS
+
+    _plays = Hadron
+    _default_depth = 3
+
+    def _validate(self) -> None:
+        super()._validate()
+        if number("mobility", self.mobility, 0) + number("randomness", self.randomness, 0) > 100:
+            raise InputError("mobility and randomness add up to more than 100: lower one of them")
+        number("decay", self.decay, 0)
+        one_of("normalize", self.normalize, (False, True))
+        names = [self.terms] if isinstance(self.terms, str) else self.terms
+        self._set(terms=tuple(one_of("terms", name, TERMS) for name in names))
+
+    def weights(self, tiles: int) -> dict[str, float]:
+        """The weight of each term, in percent, with this many tiles down."""
+        chance = self.randomness * math.exp(-self.decay * whole("tiles", tiles, 0))
+        weights = (self.mobility, chance, 100 - self.mobility - chance)
+        return {name: weight * (name in self.terms) for name, weight in zip(TERMS, weights, strict=True)}
+
+    def measure(self, state: State, *, seed: int | None = None) -> dict[str, float]:
+        """The three terms, unweighted, for the player to move in `state`."""
+        self._check(require_move_left(state).game)
+        judge, tiles = self._judge(state, check_seed(seed)), int((state.board != EMPTY).sum())
+        values = _terms(state.game._rules, judge, state._position, state.player, tiles)
+        return dict(zip(TERMS, values, strict=True))
+
+    def _judge(self, state: State, seed: int) -> Any:
+        return _model(self, len(state.game.moves))._replace(salt=seed)
+
+    def _deepen(self, state: State, seed: int, prune: bool) -> Iterator[Reasons]:
+        """Beside each score, the weighted terms of the position after the move, for the mover."""
+        for reasons in super()._deepen(state, seed, prune):
+            if not prune:
+                weights = self.weights(int((state.board != EMPTY).sum()) + 1)
+                states = [state._after(move) for move in reasons["move"]]
+                rows = [{} if after.is_over else self.measure(after, seed=seed) for after in states]
+                for name, weight in weights.items():
+                    reasons[name] = [weight and -weight * row.get(name, np.nan) / 100 for row in rows]
+            yield reasons

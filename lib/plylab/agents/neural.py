@@ -1,0 +1,151 @@
+"""Agents that play from a trained network: AlphaZero and the deep Q-learner."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from torch import nn
+
+from plylab.agents import checkpoints, networks
+from plylab.agents.base import Agent, Random, Reasons, Scorer
+from plylab.errors import InputError, number, whole
+from plylab.files import shipped
+from plylab.games.base import Game, require_game
+from plylab.games.state import State, require_move_left
+from plylab.jit.decorators import Array
+from plylab.search import puct
+
+MOST_SLOTS = 1 << 24  # nodes in all the trees of one batch
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class NetworkAgent(Agent):
+    """`network` is the torch module, and `trained_on` names its game."""
+
+    network: nn.Module = field(repr=False)
+    trained_on: str = field(repr=False)
+
+    _batched = True
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str], *, network: Any = None, **options: Any) -> Self:
+        """The agent that `pl.train` left in `folder`. Give `network=` if training was given one."""
+        manifest = checkpoints.read_manifest(Path(folder))
+        if manifest.method != cls.__name__:
+            raise InputError(f"{folder} holds a {manifest.method} run: use pl.{manifest.method}.load")
+        module = checkpoints.read_network(Path(folder), manifest, network)
+        return cls(network=module, trained_on=manifest.game, **options)
+
+    @classmethod
+    def folder(cls, game: Game) -> Path:
+        """The shipped run for `game`, to read with `pl.load_run`."""
+        words = re.findall(r"\w+", re.sub(r"\w+=", "", f"{cls.__name__} {require_game(game)!r}"))
+        folder = shipped("data") / "networks" / "-".join(words).lower()
+        if not folder.is_dir():
+            raise InputError(
+                f"no {cls.__name__} network ships for {game!r}. Train one: "
+                f'pl.train(pl.{game!r}, pl.{cls.__name__}Config(), folder="my-run").agent()'
+            )
+        return folder
+
+    @classmethod
+    def pretrained(cls, game: Game, **options: Any) -> Self:
+        """The agent with the network that ships for `game`."""
+        return cls.load(cls.folder(game), **options)
+
+    def features(self, state: State) -> Array:
+        """The network's input for `state`: float32 `[plane, cell]`."""
+        self._check(require_move_left(state).game)
+        return puct.features_of([state])[0].astype(np.float32)
+
+    def export_onnx(self, game: Game, path: str | PathLike[str]) -> None:
+        """Write the network as ONNX, after checking it with onnxruntime on a random game."""
+        self._check(require_game(game))
+        states = [game.start()] * 2
+        while not (after := states[-1]._after(Random()._move(states[-1], len(states)))).is_over:
+            states.append(after)
+        networks.export_onnx(self.network, puct.features_of(states), Path(path))
+
+    def _check(self, game: Game) -> None:
+        if repr(game) != self.trained_on:
+            raise InputError(
+                f"this network was trained on {self.trained_on}, not {game!r}: pl.train makes one"
+            )
+
+    def _move(self, state: State, seed: int) -> int:
+        return self._moves([state], [seed])[0]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class AlphaZero(NetworkAgent):
+    """A search guided by a network's priors and values. It uses no randomness.
+
+    Get one from `AlphaZero.pretrained(game)`, `AlphaZero.load(folder)` or `pl.train`.
+    """
+
+    simulations: int = 200
+    c_puct: float = 1.25
+
+    def _validate(self) -> None:
+        whole("simulations", self.simulations, 1, 100_000)
+        number("c_puct", self.c_puct, 0)
+
+    def value(self, state: State) -> tuple[float, ...]:
+        """The reward that the network expects for each seat, before any search."""
+        _, rewards = networks.evaluate(self.network, self.features(state)[None])
+        return tuple(np.roll(rewards[0], state.player).tolist())
+
+    def _search(self, states: list[State]) -> puct.Findings:
+        bits = min(16, (len(states) * self.simulations).bit_length())
+        cache = puct.new_cache(states[0].game, bits)
+        with networks.one_thread():
+            evaluate = partial(networks.evaluate, self.network)
+            return puct.search(states, evaluate, self.simulations, float(self.c_puct), cache)
+
+    def _moves(self, states: list[State], seeds: list[int]) -> list[int]:
+        size = max(1, MOST_SLOTS // (self.simulations * len(states[0].game.moves)))
+        parts = (states[start : start + size] for start in range(0, len(states), size))
+        return [move for part in parts for move in self._search(part).policy.argmax(1).tolist()]
+
+    def _reasons(self, state: State, seed: int) -> Reasons:
+        found = self._search([state])
+        moves = np.flatnonzero(found.legal[0])
+        columns = {"score": found.policy, "prior": found.priors, "visits": found.visits}
+        columns["value"] = found.values
+        return {"move": moves} | {name: column[0, moves] for name, column in columns.items()}
+
+
+def legal_masks(states: list[State]) -> Array:
+    """`[state, move]`: whether the move is legal."""
+    masks = np.zeros((len(states), len(states[0].game.moves)), bool)
+    for row, state in enumerate(states):
+        masks[row, state._legal()] = True
+    return masks
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DQN(NetworkAgent, Scorer):
+    """Plays the legal move with the highest Q-value, without any search.
+
+    Get one from `DQN.pretrained(game)`, `DQN.load(folder)` or `pl.train`.
+    """
+
+    def _q_values(self, states: list[State]) -> Array:
+        with networks.one_thread():
+            values, _ = networks.evaluate(self.network, puct.features_of(states))
+        return np.where(legal_masks(states), np.nan_to_num(values), -np.inf)
+
+    def _moves(self, states: list[State], seeds: list[int]) -> list[int]:
+        return self._q_values(states).argmax(1).tolist()
+
+    def _candidates(self, state: State) -> list[int]:
+        return self._moves([state], [0])
+
+    def _reasons(self, state: State, seed: int) -> Reasons:
+        moves = state._legal()
+        return {"move": moves, "score": self._q_values([state])[0, moves]}

@@ -1,0 +1,1 @@
+"""Matches, ratings, grading and stored results."""

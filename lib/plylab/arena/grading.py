@@ -1,0 +1,103 @@
+"""An agent's moves, measured against perfect play."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import lru_cache, partial
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from plylab.agents.base import Agent, as_agent, check_seed
+from plylab.arena import jobs
+from plylab.arena.intervals import interval
+from plylab.arena.positions import Scores, read_scored
+from plylab.arena.solving import move_scores
+from plylab.errors import InputError, OutOfTimeError, positive
+from plylab.games.base import Game, require_two_players
+from plylab.games.connectx import ConnectX
+from plylab.games.state import EMPTY, State, require_state
+from plylab.jit.rng import derive
+
+STAGES = ["opening", "middle", "end"]  # by thirds of the cells filled
+_solved = lru_cache(maxsize=100_000)(move_scores)  # so that many agents can be graded for one solve
+
+
+class Grade:
+    """`positions` has a row a position: the agent's `move`, its `score`, and the `best` score."""
+
+    def __init__(self, positions: pd.DataFrame) -> None:
+        self.positions = positions
+
+    def summary(self) -> pd.DataFrame:
+        """For each stage and for all: positions, mistakes, and their rate with a 95% interval."""
+        stages = {stage: self.positions[self.positions.stage == stage] for stage in STAGES}
+        rows = {
+            stage: {"positions": len(part), "mistakes": part.mistake.sum(), **interval(part.mistake)}
+            for stage, part in (stages | {"all": self.positions}).items()
+            if len(part)
+        }
+        table = pd.DataFrame.from_dict(rows, orient="index")
+        return table.rename(columns={"score": "rate"}).rename_axis("stage")
+
+    def __repr__(self) -> str:
+        return self.summary().round(3).to_string()
+
+    def _repr_html_(self) -> str:
+        return self.summary().round(3).to_html()
+
+
+def _rows(
+    agent: Agent, seconds: float, cases: Sequence[tuple[State, Scores | None, int]]
+) -> Iterator[dict[str, Any]]:
+    states, _, seeds = zip(*cases, strict=True)
+    for (state, known, _), move in zip(cases, agent._moves(list(states), list(seeds)), strict=True):
+        try:
+            scores = known or _solved(state, seconds)
+        except OutOfTimeError as error:
+            raise OutOfTimeError(f"{state!r}: {error}") from None
+        pieces, best = int((state.board != EMPTY).sum()), max(scores.values())
+        yield {
+            "moves": " ".join(state.history),
+            "pieces": pieces,
+            "stage": STAGES[min(2, 3 * pieces // state.board.size)],
+            "move": state.game.moves[move],
+            "score": scores[move],
+            "best": best,
+            "mistake": scores[move] < best,
+            "could_err": min(scores.values()) < best,
+        }
+
+
+def grade(
+    agent: Any,
+    states: Iterable[State] | str | PathLike[str],
+    *,
+    game: Game | None = None,
+    seconds: float = 60,
+    seed: int | None = 0,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Grade:
+    """Count the moves by which `agent` gives away a win or a draw.
+
+    states: states, or a file of positions in `game` (Connect Four unless given). The solver gets
+        `seconds` for each, unless the file has a column of scores for each move.
+    """
+    if isinstance(states, str | PathLike):
+        scored = read_scored(states, game or ConnectX())
+    else:
+        listed = [states] if isinstance(states, State) else states
+        scored = [(require_state(state), None) for state in listed]
+    if not scored:
+        raise InputError("there are no states to grade: give at least one")
+    agent, seed = as_agent(agent), check_seed(seed)
+    for count, (state, _) in enumerate(scored, 1):
+        require_two_players(state.game, "grade")
+        agent._check(state.game)
+        if state.is_over:
+            raise InputError(f"position {count} is a finished game, with no move to grade: leave it out")
+    cases = [(state, known, derive(seed, index)) for index, (state, known) in enumerate(scored)]
+    options = {"batch": 250 if agent._batched else None, "unit": "position" if progress else None}
+    task = partial(_rows, agent, positive("seconds", seconds))
+    return Grade(pd.DataFrame(jobs.run_all(task, cases, executor, **options)))

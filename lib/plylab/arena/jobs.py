@@ -1,0 +1,100 @@
+"""Running many independent jobs on threads, or on any `concurrent.futures` executor."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from threading import Event
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import cloudpickle
+from tqdm.auto import tqdm
+
+from plylab.errors import InputError
+from plylab.jit.control import Cancelled, poll, stoppable
+
+R = TypeVar("R")
+Task = Callable[[Sequence[Any]], Iterable[R]]  # a batch of items -> their results, in order
+
+
+class Finished(NamedTuple, Generic[R]):
+    results: list[R]  # in the order of the items; after Interrupt, some are missing
+    interrupted: bool
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def progress_bar(total: int, unit: str, shown: bool = True, initial: int = 0) -> Any:
+    """A bar that appears if the work takes a while, and goes when it is done."""
+    return tqdm(total=total, initial=initial, unit=unit, delay=1, leave=False, disable=None if shown else True)
+
+
+def _on_thread(task: Task[R], batch: Sequence[Any], stop: Event) -> list[R]:
+    results = []
+    with stoppable(stop), suppress(Cancelled):
+        poll()
+        for result in task(batch):
+            results.append(result)
+            poll()
+    return results
+
+
+def _on_worker(pickled_task: bytes, batch: Sequence[Any]) -> list[Any]:
+    return list(cloudpickle.loads(pickled_task)(batch))
+
+
+def run(
+    task: Task[R],
+    items: Sequence[Any],
+    executor: Executor | None,
+    *,
+    batch: int | None = None,
+    unit: str | None = None,
+) -> Finished[R]:
+    """Run `task` over `items`, by default on a thread for each core, with a bar counting `unit`.
+
+    Give `batch` where results depend on which items go together. Interrupt stops the threads and
+    keeps what is finished.
+    """
+    if not isinstance(executor, Executor | None):
+        raise InputError(
+            f"executor={executor!r} will not do: give a concurrent.futures executor, such as "
+            "Dask's client.get_executor(pure=False)"
+        )
+    pool, stop, interrupted = executor or ThreadPoolExecutor(cores()), Event(), False
+    threads = isinstance(pool, ThreadPoolExecutor)
+    size = batch or 1 + len(items) // (128 if threads else 64)
+    # cloudpickle, unlike pickle, can send the games and functions that a notebook defines.
+    pickled = None if threads else cloudpickle.dumps(task)
+    futures: list[Future[list[R]]] = []
+    try:
+        with progress_bar(len(items), unit or "", shown=unit is not None) as bar:
+            for start in range(0, len(items), size):
+                part = items[start : start + size]
+                job = (_on_worker, pickled, part) if pickled else (_on_thread, task, part, stop)
+                futures.append(pool.submit(*job))  # type: ignore[arg-type]
+            pending = set(futures)
+            while pending:
+                done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
+                bar.update(sum(len(future.result()) for future in done))
+    except KeyboardInterrupt:
+        interrupted = True
+    finally:
+        stop.set()
+        running = [future for future in futures if not future.cancel()]
+        wait(running, timeout=0.3 if threads else 0)
+        if executor is None:
+            pool.shutdown(wait=False)
+    finished = [future for future in running if future.done() and not future.exception()]
+    return Finished([result for future in finished for result in future.result()], interrupted)
+
+
+def run_all(task: Task[R], items: Sequence[Any], executor: Executor | None, **options: Any) -> list[R]:
+    """`run`, for work that is of no use unless whole: Interrupt is passed on."""
+    results, interrupted = run(task, items, executor, **options)
+    if interrupted:
+        raise KeyboardInterrupt
+    return results

@@ -1,0 +1,217 @@
+"""A match: many games between the same agents, in every seating."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from plylab.agents.base import Agent, as_agent, check_seed
+from plylab.arena import jobs
+from plylab.arena.intervals import interval, wilson
+from plylab.arena.referee import Referee, Result
+from plylab.errors import InputError, one_of, whole
+from plylab.games.base import Game, require_game
+from plylab.games.state import LONGEST_GAME, State, require_move_left
+
+MOST_GAMES = 10_000_000
+
+
+def named_agents(game: Game, agents: Any) -> dict[str, Agent]:
+    """Agents by name, from a list or a dict. Namesakes in a list are numbered."""
+    if isinstance(agents, Mapping):
+        return {str(name): as_agent(agent, game) for name, agent in agents.items()}
+    if not isinstance(agents, Iterable) or isinstance(agents, str):
+        raise InputError(f"{agents!r} is no list of agents: give a list, or a dict by name")
+    named: dict[str, Agent] = {}
+    for agent in (as_agent(player, game) for player in agents):
+        names = (agent.name, *(f"{agent.name} #{count}" for count in range(2, len(named) + 3)))
+        named[next(name for name in names if name not in named)] = agent
+    return named
+
+
+class Match:
+    """The games of a match, and what they show. `pl.match` makes one."""
+
+    def __init__(
+        self, referee: Referee, names: list[str], results: list[Result], interrupted: bool
+    ) -> None:
+        self._referee, self._names, self._results = referee, names, results
+        self._interrupted = interrupted
+
+    @property
+    def game(self) -> Game:
+        """The game that was played."""
+        return self._referee.start.game
+
+    @cached_property
+    def games(self) -> pd.DataFrame:
+        """A row a game: who sat where, the moves, who won, how it ended and what each seat scored."""
+        start, seats = self._referee.start, range(self.game.players)
+        rows = []
+        for result in self._results:
+            sitting = [self._names[agent] for agent in result.seating]
+            forfeit = result.forfeiter is not None
+            rewards = [result.reward(seat) for seat in seats]
+            winner = rewards.index(1) if 1 in rewards else None
+            rows.append(
+                (
+                    self._set_of(result),
+                    *sitting,
+                    " ".join(start.history + start._names(result.moves)),
+                    len(start.history) + len(result.moves),
+                    winner,
+                    None if winner is None else sitting[winner],
+                    "forfeit" if forfeit else "draw" if winner is None else "win",
+                    None if result.forfeiter is None else sitting[result.forfeiter],
+                    result.reason,
+                    *rewards,
+                )
+            )
+        columns = ["set", *(f"seat{seat}" for seat in seats), "moves", "plies", "winner"]
+        columns += ["winner_name", "ending", "forfeiter", "reason"]
+        columns += [f"score{seat}" for seat in seats]
+        index = pd.Index([result.number for result in self._results], name="game")
+        return pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
+
+    def summary(self) -> pd.DataFrame:
+        """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
+
+        A forfeit is a loss. When one of three forfeits, the other two count a draw worth 1/2.
+        """
+        rows = [self._tally(agent, range(self.game.players)) for agent in range(len(self._names))]
+        return pd.DataFrame(rows, pd.Index(self._names, name="agent"))
+
+    def by_seat(self) -> pd.DataFrame:
+        """The same figures for each agent in each seat."""
+        seats = range(self.game.players)
+        rows = [self._tally(agent, [seat]) for agent in range(len(self._names)) for seat in seats]
+        index = pd.MultiIndex.from_product([self._names, seats], names=["agent", "seat"])
+        return pd.DataFrame(rows, index)
+
+    def lost_by(self, name: str) -> list[State]:
+        """The final states of the games in which this agent scored nothing."""
+        agent = self._names.index(one_of("name", name, self._names))
+        states = []
+        for result in self._results:
+            if result.reward(result.seating.index(agent)) == 0:
+                states.append(self._referee.start)
+                for move in result.moves:
+                    states[-1] = states[-1]._after(move)
+        return states
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader of the figures must know: repeated games, forfeits, an interruption."""
+        notices = []
+        if self._interrupted:
+            notices.append(f"Interrupted: these are the {len(self._results)} games that finished.")
+        if self._repeats:
+            distinct = len({(result.seating, result.moves) for result in self._results})
+            notices.append(
+                f"Play is deterministic: these {len(self._results)} games are {distinct} games "
+                + (
+                    "repeated, so there is no interval. Give opening= to vary them."
+                    if len(self._openings) == 1
+                    else f"repeated, so the intervals count only the {len(self._openings)} openings."
+                )
+            )
+        forfeits = [result for result in self._results if result.forfeiter is not None]
+        blamed = [self._names[result.seating[result.forfeiter or 0]] for result in forfeits]
+        for name, count in Counter(blamed).items():
+            first = forfeits[blamed.index(name)].reason
+            notices.append(f"{name} forfeited {count} of its games, the first by {first}")
+        return notices
+
+    def _set_of(self, result: Result) -> int:
+        return result.number // len(self._referee.seatings)
+
+    def _opening_of(self, result: Result) -> tuple[int, ...]:
+        return result.moves[: self._referee.opening]
+
+    @cached_property
+    def _openings(self) -> set[tuple[int, ...]]:
+        return set(map(self._opening_of, self._results))
+
+    @cached_property
+    def _repeats(self) -> bool:
+        """Whether some seating met an opening again, and always played the same game then."""
+        starts = {(result.seating, self._opening_of(result)) for result in self._results}
+        games = {(result.seating, result.moves) for result in self._results}
+        return len(games) == len(starts) < len(self._results)
+
+    def _tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
+        results = [result for result in self._results if result.seating.index(agent) in seats]
+        rewards = np.array([result.reward(result.seating.index(agent)) for result in results])
+        wins, losses = int((rewards == 1).sum()), int((rewards == 0).sum())
+        row = {"wins": wins, "draws": len(rewards) - wins - losses, "losses": losses}
+        figures = {"score": np.nan, "low": np.nan, "high": np.nan}
+        if self._repeats and results:
+            figures["score"] = rewards.mean()
+            if len(self._openings) > 1:
+                samples = len(set(map(self._opening_of, results)))
+                figures["low"], figures["high"] = wilson(figures["score"], samples)
+        elif results:
+            sets = list(map(self._set_of, results)) if self._referee.opening else None
+            figures = interval(rewards, groups=sets).to_dict()
+        return row | figures
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary().round(3).to_string(), *self.notices])
+
+    def _repr_html_(self) -> str:
+        notices = "".join(f"<p>{escape(notice)}</p>" for notice in self.notices)
+        return self.summary().round(3).to_html() + notices
+
+
+def prepare(
+    game: Game, agents: Iterable[Agent], games: int, seed: Any, opening: int, start: State | None
+) -> tuple[Referee, range]:
+    """The referee of a match and the numbers of its games, rounded up to whole sets."""
+    start = game.start() if start is None else require_move_left(start)
+    if start.game != game:
+        raise InputError(f"start= is a state of {start.game!r}: give one of {game!r}")
+    opening = whole("opening", opening, 0, LONGEST_GAME)
+    referee = Referee(start, tuple(agents), opening, check_seed(seed))
+    size = len(referee.seatings)
+    return referee, range(-(-whole("games", games, 1, MOST_GAMES) // size) * size)
+
+
+def match(
+    game: Game,
+    agents: Any,
+    *,
+    games: int = 100,
+    seed: int | None = 0,
+    opening: int = 0,
+    start: State | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Match:
+    """Play `games` games, rounded up to whole sets that hold each seating once.
+
+    agents: one for each seat, as a list or a dict by name. A function `(state, rng) -> move` will do.
+    opening: this many random plies begin the games, the same ones throughout a set.
+    start: the state to play from.
+    executor: where to play; by default, on a thread for each core. It never changes the games.
+
+    Interrupt returns the games that have finished.
+    """
+    named = named_agents(require_game(game), agents)
+    if len(named) != game.players:
+        raise InputError(
+            f"{game!r} needs {game.players} agents and got {len(named)}: give one for each seat "
+            "(pl.tournament takes more)"
+        )
+    referee, numbers = prepare(game, named.values(), games, seed, opening, start)
+    unit = "game" if progress else None
+    finished = jobs.run(referee, numbers, executor, batch=referee.batch, unit=unit)
+    played = Match(referee, list(named), *finished)
+    for notice in played.notices:
+        warnings.warn(notice, stacklevel=2)
+    return played

@@ -1,0 +1,129 @@
+"""Playing the games of a match: seatings, openings, seeds and forfeits."""
+
+import itertools
+import time
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plylab.agents.base import Agent, pick
+from plylab.errors import InputError, RulesError
+from plylab.games.rollouts import ENDLESS
+from plylab.games.state import LONGEST_GAME, ONGOING, State
+from plylab.jit.rng import derive
+
+OPENING, PLAY = range(2)  # labels that keep the two uses of a match's seed apart
+LOCKSTEP = 48  # games that advance together when an agent evaluates a network
+
+
+class Result(NamedTuple):
+    number: int
+    seating: tuple[int, ...]  # the agent in each seat
+    moves: tuple[int, ...]  # from the match's start, the opening included
+    outcome: int  # ONGOING after a forfeit
+    forfeiter: int | None  # a seat
+    reason: str
+    seconds: tuple[float, ...]  # spent by each seat
+    turns: tuple[int, ...]  # moves chosen by each seat
+
+    def reward(self, seat: int) -> float:
+        """A forfeiter scores 0 and the others share 1, as all do in a draw."""
+        players = len(self.seating)
+        if self.forfeiter is not None:
+            return (seat != self.forfeiter) / (players - 1)
+        return float(self.outcome == seat) if self.outcome >= 0 else 1 / players
+
+
+def random_opening(start: State, plies: int, seed: int) -> State:
+    """The state after `plies` random moves that do not end the game."""
+    for attempt in range(1000):
+        state = start
+        for ply in range(plies):
+            state = state._after(pick(state._legal(), derive(seed, attempt, ply)))
+            if state.is_over:
+                break
+        else:
+            return state
+    raise InputError(f"random play hardly ever lasts {plies} plies here: give a shorter opening")
+
+
+Playing = Generator[tuple[int, State, int], tuple[int, float], Result]
+
+
+@dataclass(frozen=True)
+class Referee:
+    """Plays any game of a match, given its number: nothing else decides how that game goes."""
+
+    start: State
+    agents: tuple[Agent, ...]
+    opening: int
+    seed: int
+
+    @property
+    def seatings(self) -> list[tuple[int, ...]]:
+        return list(itertools.permutations(range(len(self.agents))))
+
+    @property
+    def batch(self) -> int | None:
+        return LOCKSTEP if any(agent._batched for agent in self.agents) else None
+
+    def __call__(self, numbers: Sequence[int]) -> Iterator[Result]:
+        if self.batch:
+            yield from self._in_lockstep(numbers)
+        else:
+            for number in numbers:
+                yield from self._in_lockstep([number])
+
+    def _in_lockstep(self, numbers: Sequence[int]) -> list[Result]:
+        """Advance all games until they wait for a batched agent, which then moves in all at once."""
+        games = {number: self._play(number) for number in numbers}
+        answers: dict[int, tuple[int, float] | None] = dict.fromkeys(numbers)
+        results = {}
+        while answers:
+            waiting: dict[int, list[tuple[int, State, int]]] = {}
+            for number, answer in answers.items():
+                try:
+                    agent, state, seed = games[number].send(answer)  # type: ignore[arg-type]
+                    waiting.setdefault(agent, []).append((number, state, seed))
+                except StopIteration as end:
+                    results[number] = end.value
+            answers = {}
+            for agent, requests in waiting.items():
+                asking, states, seeds = zip(*requests, strict=True)
+                began = time.perf_counter()
+                moves = self.agents[agent]._moves(list(states), list(seeds))
+                each = (time.perf_counter() - began) / len(moves)
+                answers |= {number: (move, each) for number, move in zip(asking, moves, strict=True)}
+        return [results[number] for number in numbers]
+
+    def _play(self, number: int) -> Playing:
+        group, index = divmod(number, len(self.seatings))
+        seating, seed = self.seatings[index], derive(self.seed, PLAY, number) >> 1
+        state = random_opening(self.start, self.opening, derive(self.seed, OPENING, group))
+        seconds, turns = [0.0] * len(seating), [0] * len(seating)
+        forfeiter, reason = None, ""
+        for ply in range(LONGEST_GAME + 1):
+            if state._outcome != ONGOING:
+                break
+            seat, agent = state._seat, self.agents[seating[state._seat]]
+            if agent._batched:
+                move, spent = yield seating[seat], state, seed + ply
+            else:
+                began = time.perf_counter()
+                try:
+                    move = agent._move(state, seed + ply)
+                except RulesError:
+                    raise
+                except (Exception, SystemExit) as error:
+                    forfeiter, reason = seat, f"{type(error).__name__}: {error}"
+                    break
+                spent = time.perf_counter() - began
+            seconds[seat] += spent
+            turns[seat] += 1
+            state = state._after(move)
+        else:
+            raise RulesError(ENDLESS)
+        moves = state._played[len(self.start._played) :]
+        return Result(
+            number, seating, moves, state._outcome, forfeiter, reason, tuple(seconds), tuple(turns)
+        )

@@ -1,0 +1,1 @@
+"""Rules and positions, one file a game."""

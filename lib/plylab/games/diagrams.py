@@ -1,0 +1,153 @@
+"""Boards as text, and the question whether a board can arise in play."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plylab.errors import InputError
+from plylab.games.state import DRAW, EMPTY, ONGOING, State
+from plylab.jit.decorators import Array
+
+if TYPE_CHECKING:
+    from plylab.games.base import Game
+
+SYMBOLS = ".XOV"  # empty, then the seats
+SEARCH_LIMIT = 20_000  # boards looked at in search of an order of play
+
+# (cells, cell, the cell played next or None) -> whether the piece on `cell` can have come last
+CouldBeLast = Callable[[list[int], int, int | None], bool]
+
+
+def row_letter(row: int) -> str:
+    """A to Z, then AA and on."""
+    return (row_letter(row // 26 - 1) if row >= 26 else "") + chr(ord("A") + row % 26)
+
+
+def cell_names(grid: Array) -> tuple[str, ...]:
+    """Row letter and column number for each cell: A1 is top left."""
+    return tuple(f"{row_letter(row)}{column + 1}" for row, column in grid)
+
+
+def write(template: str, board: Array) -> str:
+    """The diagram of a board: `template` with its dots replaced, in order."""
+    symbols = (SYMBOLS[cell + 1] for cell in board.flat)
+    return re.sub(r"\.", lambda _: next(symbols), template)
+
+
+def _rows(diagram: str) -> list[str]:
+    rows = (re.sub(r"[\s|+\-\ufeff]", "", line).upper() for line in diagram.splitlines())
+    return [row for row in rows if row]
+
+
+def read(game: Game, board: Any) -> Array:
+    """The flat cells of a diagram or an array."""
+    if isinstance(board, str):
+        rows, expected = _rows(board), _rows(game._template())
+        symbols = SYMBOLS[: game.players + 1]
+        if len(rows) != len(expected):
+            raise InputError(
+                f"the diagram has {len(rows)} rows and {game!r} has {len(expected)}: "
+                "print(game.start()) shows the form"
+            )
+        for count, (row, model) in enumerate(zip(rows, expected, strict=True), 1):
+            if len(row) != len(model) or set(row) - set(symbols):
+                raise InputError(
+                    f'row {count} of the diagram ("{row[:40]}") is unreadable: it needs '
+                    f"{len(model)} cells, each one of {' '.join(symbols)}"
+                )
+        return np.array([symbols.index(symbol) - 1 for symbol in "".join(rows)], np.int8)
+    array = np.array(board, object)
+    if array.shape != game.shape:
+        raise InputError(f"the board has shape {array.shape}: {game!r} needs {game.shape}")
+    for value in array.flat:
+        if value not in range(EMPTY, game.players):
+            raise InputError(
+                f"the board holds {value!r}: use -1 for an empty cell, else a seat from 0 to "
+                f"{game.players - 1}"
+            )
+    return array.astype(np.int8).ravel()
+
+
+def impossible(cause: str) -> InputError:
+    """The error for a board that no game leads to."""
+    return InputError(f"this board cannot arise: {cause}. Correct it, or use game.position(moves)")
+
+
+def judge(game: Game, cells: Array, could_be_last: CouldBeLast) -> tuple[int, int]:
+    """The seat to move and the outcome on a board to which each move added one piece.
+
+    Raises unless the pieces can be taken back one by one. A board on which that search is still
+    undecided at its limit is accepted.
+    """
+    counts = [int((cells == seat).sum()) for seat in range(game.players)]
+    pieces = sum(counts)
+    if counts != [len(range(seat, pieces, game.players)) for seat in range(game.players)]:
+        raise impossible(
+            f"the seats have {' and '.join(map(str, counts))} pieces, though they take turns and "
+            "seat 0 starts"
+        )
+    last_seat = (pieces - 1) % game.players
+    winners = [seat for seat in range(game.players) if game.winning_cells(cells, seat)]
+    for seat in winners:
+        if seat != last_seat:
+            raise impossible(f"seat {seat} has won, yet seat {last_seat} moved after that")
+    last_cells = np.flatnonzero(cells == last_seat).tolist()
+    if winners:
+        last_cells = [
+            cell
+            for cell in game.winning_cells(cells, last_seat)
+            if not game.winning_cells(
+                np.where(np.arange(len(cells)) == cell, EMPTY, cells), last_seat
+            )
+        ]
+        if not last_cells:
+            raise impossible(f"seat {last_seat} had won before its last move")
+    if pieces and not _unwinds(cells.tolist(), game.players, last_cells, could_be_last):
+        raise impossible("no order of legal moves puts these pieces down")
+    outcome = last_seat if winners else DRAW if pieces == len(cells) else ONGOING
+    return pieces % game.players, outcome
+
+
+def _unwinds(
+    cells: list[int], players: int, last_cells: list[int], could_be_last: CouldBeLast
+) -> bool:
+    owned = [[at for at, cell in enumerate(cells) if cell == seat] for seat in range(players)]
+    seen: set[tuple[int, int]] = set()
+
+    def take_back(left: int, taken: int, candidates: Iterable[int], following: int | None) -> bool:
+        if left == 0 or len(seen) > SEARCH_LIMIT:
+            return True
+        for cell in candidates:
+            if cells[cell] == EMPTY or (taken, cell) in seen:
+                continue
+            if could_be_last(cells, cell, following):
+                seen.add((taken, cell))
+                owner, cells[cell] = cells[cell], EMPTY
+                if take_back(left - 1, taken | 1 << cell, owned[owner - 1], cell):
+                    return True
+                cells[cell] = owner
+        return False
+
+    return take_back(sum(map(len, owned)), 0, last_cells, None)
+
+
+def replay_to(start: State, cells: Array) -> State:
+    """Search for moves that put down just these pieces. It asks nothing more of a game."""
+    seen, stack = {start}, [start]
+    while stack and len(seen) < SEARCH_LIMIT:
+        state = stack.pop()
+        board = state.board.ravel()
+        if (board == cells).all():
+            return State(state.game, state._position, state.player, state._outcome)
+        if state is start or ((board == cells) | (board == EMPTY)).all():
+            fresh = [after for after in map(state._after, state._legal()) if after not in seen]
+            seen.update(fresh)
+            stack += fresh
+    raise InputError(
+        "no way to this board was found by adding its pieces one move after another: correct it, "
+        "or use game.position(moves)"
+    )

@@ -1,0 +1,59 @@
+"""Checks wrapped around a user's rules, so that a fault raises an error and never crashes."""
+
+from typing import Any
+
+from plylab.errors import RulesError
+from plylab.games.state import DRAW
+from plylab.jit.decorators import Ints
+from plylab.jit.records import record
+
+NO_MOVE = (
+    "legal_moves found no move in a game that is not over: `play` must return DRAW or the "
+    "winner's seat when the next player is stuck"
+)
+BAD_MOVE = "legal_moves must write indices into `moves` to `out`, and return how many it wrote"
+FAILED = (
+    "legal_moves or play raised an error, most likely for an index out of bounds: "
+    "pl.check_game(game, games=1000) looks for the line"
+)
+BAD_OUTCOME = "play must return pl.ONGOING, pl.DRAW or the winner's seat"
+
+
+def _legal_moves(self: Any, position: Ints, seat: int, out: Ints) -> int:
+    try:
+        count = self.unguarded_legal_moves(position, seat, out)
+    except Exception:
+        raise RulesError(FAILED)  # noqa: B904 (Numba has no `from`)
+    if count == 0:
+        raise RulesError(NO_MOVE)
+    if not 0 < count <= len(out):
+        raise RulesError(BAD_MOVE)
+    for index in range(count):
+        if not 0 <= out[index] < len(out):
+            raise RulesError(BAD_MOVE)
+    return int(count)
+
+
+def _play(self: Any, position: Ints, seat: int, move: int) -> int:
+    try:
+        outcome = self.unguarded_play(position, seat, move)
+    except Exception:
+        raise RulesError(FAILED)  # noqa: B904
+    if not DRAW <= outcome < self.players:
+        raise RulesError(BAD_OUTCOME)
+    return int(outcome)
+
+
+def record_of(game: Any, methods: dict[str, Any]) -> Any:
+    """The compiled rules of a checked game, after a short trial that explains their faults."""
+    from plylab.games.check import trial
+
+    guarded = methods | {
+        "legal_moves": _legal_moves,
+        "play": _play,
+        "unguarded_legal_moves": methods["legal_moves"],
+        "unguarded_play": methods["play"],
+    }
+    rules = record(game, guarded, checked=True)
+    trial(game, rules)
+    return rules

@@ -1,0 +1,1 @@
+"""The bridge from plain Python to compiled code."""

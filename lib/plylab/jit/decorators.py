@@ -1,0 +1,36 @@
+"""The ways in which plylab's own functions are compiled.
+
+None of them counts references, so hot loops run no atomic instructions and threads scale. The
+price is that they cannot allocate: callers hand them their buffers. There is no disk cache (it
+keeps edited rules and races between processes) and no `fastmath` (it changes results).
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+Array = NDArray[Any]
+Ints = NDArray[np.int64]
+
+LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: F) -> F:
+    """Compile an entry point for Python. It releases the GIL while it runs."""
+    return cast(F, numba.njit(nogil=True, no_cfunc_wrapper=True, **LEAN)(function))
+
+
+def brief(function: F) -> F:
+    """Compile an entry point too short to be worth handing the GIL to another thread."""
+    return cast(F, numba.njit(no_cfunc_wrapper=True, **LEAN)(function))
+
+
+def inline(function: F) -> F:
+    """Mark a helper: inlined into compiled callers, plain Python for all others."""
+    register_jitable(forceinline=True, **LEAN)(function)
+    return function

@@ -1,0 +1,129 @@
+"""Plain objects made visible to compiled code.
+
+`record(thing)` gives a named tuple of the numbers and arrays that the thing's methods read.
+Compiled code calls the same methods on it, as `rules.play(...)`. Each method is compiled on first
+use, once for each version of the class's code, whatever the values of its fields.
+"""
+
+import inspect
+import threading
+from collections import namedtuple
+from collections.abc import Mapping
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, models, register_model, typeof_impl
+
+from plylab.jit.decorators import LEAN
+from plylab.jit.functions import CHECKED, fingerprint, is_users, names_in, with_helpers
+
+_classes: dict[str, Any] = {}
+_lock = threading.Lock()
+
+
+class RecordType(types.NamedTuple):
+    """Numba's type for records, kept apart so that other named tuples gain no methods."""
+
+    def __bool__(self) -> bool:
+        return True  # else Numba takes a record without fields for no receiver at all
+
+
+register_model(RecordType)(models.TupleModel)
+
+
+def _method_type(owner: RecordType, name: str) -> Any:
+    return types.Dispatcher(owner.instance_class.methods[name])
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):
+    key = RecordType
+
+    def generic_resolve(self, owner: RecordType, name: str) -> Any:
+        if name not in owner.instance_class.methods:
+            return None
+
+        class Call(AbstractTemplate):
+            key = (RecordType, name)
+
+            def generic(self, args: Any, kws: Any) -> Any:
+                # One signature for all kinds of integer, so that nothing compiles twice.
+                args = [types.int64 if isinstance(arg, types.Integer) else arg for arg in args]
+                method = _method_type(owner, name)
+                return method.get_call_type(self.context, (owner, *args), kws).as_method()
+
+        return types.BoundFunction(Call, owner)
+
+
+@cache
+def _lower_calls(name: str) -> None:
+    @lower_builtin((RecordType, name), RecordType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        compiled = _method_type(signature.args[0], name).get_overload(signature)
+        function = context.get_function(compiled, signature)
+        context.add_linking_libs(function.libs)
+        return function(builder, args)
+
+
+def methods_of(cls: type) -> dict[str, FunctionType]:
+    """The functions of a class that compiled code may call."""
+    members = inspect.getmembers_static(cls, inspect.isfunction)
+    return {name: function for name, function in members if not name.startswith("__")}
+
+
+def _compile(function: FunctionType, checked: bool) -> Any:
+    options = CHECKED if checked else LEAN
+    source = with_helpers(function) if is_users(function) else function
+    return numba.njit(
+        forceinline=not checked, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )(source)
+
+
+def _as_field(value: Any) -> Any:
+    """`value` in a form that compiled code can hold, or None."""
+    if isinstance(value, int | float | np.number | np.bool_):
+        return value
+    if isinstance(value, np.ndarray | list | tuple):
+        try:
+            array = np.asarray(value)
+        except ValueError:  # rows of unequal length
+            return None
+        if array.dtype.kind in "biuf":
+            return value if isinstance(value, tuple) else array
+    return None
+
+
+def record(
+    thing: Any, methods: Mapping[str, Any] | None = None, *, checked: bool = False, version: int = 0
+) -> Any:
+    """The compiled form of `thing`. With `checked`, a wrong index raises `IndexError`.
+
+    `version` tells apart records whose methods have the same code but call different functions.
+    """
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return thing
+    methods = methods or methods_of(type(thing))
+    used = {name for method in methods.values() for name in names_in(method.__code__)}
+    used.add("players")  # every search reads it
+    found = {name: _as_field(inspect.getattr_static(thing, name, None)) for name in sorted(used)}
+    fields = {name: value for name, value in found.items() if value is not None}
+    key = fingerprint(list(methods.items()), list(fields), checked, version, type(thing).__name__)
+    with _lock:
+        if key not in _classes:
+            # Numba tells named tuples apart by name, so each version of the code gets its own.
+            name = f"{type(thing).__name__}_{key}"
+            cls: Any = namedtuple(name, list(fields), rename=True)  # type: ignore[misc]
+            cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
+            cls.methods = {name: _compile(method, checked) for name, method in methods.items()}
+            typeof_impl.register(cls)(
+                lambda value, context: RecordType([numba.typeof(v) for v in value], type(value))
+            )
+            for method in methods:
+                _lower_calls(method)
+            _classes[key] = cls
+    return _classes[key](*fields.values())

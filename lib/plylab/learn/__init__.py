@@ -1,0 +1,1 @@
+"""Evolution, self-play, and the training of networks."""

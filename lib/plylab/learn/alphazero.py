@@ -1,0 +1,112 @@
+"""AlphaZero's two halves: self-play that makes examples, and the loss that learns from them."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from plylab.agents import networks
+from plylab.agents.base import Random
+from plylab.games.base import Game
+from plylab.games.rollouts import ENDLESS
+from plylab.errors import RulesError
+from plylab.games.state import LONGEST_GAME, State
+from plylab.jit.decorators import Array
+from plylab.learn.configs import AlphaZeroConfig
+from plylab.learn.replay import Examples, join
+from plylab.search import puct
+
+Loss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+
+
+def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator) -> list[State]:
+    """States after 0 to `opening` random plies, stopping short of a move that ends the game."""
+    states, mover = [], Random()
+    for plies in rng.integers(opening + 1, size=count):
+        state = game.start()
+        for seed in rng.integers(2**62, size=plies).tolist():
+            after = state._after(mover._move(state, seed))
+            if after.is_over:
+                break
+            state = after
+        states.append(state)
+    return states
+
+
+def final_rewards(state: State, scaled: bool = False) -> Array:
+    """What a finished game pays each seat. `scaled` shrinks a late win towards a draw."""
+    players, cells = state.game.players, math.prod(state.game.shape)
+    if state.winner is None:
+        return np.full(players, 1 / players)
+    scale = np.interp(len(state._played), (cells / 6, cells), (1, 0.1)) if scaled else 1
+    return 1 / players + scale * (np.eye(players)[state.winner] - 1 / players)
+
+
+def play(
+    game: Game, config: AlphaZeroConfig, network: nn.Module, count: int, seed: int, progress: float
+) -> tuple[Examples, dict[str, float]]:
+    """Play `count` games together. Return an example for each position, and totals for the log."""
+    rng = np.random.default_rng(seed)
+    states = varied_starts(game, count, config.opening, rng)
+    cache, totals = puct.new_cache(game, 17), {"network_seconds": 0.0, "evaluations": 0.0}
+    noise = rng if config.dirichlet_noise else None
+
+    def evaluate(features: Array) -> tuple[Array, Array]:
+        began = time.perf_counter()
+        output = networks.evaluate(network, features)
+        totals["network_seconds"] += time.perf_counter() - began
+        return output
+
+    turns: list[Examples] = []
+    while live := [index for index, state in enumerate(states) if not state.is_over]:
+        if len(turns) == LONGEST_GAME:
+            raise RulesError(ENDLESS)
+        roots = [states[index] for index in live]
+        found = puct.search(roots, evaluate, config.simulations, float(config.c_puct), cache, noise)
+        totals["evaluations"] += found.evaluations
+        turns.append(
+            {
+                "features": puct.features_of(roots),
+                "legal": found.legal,
+                "policy": found.policy.astype(np.float32),
+                "value": found.rewards,
+                "game": np.array(live),
+                "seat": np.array([root.player for root in roots]),
+            }
+        )
+        drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
+        for index, root, sampled, best in zip(live, roots, drawn, found.policy.argmax(1), strict=True):
+            early = len(root._played) < config.sampled_plies
+            states[index] = root._after(int(sampled if early else best))
+
+    examples = join(turns)
+    results = np.array([final_rewards(state, config.terminal_scaling) for state in states])
+    target = results[examples.pop("game")]
+    if config.averaged_target:
+        target = (target + examples["value"]) / 2
+    from_mover = (examples.pop("seat")[:, None] + np.arange(game.players)) % game.players
+    examples["value"] = np.take_along_axis(target, from_mover, 1).astype(np.float32)
+    return examples, totals | {"plies": sum(len(state._played) for state in states)}
+
+
+def loss(config: AlphaZeroConfig, network: nn.Module) -> Loss:
+    """Cross-entropy to the search's policy over the legal moves, and to the seats' rewards."""
+
+    def measure(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        logits, values = network(batch["features"])
+        log_priors = logits.masked_fill(batch["legal"] == 0, -1e9).log_softmax(1)
+        policy = -(batch["policy"] * log_priors).sum(1).mean()
+        value = nn.functional.cross_entropy(values, batch["value"])
+        with torch.no_grad():
+            entropy = torch.special.entr(log_priors.exp()).sum(1).mean()
+        return {
+            "loss": policy + 2 * value,
+            "policy_loss": policy,
+            "value_loss": value,
+            "entropy": entropy,
+        }
+
+    return measure

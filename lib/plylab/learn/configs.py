@@ -1,0 +1,129 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass
+
+from plylab.errors import number, one_of, positive, whole
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """What both learners share. An iteration plays `games`, then trains on the replay window.
+
+    batches: the games are played in this many batches, which is how many workers can share them.
+    opening: each game begins with up to this many random plies, which are not learned from.
+    network: "mlp" or "resnet", of `blocks` residual blocks with `width` units or channels.
+    window: how many iterations' positions are kept for replay.
+    reuse: how many positions are trained on for each new one.
+    learning_rate: AdamW's highest; it decays to a tenth over the run.
+    test_games: games against the anchor, MCTS(simulations=`anchor`), after each iteration.
+    """
+
+    iterations: int = 44
+    games: int = 1280
+    batches: int = 2
+    opening: int = 12
+    network: str = "mlp"
+    width: int = 256
+    blocks: int = 2
+    window: int = 10
+    reuse: float = 6
+    batch_size: int = 512
+    learning_rate: float = 4e-3
+    weight_decay: float = 0.05
+    test_games: int = 48
+    anchor: int = 2000
+
+    def __post_init__(self) -> None:
+        for name in ("iterations", "games", "width", "window", "anchor"):
+            whole(name, getattr(self, name), 1)
+        for name in ("opening", "blocks", "test_games"):
+            whole(name, getattr(self, name), 0)
+        whole("batches", self.batches, 1, self.games)
+        whole("batch_size", self.batch_size, 2)
+        one_of("network", self.network, ("mlp", "resnet"))
+        positive("reuse", self.reuse)
+        positive("learning_rate", self.learning_rate)
+        number("weight_decay", self.weight_decay, 0)
+
+    def _window_at(self, iteration: int) -> int:
+        """How many iterations the replay window holds after this one, counted from 1."""
+        return min(iteration, self.window)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlphaZeroConfig(Config):
+    """AlphaZero. The defaults learn Connect Four in about ten minutes on two cores.
+
+    simulations, c_puct: the search in self-play and in the test games.
+    sampled_plies: until this ply, moves are drawn in proportion to their visits.
+    gate: if set, a network takes over self-play only by scoring this against the reigning one.
+
+    AlphaUT3's five improvements:
+    terminal_scaling: a win counts fully when a sixth of the cells are played, and a tenth on the last.
+    dirichlet_noise: a quarter of the root's priors is noise, with α = 10 / legal moves.
+    averaged_target: the value target is the mean of the game's result and the search's value.
+    cyclical_rate: in each iteration the learning rate rises tenfold, then falls.
+    slow_window: the window holds 1, 2, 3, 4, 4, 5, 5, … iterations, up to `window`.
+    """
+
+    simulations: int = 64
+    c_puct: float = 1.25
+    sampled_plies: int = 20
+    gate: float | None = None
+    terminal_scaling: bool = False
+    dirichlet_noise: bool = True
+    averaged_target: bool = True
+    cyclical_rate: bool = True
+    slow_window: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole("simulations", self.simulations, 2, 100_000)
+        number("c_puct", self.c_puct, 0)
+        whole("sampled_plies", self.sampled_plies, 0)
+        if self.gate is not None:
+            number("gate", self.gate, 0, 1)
+        switches = "terminal_scaling dirichlet_noise averaged_target cyclical_rate slow_window"
+        for name in switches.split():
+            one_of(name, getattr(self, name), (False, True))
+
+    def _window_at(self, iteration: int) -> int:
+        slow = min(iteration, 2 + iteration // 2) if self.slow_window else iteration
+        return min(slow, self.window)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DQNConfig(Config):
+    """Deep Q-learning. The defaults are for the cube.
+
+    opponents: each game draws its rivals from "self", "random", "hyperion" and "zenith" (the last
+        two on the cube only). Name one twice to meet it more often.
+    exploration: the chance of a random move, which falls to a fifth of this over the run.
+    discount: applied once for each of the learner's own turns.
+    target_steps: the target network is a copy made every so many steps.
+    shaping: the weight of Zenith's heuristic as a potential (cube only); 0 leaves it out.
+    """
+
+    iterations: int = 40
+    games: int = 4096
+    opening: int = 3
+    reuse: float = 4
+    learning_rate: float = 1e-3
+    anchor: int = 100
+    test_games: int = 240
+    opponents: tuple[str, ...] = ("hyperion", "hyperion", "zenith", "self", "random")
+    exploration: float = 0.25
+    discount: float = 0.98
+    target_steps: int = 50
+    shaping: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = [self.opponents] if isinstance(self.opponents, str) else self.opponents
+        object.__setattr__(self, "opponents", tuple(names))
+        for name in self.opponents or (None,):
+            one_of("opponents", name, ("self", "random", "hyperion", "zenith"))
+        number("exploration", self.exploration, 0, 1)
+        number("discount", self.discount, 0, 1)
+        whole("target_steps", self.target_steps, 1)
+        number("shaping", self.shaping, 0)

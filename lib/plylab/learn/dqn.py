@@ -1,0 +1,121 @@
+"""Deep Q-learning's two halves: games against a mix of opponents, and the double-Q loss.
+
+A step runs from one of the learner's turns to its next, with the other seats' moves in between.
+"""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from plylab.agents.base import Agent, Random
+from plylab.agents.cube_lines import AS_IT_IS, outlooks
+from plylab.agents.hyperion import Hyperion
+from plylab.agents.neural import DQN, legal_masks
+from plylab.agents.zenith import Zenith
+from plylab.errors import InputError, RulesError
+from plylab.games.base import Game
+from plylab.games.cube import Cube
+from plylab.games.rollouts import ENDLESS
+from plylab.games.state import LONGEST_GAME, State
+from plylab.jit.control import poll
+from plylab.learn.alphazero import Loss, final_rewards, varied_starts
+from plylab.learn.configs import DQNConfig
+from plylab.learn.replay import Examples
+from plylab.search.puct import features_of
+
+RIVALS: dict[str, Agent] = {"random": Random(), "hyperion": Hyperion(ties="random"), "zenith": Zenith()}
+Turn = tuple[State, int]  # a state in which the learner moved, and its move
+
+
+def check(game: Game, config: DQNConfig) -> None:
+    """Refuse settings that only the cube allows."""
+    if not isinstance(game, Cube) and (config.shaping or {"hyperion", "zenith"} & {*config.opponents}):
+        raise InputError(
+            f"Hyperion, Zenith and shaping are for the cube, not {game!r}: give "
+            'DQNConfig(opponents=("self", "random"))'
+        )
+
+
+def potential(state: State) -> float:
+    """Zenith's view of the cube for the player to move, from -1 to 1."""
+    return math.tanh(Zenith().balance(outlooks(state)[AS_IT_IS]) / 8)
+
+
+def play(
+    game: Game, config: DQNConfig, network: nn.Module, count: int, seed: int, progress: float
+) -> tuple[Examples, dict[str, float]]:
+    """Play `count` games together. Return the learner's steps, and totals for the log."""
+    rng, learner = np.random.default_rng(seed), DQN(network=network, trained_on=repr(game))
+    states = varied_starts(game, count, config.opening, rng)
+    seated = rng.choice(config.opponents, (count, game.players)).astype(object)
+    seated[np.arange(count), rng.integers(game.players, size=count)] = "self"
+    chance = config.exploration * (1 - 0.8 * progress)
+    turns: dict[tuple[int, int], list[Turn]] = {}
+    for _ in range(LONGEST_GAME):
+        poll()
+        live = {i: seated[i, state.player] for i, state in enumerate(states) if not state.is_over}
+        if not live:
+            break
+        own = [index for index, name in live.items() if name == "self"]
+        greedy = dict(zip(own, learner._moves([states[i] for i in own], own) if own else [], strict=True))
+        draws = rng.integers(2**62, size=len(live)).tolist(), rng.random(len(live)) < chance
+        for (index, name), move_seed, explores in zip(live.items(), *draws, strict=True):
+            state = states[index]
+            if name == "self":
+                move = RIVALS["random"]._move(state, move_seed) if explores else greedy[index]
+                turns.setdefault((index, state.player), []).append((state, move))
+            else:
+                move = RIVALS[name]._move(state, move_seed)
+            states[index] = state._after(move)
+    else:
+        raise RulesError(ENDLESS)
+    rewards = [final_rewards(states[index])[seat] for index, seat in turns]
+    plies = sum(len(state._played) for state in states)
+    return _steps(config, list(turns.values()), rewards), {"plies": plies}
+
+
+def _steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) -> Examples:
+    """Chain each episode's turns. Shaping by a potential leaves the best policy as it is."""
+    states, moves = zip(*(turn for episode in episodes for turn in episode), strict=True)
+    ends = np.cumsum([len(episode) for episode in episodes]) - 1
+    reward, discount = np.zeros(len(states), np.float32), np.full(len(states), config.discount, np.float32)
+    reward[ends], discount[ends] = rewards, 0
+    if config.shaping:
+        potentials = config.shaping * np.array([potential(state) for state in states])
+        reward += discount * np.roll(potentials, -1) - potentials
+    features, legal = features_of(states), legal_masks(list(states))
+    return {
+        "features": features,
+        "action": np.eye(legal.shape[1], dtype=bool)[list(moves)],
+        "reward": reward,
+        "discount": discount,
+        "next_features": np.roll(features, -1, axis=0),
+        "next_legal": np.roll(legal, -1, axis=0),
+    }
+
+
+def double_q_target(batch: dict[str, Tensor], online: Tensor, frozen: Tensor) -> Tensor:
+    """The online network picks the next move among the legal ones; the target network values it."""
+    choice = online.masked_fill(batch["next_legal"] == 0, -torch.inf).argmax(1, keepdim=True)
+    return batch["reward"] + batch["discount"] * frozen.gather(1, choice).squeeze(1)
+
+
+def loss(config: DQNConfig, network: nn.Module) -> Loss:
+    """The squared error of the Q-value of the move played."""
+    target_network, steps = copy.deepcopy(network).eval(), 0
+
+    def measure(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        nonlocal steps
+        steps += 1
+        if steps % config.target_steps == 0:
+            target_network.load_state_dict(network.state_dict())
+        with torch.no_grad():
+            following = batch["next_features"]
+            target = double_q_target(batch, network(following)[0], target_network(following)[0])
+        values = (network(batch["features"])[0] * batch["action"]).sum(1)
+        return {"loss": nn.functional.mse_loss(values, target), "mean_q": values.mean()}
+
+    return measure

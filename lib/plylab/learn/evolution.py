@@ -1,0 +1,186 @@
+"""A genetic algorithm that tunes an agent's parameters by its wins against fixed opponents."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from deap import algorithms, tools
+
+from plylab.agents.base import Agent, Random, as_agent, check_seed
+from plylab.agents.seven_row import SevenRow
+from plylab.agents.sparring import Greedy, Negamax, RuleBased
+from plylab.arena import jobs
+from plylab.arena.intervals import wilson
+from plylab.arena.match import named_agents, prepare
+from plylab.errors import InputError, number, whole
+from plylab.games.base import Game, require_game
+from plylab.games.connectx import ConnectX
+from plylab.jit.rng import derive
+from plylab.learn.genes import Chance, Range, check_ranges, toolbox
+
+Genes = tuple[Any, ...]
+BREEDING, FITNESS, PLAYOFF = range(3)  # labels that keep the uses of the seed apart
+
+
+@dataclass(frozen=True, repr=False)
+class Evolution:
+    """What `pl.evolve` found.
+
+    best, genes: the champion as an agent, and its genes.
+    log: a row a generation: the `mean`, `std`, `min` and `max` of the fitness.
+    individuals: a row for each individual of each generation, with its genes and fitness.
+    finalists: the fittest individuals, with the `fitness` that got them there and their `win_rate`
+        in the playoff, the champion first. Before the playoff it is empty, and `best` is the fittest.
+    """
+
+    best: Agent
+    genes: Genes
+    log: pd.DataFrame
+    individuals: pd.DataFrame
+    finalists: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Evolution of {len(self.log)} generations: the best genes are {self.genes}>"
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Counts wins against the opponents. All who are tried with one seed get the same luck."""
+
+    game: Game
+    agent: Callable[[Genes], Any]
+    opponents: list[Agent]
+    opening: int
+
+    def wins(self, games: int, seed: int, entrants: Sequence[Genes]) -> Iterator[tuple[int, int]]:
+        """The wins and the games of each entrant."""
+        for genes in entrants:
+            agent, results = as_agent(self.agent(genes), self.game), []
+            for index, rival in enumerate(self.opponents):
+                seated = [agent, *[rival] * (self.game.players - 1)]
+                referee, numbers = prepare(self.game, seated, games, derive(seed, index), self.opening, None)
+                results += referee(numbers)
+            for result in results:
+                if result.forfeiter is not None:
+                    who = "an opponent" if result.seating[result.forfeiter] else "the agent"
+                    raise InputError(f"with the genes {genes}, {who} forfeited by {result.reason}")
+            yield sum(r.reward(r.seating.index(0)) == 1 for r in results), len(results)
+
+
+def _seven_row(genes: Genes) -> Agent:
+    return SevenRow(weights=genes)
+
+
+def _entry(game: Game, agent: Any, genes: Any, opponents: Any, opening: int) -> tuple[_Trial, list[Range]]:
+    """What is tuned and against whom, with Connect X's defaults filled in."""
+    if not isinstance(require_game(game), ConnectX) and (agent is None or opponents is None):
+        raise InputError(f"the defaults are for Connect X: on {game!r}, give agent=, genes= and opponents=")
+    if agent is not None and (genes is None or not callable(agent)):
+        raise InputError("agent= takes a function from genes to an agent, and genes= their ranges")
+    ranges = check_ranges([(1, 50)] * 4 if genes is None else genes)
+    rivals = [Random(), Negamax(), Greedy(), RuleBased()] if opponents is None else opponents
+    trial = _Trial(game, agent or _seven_row, list(named_agents(game, rivals).values()), opening)
+    if not trial.opponents:
+        raise InputError("opponents= is empty: give at least one")
+    for ends in zip(*ranges, strict=True):
+        as_agent(trial.agent(ends), game)
+    return trial, ranges
+
+
+def _named(genes: Sequence[Any]) -> dict[str, Any]:
+    return {f"gene{index}": gene for index, gene in enumerate(genes, 1)}
+
+
+def evolve(
+    game: Game,
+    *,
+    agent: Callable[[Genes], Any] | None = None,
+    genes: Sequence[Range] | None = None,
+    opponents: Any = None,
+    games: int = 10,
+    opening: int = 0,
+    population: int = 30,
+    generations: int = 20,
+    selection: str = "tournament",
+    crossover: str = "uniform",
+    crossover_rate: float = 0.7,
+    mutation: str = "gaussian",
+    mutation_rate: float = 0.5,
+    elitism: int = 2,
+    finalists: int = 12,
+    playoff_games: int = 200,
+    seed: int | None = 0,
+    executor: Executor | None = None,
+    on_progress: Callable[[Evolution], object] | None = None,
+    progress: bool = True,
+) -> Evolution:
+    """Evolve an agent's genes with DEAP; by default, `SevenRow`'s four weights in 1–50.
+
+    agent, genes: a function from genes to an agent, and a (low, high) range for each gene. Two
+        integers make an integer gene.
+    opponents, games, opening: fitness is the wins in `games` against each, as `pl.match` plays them.
+    selection: "tournament" or "roulette".
+    crossover: "uniform", "one_point", "two_point" or "blend", for `crossover_rate` of the pairs.
+    mutation: "gaussian" (nudge some genes) or "redraw" (one gene), for `mutation_rate` of the children.
+    elitism: so many of the fittest pass unchanged, though they too are measured again.
+    finalists, playoff_games: the hall of fame plays fresh games, which pick the champion.
+    on_progress: called with the evolution so far after each generation, as `pl.LiveCurves()` expects.
+
+    Interrupt returns what was found so far.
+    """
+    trial, ranges = _entry(game, agent, genes, opponents, whole("opening", opening, 0))
+    box, seed = toolbox(ranges, selection, crossover, mutation), check_seed(seed)
+    whole("elitism", elitism, 0, whole("population", population, 2) - 1)
+    rates = number("crossover_rate", crossover_rate, 0, 1), number("mutation_rate", mutation_rate, 0, 1)
+    for name, count in {"generations": generations, "games": games, "playoff_games": playoff_games}.items():
+        whole(name, count, 1)
+    fame, logbook = tools.HallOfFame(whole("finalists", finalists, 1)), tools.Logbook()
+    statistics = tools.Statistics(lambda individual: individual.fitness.values[0])
+    for name in ("mean", "std", "min", "max"):
+        statistics.register(name, getattr(np, name))
+    chance, everyone = Chance(derive(seed, BREEDING)), list[dict[str, Any]]()
+
+    def measure(entrants: Sequence[Any], games: int, seed: int) -> list[tuple[int, int]]:
+        distinct = list(dict.fromkeys(map(tuple, entrants)))
+        results = jobs.run_all(partial(trial.wins, games, seed), distinct, executor)
+        return [results[distinct.index(tuple(entrant))] for entrant in entrants]
+
+    def found(champion: Sequence[Any], playoff: Sequence[dict[str, Any]] = ()) -> Evolution:
+        tables = pd.DataFrame(logbook), pd.DataFrame(everyone), pd.DataFrame(playoff)
+        return Evolution(as_agent(trial.agent(tuple(champion))), tuple(champion), *tables)
+
+    try:
+        with chance.lent():
+            living = box.population(population)
+        with jobs.progress_bar(generations, "generation", progress) as bar:
+            for generation in range(generations):
+                results = measure(living, games, derive(seed, FITNESS, generation))
+                for individual, (wins, _) in zip(living, results, strict=True):
+                    individual.fitness.values = (wins,)
+                    everyone.append({"generation": generation, **_named(individual), "fitness": wins})
+                fame.update(living)
+                logbook.record(generation=generation, **statistics.compile(living))
+                with chance.lent():
+                    children = algorithms.varAnd(box.select(living, population - elitism), box, *rates)
+                living = [*map(box.clone, tools.selBest(living, elitism)), *children]
+                bar.update()
+                if on_progress is not None:
+                    on_progress(found(fame[0]))
+        results = measure(fame, playoff_games, derive(seed, PLAYOFF))
+    except KeyboardInterrupt:
+        if not fame:
+            raise
+        warnings.warn("Interrupted: this is the fittest so far, untried on fresh games.", stacklevel=2)
+        return found(fame[0])
+    ranking = sorted(zip(fame, results, strict=True), key=lambda entry: -entry[1][0])
+    playoff = [
+        {**_named(finalist), "fitness": finalist.fitness.values[0], "win_rate": wins / played}
+        | dict(zip(("low", "high"), wilson(wins / played, played), strict=True))
+        for finalist, (wins, played) in ranking
+    ]
+    return found(ranking[0][0], playoff)

@@ -1,0 +1,1 @@
+"""Compiled searches, all blind to the game."""

@@ -1,0 +1,1 @@
+"""Pictures of boards, the widget and the plot style."""
