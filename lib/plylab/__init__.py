@@ -10,7 +10,8 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
-    "errors": "InputError UnreadableMoveError IllegalMoveError RulesError StoredFileError OutOfTimeError",
+    "errors": "InputError UnreadableMoveError IllegalMoveError RulesError "
+    "StoredFileError OutOfTimeError",
     "games.base": "game",
     "games.state": "State EMPTY ONGOING DRAW",
     "games.check": "check_game",
@@ -46,7 +47,8 @@ _MODULES = {
     "learn.runs": "load_run",
     "view.board": "Board",
     "view.curves": "LiveCurves",
-    "view.report": "save_figure save_table",
+    "view.report": "save_figure save_table claims",
+    "view.explore": "explore",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 _NAMESPACES = {"kaggle": "interop.kaggle", "yen": "interop.yen", "style": "view.style"}

@@ -42,7 +42,9 @@ class _Judge:
     def __init__(self, weights: Array, normalize: bool, salt: int) -> None:
         self.weights, self.normalize, self.salt = weights, normalize, salt
 
-    def terms(self, rules: Any, position: Ints, seat: int, tiles: int) -> tuple[float, float, float]:
+    def terms(
+        self, rules: Any, position: Ints, seat: int, tiles: int
+    ) -> tuple[float, float, float]:
         moves, empty = rules._mobility(position), rules.size**2 - tiles
         mobility = 2 * moves / empty - 1 if self.normalize else moves
         # A draw that depends on the position and the seed alone, so that pruning changes no value.
@@ -102,7 +104,9 @@ class Annealed(Deepening):
         """The weight of each term, in percent, with this many tiles down."""
         chance = self.randomness * math.exp(-self.decay * whole("tiles", tiles, 0))
         weights = (self.mobility, chance, 100 - self.mobility - chance)
-        return {name: weight * (name in self.terms) for name, weight in zip(TERMS, weights, strict=True)}
+        return {
+            name: weight * (name in self.terms) for name, weight in zip(TERMS, weights, strict=True)
+        }
 
     def measure(self, state: State, *, seed: int | None = None) -> dict[str, float]:
         """The three terms, unweighted, for the player to move in `state`."""
@@ -122,5 +126,7 @@ class Annealed(Deepening):
                 states = [state._after(move) for move in reasons["move"]]
                 rows = [{} if after.is_over else self.measure(after, seed=seed) for after in states]
                 for name, weight in weights.items():
-                    reasons[name] = [weight and -weight * row.get(name, np.nan) / 100 for row in rows]
+                    reasons[name] = [
+                        weight and -weight * row.get(name, np.nan) / 100 for row in rows
+                    ]
             yield reasons

@@ -143,8 +143,11 @@ class FunctionAgent(Agent):
         return state._read(self.function(state, np.random.default_rng(seed)))
 
     def _reasons(self, state: State, seed: int) -> Reasons:
+        return next(self._think(state, seed))[1]()
+
+    def _think(self, state: State, seed: int) -> Iterator[tuple[int, Callable[[], Reasons]]]:
         moves, chosen = state._legal(), self._move(state, seed)
-        return {"move": moves, "score": [float(move == chosen) for move in moves]}
+        yield chosen, lambda: {"move": moves, "score": [float(move == chosen) for move in moves]}
 
 
 def as_agent(player: Any, game: Game | None = None) -> Agent:

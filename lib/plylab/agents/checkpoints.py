@@ -82,7 +82,9 @@ def read_tensors(folder: Path, manifest: Manifest, name: str) -> Tensors:
 def commit(folder: Path, manifest: Manifest, add: dict[str, Tensors], drop: list[str]) -> None:
     """Add and drop files, and record the manifest, all or nothing."""
     for name, tensors in add.items():
-        content = safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in tensors.items()})
+        content = safetensors.torch.save(
+            {k: v.cpu().contiguous().clone() for k, v in tensors.items()}
+        )
         write_whole(folder / name, content)
         manifest.files[name] = hashlib.sha256(content).hexdigest()
     for name in drop:
@@ -100,7 +102,7 @@ def read_network(
     """The network after an iteration; by default, the one that plays."""
     if manifest.own_network and factory is None:
         raise InputError(
-            f"{folder} was trained with your own module, {manifest.own_network}: give it as network="
+            f"{folder} was trained with your own module, {manifest.own_network}: give network="
         )
     name = file_name("weights", manifest.best if iteration is None else iteration)
     if name not in manifest.files:

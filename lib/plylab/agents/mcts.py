@@ -57,7 +57,9 @@ class MCTS(Agent):
             self._default_budget()
         else:
             self._set(simulations=whole("simulations", self.simulations, 1, MOST_SIMULATIONS))
-        if not (self.playout is None or isinstance(self.playout, BiasedFill) or callable(self.playout)):
+        if not (
+            self.playout is None or isinstance(self.playout, BiasedFill) or callable(self.playout)
+        ):
             raise InputError(
                 f"playout={self.playout!r} will not do: give pl.BiasedFill(), or a function "
                 "(board, seat, move) -> priority"
@@ -224,7 +226,9 @@ class Search:
 
     def _children(self, slot: int) -> range:
         node = self._view.nodes[slot]
-        return range(node["first"], node["first"] + node["children"]) if node["children"] else range(0)
+        return (
+            range(node["first"], node["first"] + node["children"]) if node["children"] else range(0)
+        )
 
     def _line(self, slot: int) -> str:
         """The expected line: this move, then the most visited reply to each."""
@@ -256,5 +260,7 @@ class Search:
             proof = children["proof"]
             won, lost = proof == self._state.player, (proof >= 0) & (proof != self._state.player)
             reasons["score"] = reasons["score"] + 2 * won - 2 * lost
-            reasons["proven"] = np.select([proof == ONGOING, proof == DRAW, won], ["", "draw", "win"], "loss")
+            reasons["proven"] = np.select(
+                [proof == ONGOING, proof == DRAW, won], ["", "draw", "win"], "loss"
+            )
         return reasons | {"line": [self._line(slot) for slot in slots]}

@@ -70,7 +70,7 @@ class Deepening(Agent):
         raise NotImplementedError
 
     def _deepen(self, state: State, seed: int, prune: bool) -> Iterator[Reasons]:
-        """The moves, best first, after each depth. The first depth is finished whatever the time."""
+        """The moves, best first, after each depth. Depth 1 is finished whatever the time."""
         judge, moves = self._judge(state, seed), _shuffled(state, seed)
         stack, end = new_stack(state, self.depth or DEEPEST, HASTE, 0.0), math.inf
         with suppress(OutOfTimeError):
@@ -82,7 +82,7 @@ class Deepening(Agent):
                     end = time.perf_counter() + self.seconds  # now that all is compiled
                 order = sorted(range(len(moves)), key=lambda index: -values[index])
                 moves, scores = [moves[i] for i in order], [values[i] for i in order]
-                shown = [score if abs(score) <= LARGEST else score * math.inf for score in scores]
+                shown = [score if abs(score) < LARGEST else score * math.inf for score in scores]
                 yield {"move": moves, "score": shown, "depth": [depth] * len(moves)}
                 if stack.tally[HORIZON] == 0 or (prune and scores[0] > LARGEST):
                     return
@@ -133,7 +133,7 @@ class Negamax(Deepening):
         super()._validate()
         if not callable(self.heuristic):
             raise InputError(
-                f"{self.heuristic!r} is no heuristic: give a function (board, seat, weights) -> float"
+                f"{self.heuristic!r} is no heuristic: give a function of (board, seat, weights)"
             )
         self._set(weights=numbers("weights", self.weights))
 

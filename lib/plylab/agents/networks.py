@@ -108,7 +108,9 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def build(sizes: Sizes, config: dict[str, Any], factory: Factory | None, seed: int = 0) -> nn.Module:
+def build(
+    sizes: Sizes, config: dict[str, Any], factory: Factory | None, seed: int = 0
+) -> nn.Module:
     """A new network, checked against the game. The caller's generator is left as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

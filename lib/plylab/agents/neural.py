@@ -37,7 +37,9 @@ class NetworkAgent(Agent):
         """The agent that `pl.train` left in `folder`. Give `network=` if training was given one."""
         manifest = checkpoints.read_manifest(Path(folder))
         if manifest.method != cls.__name__:
-            raise InputError(f"{folder} holds a {manifest.method} run: use pl.{manifest.method}.load")
+            raise InputError(
+                f"{folder} holds a {manifest.method} run: use pl.{manifest.method}.load"
+            )
         module = checkpoints.read_network(Path(folder), manifest, network)
         return cls(network=module, trained_on=manifest.game, **options)
 

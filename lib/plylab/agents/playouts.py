@@ -43,11 +43,11 @@ class BiasedFill:
 
 
 class _TierFill:
-    """`BiasedFill` on one board. Shuffling each tier of equal scores is a shuffle and stable sort."""
+    """`BiasedFill` on one board. Shuffling each tier equals a shuffle and a stable sort."""
 
     def __init__(self, scores: Array) -> None:
         self.order = np.argsort(-scores, kind="stable")
-        self.tier_ends = np.unique(-scores, return_counts=True)[1].cumsum()
+        self.tier_ends: Array = np.unique(-scores, return_counts=True)[1].cumsum()
 
     def run(
         self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any

@@ -41,7 +41,9 @@ class _Tactical(Scorer):
             if own:
                 wins, blocks = own >= game.inarow, other >= game.inarow
                 reasons["move"].append(column)
-                reasons["score"].append(WIN * wins or BLOCK * blocks or self._preference(game, column, own))
+                reasons["score"].append(
+                    WIN * wins or BLOCK * blocks or self._preference(game, column, own)
+                )
                 reasons["rule"].append("win" if wins else "block" * blocks)
         return reasons
 
@@ -56,7 +58,7 @@ class Greedy(_Tactical):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RuleBased(_Tactical):
-    """Connect X: wins, else blocks, else takes the most central column. Ties are broken at random."""
+    """Connect X: wins, else blocks, else takes the most central column, ties at random."""
 
     def _preference(self, game: Any, column: int, run: int) -> float:
         return (game.columns - abs(2 * column + 1 - game.columns)) / 2
@@ -81,7 +83,7 @@ def _clustering(rules: Any, position: Ints, seat: int) -> int:
 
 @kernel
 def _kaggle_value(rules: Any, stack: Ints, ply: int, seat: int, alpha: int, beta: int) -> int:
-    """Twice Kaggle's score of `stack[ply]` for `seat`. Pruning changes no score within the window."""
+    """Twice Kaggle's score of `stack[ply]` for `seat`. It is exact within the window."""
     position, child, pieces = stack[ply], stack[ply + 1], 0
     for word in position:
         pieces += popcount(word)
@@ -121,7 +123,9 @@ class Negamax(Agent):
             after = state._after(move)
             stack[1] = after._position
             won = after.winner is not None
-            scores.append(np.inf if won else -_kaggle_value(rules, stack, 1, after._seat, -999, 999) / 2)
+            scores.append(
+                np.inf if won else -_kaggle_value(rules, stack, 1, after._seat, -999, 999) / 2
+            )
         return {"move": moves, "score": scores}
 
     def _move(self, state: State, seed: int) -> int:

@@ -27,7 +27,7 @@ class Zenith(Scorer):
     careful: whether to avoid a move that uncovers a winning cell for the next player.
     """
 
-    weights: tuple[float, ...] = (1, 1, 1)
+    weights: tuple[float, ...] = (1, 2, 1)
     careful: bool = True
 
     _plays = Cube
@@ -51,7 +51,9 @@ class Zenith(Scorer):
             blocks, uncovers = dangers >> move & 1, self.careful and outlook.winning[1] >> move & 1
             score = round(self.balance(outlook), 9) + DOOM * (2 * blocks - uncovers)
             scores.append(math.inf if wins >> move & 1 else score)
-            rules.append("win" if wins >> move & 1 else "block" if blocks else "uncovers" * uncovers)
+            rules.append(
+                "win" if wins >> move & 1 else "block" if blocks else "uncovers" * uncovers
+            )
         attacks = zip(*([attack(lines) for lines in o.lines] for o in after.values()), strict=True)
         reasons = {"move": list(after), "score": scores, "rule": rules}
         return reasons | dict(zip(("own", "next", "last"), attacks, strict=True))

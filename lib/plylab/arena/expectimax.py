@@ -17,14 +17,18 @@ from plylab.search.mcts import reward
 WINS, SCORE, GAMES = range(3)
 
 
-def expected_scores(game: Game, seats: Sequence[Any], *, most_states: int = 1_000_000) -> pd.DataFrame:
+def expected_scores(
+    game: Game, seats: Sequence[Any], *, most_states: int = 1_000_000
+) -> pd.DataFrame:
     """Follow every tie of the agents in `seats`, and weigh each game by its chance.
 
     A seat given as "best" plays the best reply to the others, by expectimax. The result has a row
     a seat: its chance that it `wins`, its mean `score`, and how many distinct `games` it wins.
     """
     if len(seats) != require_game(game).players:
-        raise InputError(f"{game!r} has {game.players} seats and got {len(seats)}: give one for each")
+        raise InputError(
+            f"{game!r} has {game.players} seats and got {len(seats)}: give one for each"
+        )
     agents = [None if seat == "best" else as_agent(seat, game) for seat in seats]
     for agent in agents:
         if not isinstance(agent, Scorer | None):
@@ -34,10 +38,13 @@ def expected_scores(game: Game, seats: Sequence[Any], *, most_states: int = 1_00
     @cache
     def expectation(state: State) -> Array:
         if expectation.cache_info().currsize > most_states:
-            raise InputError(f"play reaches over {most_states:,} states: raise most_states=, or use pl.match")
+            raise InputError(
+                f"play reaches over {most_states:,} states: raise most_states=, or use pl.match"
+            )
         if state.is_over:
-            wins = np.arange(game.players) == state._outcome
-            return np.array([wins, reward(state._outcome, np.arange(game.players), game.players), wins])  # type: ignore[arg-type]
+            wins = [seat == state._outcome for seat in range(game.players)]
+            scores = [reward(state._outcome, seat, game.players) for seat in range(game.players)]
+            return np.array([wins, scores, wins])
         agent = agents[state.player]
         if isinstance(agent, Scorer):
             branches = [expectation(state._after(move)) for move in agent._candidates(state)]
@@ -45,7 +52,9 @@ def expected_scores(game: Game, seats: Sequence[Any], *, most_states: int = 1_00
         best = np.full((3, game.players), -1.0)
         for move in state._legal():
             if best[SCORE, state.player] < 1:
-                best = max(best, expectation(state._after(move)), key=lambda e: e[SCORE, state.player])
+                best = max(
+                    best, expectation(state._after(move)), key=lambda e: e[SCORE, state.player]
+                )
         return best
 
     index = pd.RangeIndex(game.players, name="seat")

@@ -33,7 +33,11 @@ class Grade:
         """For each stage and for all: positions, mistakes, and their rate with a 95% interval."""
         stages = {stage: self.positions[self.positions.stage == stage] for stage in STAGES}
         rows = {
-            stage: {"positions": len(part), "mistakes": part.mistake.sum(), **interval(part.mistake)}
+            stage: {
+                "positions": len(part),
+                "mistakes": part.mistake.sum(),
+                **interval(part.mistake),
+            }
             for stage, part in (stages | {"all": self.positions}).items()
             if len(part)
         }
@@ -96,7 +100,9 @@ def grade(
         require_two_players(state.game, "grade")
         agent._check(state.game)
         if state.is_over:
-            raise InputError(f"position {count} is a finished game, with no move to grade: leave it out")
+            raise InputError(
+                f"position {count} is a finished game, with no move to grade: leave it out"
+            )
     cases = [(state, known, derive(seed, index)) for index, (state, known) in enumerate(scored)]
     options = {"batch": 250 if agent._batched else None, "unit": "position" if progress else None}
     task = partial(_rows, agent, positive("seconds", seconds))

@@ -13,7 +13,7 @@ Z = NormalDist().inv_cdf(0.975)
 
 
 def wilson(rate: float, samples: float) -> tuple[float, float]:
-    """Wilson's score interval. For values between 0 and 1, such as draws, it errs on the wide side."""
+    """Wilson's score interval. With draws among the results, it errs on the wide side."""
     center = rate + Z**2 / (2 * samples)
     margin = Z * math.sqrt(rate * (1 - rate) / samples + Z**2 / (4 * samples**2))
     scale = 1 + Z**2 / samples
@@ -33,7 +33,9 @@ def interval(values: Any, *, groups: Any = None) -> pd.Series:
     rate, samples = float(values.mean()), float(len(values))
     if groups is not None:
         if len(groups) != len(values):
-            raise InputError(f"there are {len(groups)} groups for {len(values)} values: give one each")
+            raise InputError(
+                f"there are {len(groups)} groups for {len(values)} values: give one each"
+            )
         excess = np.bincount(pd.factorize(pd.Series(list(groups)))[0], values - rate)
         count, spread = len(excess), (excess**2).sum() / len(values) ** 2
         effective = rate * (1 - rate) * (count - 1) / (count * spread) if spread > 1e-18 else count

@@ -29,7 +29,14 @@ def cores() -> int:
 
 def progress_bar(total: int, unit: str, shown: bool = True, initial: int = 0) -> Any:
     """A bar that appears if the work takes a while, and goes when it is done."""
-    return tqdm(total=total, initial=initial, unit=unit, delay=1, leave=False, disable=None if shown else True)
+    return tqdm(
+        total=total,
+        initial=initial,
+        unit=unit,
+        delay=1,
+        leave=False,
+        disable=None if shown else True,
+    )
 
 
 def _on_thread(task: Task[R], batch: Sequence[Any], stop: Event) -> list[R]:
@@ -92,7 +99,9 @@ def run(
     return Finished([result for future in finished for result in future.result()], interrupted)
 
 
-def run_all(task: Task[R], items: Sequence[Any], executor: Executor | None, **options: Any) -> list[R]:
+def run_all(
+    task: Task[R], items: Sequence[Any], executor: Executor | None, **options: Any
+) -> list[R]:
     """`run`, for work that is of no use unless whole: Interrupt is passed on."""
     results, interrupted = run(task, items, executor, **options)
     if interrupted:

@@ -51,7 +51,7 @@ class Match:
 
     @cached_property
     def games(self) -> pd.DataFrame:
-        """A row a game: who sat where, the moves, who won, how it ended and what each seat scored."""
+        """A row a game: who sat where, the moves, who won, how it ended and each seat's score."""
         start, seats = self._referee.start, range(self.game.players)
         rows = []
         for result in self._results:
@@ -76,8 +76,11 @@ class Match:
         columns = ["set", *(f"seat{seat}" for seat in seats), "moves", "plies", "winner"]
         columns += ["winner_name", "ending", "forfeiter", "reason"]
         columns += [f"score{seat}" for seat in seats]
-        index = pd.Index([result.number for result in self._results], name="game")
-        return pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
+        index = pd.Index([result.number for result in self._results], name="number")
+        table = pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
+        origin = start._origin or start
+        diagram = {} if origin == self.game.start() else {"diagram": str(origin)}
+        return table.assign(game=repr(self.game), **diagram)
 
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
@@ -118,7 +121,7 @@ class Match:
                 + (
                     "repeated, so there is no interval. Give opening= to vary them."
                     if len(self._openings) == 1
-                    else f"repeated, so the intervals count only the {len(self._openings)} openings."
+                    else f"repeated, so intervals count only the {len(self._openings)} openings."
                 )
             )
         forfeits = [result for result in self._results if result.forfeiter is not None]
@@ -140,10 +143,10 @@ class Match:
 
     @cached_property
     def _repeats(self) -> bool:
-        """Whether some seating met an opening again, and always played the same game then."""
+        """Whether many games began as an earlier one did, and all of those also went on alike."""
         starts = {(result.seating, self._opening_of(result)) for result in self._results}
         games = {(result.seating, result.moves) for result in self._results}
-        return len(games) == len(starts) < len(self._results)
+        return 0 < len(games) == len(starts) <= 0.75 * len(self._results)
 
     def _tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
         results = [result for result in self._results if result.seating.index(agent) in seats]
@@ -195,7 +198,7 @@ def match(
 ) -> Match:
     """Play `games` games, rounded up to whole sets that hold each seating once.
 
-    agents: one for each seat, as a list or a dict by name. A function `(state, rng) -> move` will do.
+    agents: one for each seat, as a list or a dict by name. A function of (state, rng) will do.
     opening: this many random plies begin the games, the same ones throughout a set.
     start: the state to play from.
     executor: where to play; by default, on a thread for each core. It never changes the games.

@@ -22,7 +22,9 @@ def _lines(path: Path) -> list[tuple[int, str]]:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     lines = enumerate(text.splitlines(), 1)
-    return [(n, line) for n, line in lines if line.strip(_SEPARATORS + '"') and line.lstrip()[0] != "#"]
+    return [
+        (n, line) for n, line in lines if line.strip(_SEPARATORS + '"') and line.lstrip()[0] != "#"
+    ]
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -70,7 +72,9 @@ def read_scored(path: str | PathLike[str], game: Game) -> list[tuple[State, Scor
         moves = fields.get("MOVES", "")
         try:
             if re.fullmatch(r"\d[.,]\d+E\+\d+", moves, re.IGNORECASE):
-                raise InputError(f"a spreadsheet has rounded the moves to {moves}: keep them as text")
+                raise InputError(
+                    f"a spreadsheet has rounded the moves to {moves}: keep them as text"
+                )
             state = game.position(moves)
             found.append((state, _scores(state, fields)))
         except InputError as error:

@@ -42,7 +42,8 @@ def _source(function: FunctionType) -> Any:
         node
         for node in ast.walk(module)
         if isinstance(node, ast.FunctionDef | ast.Lambda)
-        and min(n.lineno for n in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno
+        and min(n.lineno for n in (node, *getattr(node, "decorator_list", ())))
+        == code.co_firstlineno
     ]
     return _syntax(found) if found else (code.co_code, code.co_consts, code.co_names)
 
@@ -55,7 +56,9 @@ def describe(value: Any, seen: frozenset[int] = frozenset()) -> Any:
     if is_users(value) and "site-packages" not in value.__code__.co_filename:
         return _source(value), inner(value.__defaults__), inner(references(value))
     if isinstance(value, type):
-        own = [member for base in value.__mro__ for member in vars(base).values() if is_users(member)]
+        own = [
+            member for base in value.__mro__ for member in vars(base).values() if is_users(member)
+        ]
         return value.__name__, inner(own if value.__module__ == "__main__" else [])
     if isinstance(value, ModuleType | FunctionType):
         return value.__name__

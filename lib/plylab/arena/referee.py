@@ -75,7 +75,7 @@ class Referee:
                 yield from self._in_lockstep([number])
 
     def _in_lockstep(self, numbers: Sequence[int]) -> list[Result]:
-        """Advance all games until they wait for a batched agent, which then moves in all at once."""
+        """Advance all games until they wait for a batched agent, which moves in all at once."""
         games = {number: self._play(number) for number in numbers}
         answers: dict[int, tuple[int, float] | None] = dict.fromkeys(numbers)
         results = {}
@@ -93,7 +93,9 @@ class Referee:
                 began = time.perf_counter()
                 moves = self.agents[agent]._moves(list(states), list(seeds))
                 each = (time.perf_counter() - began) / len(moves)
-                answers |= {number: (move, each) for number, move in zip(asking, moves, strict=True)}
+                answers |= {
+                    number: (move, each) for number, move in zip(asking, moves, strict=True)
+                }
         return [results[number] for number in numbers]
 
     def _play(self, number: int) -> Playing:

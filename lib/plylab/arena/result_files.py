@@ -17,7 +17,17 @@ from plylab.files import write_whole
 
 FORMAT = 1
 MISSING = "NA"
-FIELDS = {"format", "recipe", "parameters", "table", "sha256", "dtypes", "cases", "date", "hardware"}
+FIELDS = {
+    "format",
+    "recipe",
+    "parameters",
+    "table",
+    "sha256",
+    "dtypes",
+    "cases",
+    "date",
+    "hardware",
+}
 
 
 def _damaged(path: Path, cause: object) -> StoredFileError:
@@ -48,7 +58,9 @@ def read_about(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise _damaged(path, error) from None
     if isinstance(about, dict) and about.get("format", FORMAT) != FORMAT:
-        raise StoredFileError(f"{path} has format {about['format']!r}, not {FORMAT}: upgrade plylab")
+        raise StoredFileError(
+            f"{path} has format {about['format']!r}, not {FORMAT}: upgrade plylab"
+        )
     if not isinstance(about, dict) or FIELDS - about.keys():
         raise _damaged(path, "fields are missing")
     return about

@@ -27,7 +27,7 @@ def _exact(line: list[State], seconds: float) -> dict[int, Verdict]:
             state, best = line[ply], line[ply + 1]._played[-1]
             value = played = solver.score(state, best)
             hints = MCTS(simulations=2000)._reasons(state, 0)
-            for move in hints["move"][(-hints["score"]).argsort()].tolist():
+            for move in hints["move"][(-hints["score"]).argsort(kind="stable")].tolist():
                 while value < 1 and solver.at_least(state, move, value + 1):
                     best, value = move, value + 1
             verdicts[ply] = best, float(value), float(played)
@@ -42,7 +42,9 @@ def _estimates(state: State, agent: MCTS, seed: int) -> tuple[int, list[float]]:
     reasons = agent._reasons(state, seed)
     top = reasons["score"].argmax()
     best = int(reasons["move"][top])
-    own = {"win": 1, "loss": 0, "draw": 1 / players}.get(reasons["proven"][top], reasons["win_rate"][top])
+    own = {"win": 1, "loss": 0, "draw": 1 / players}.get(
+        reasons["proven"][top], reasons["win_rate"][top]
+    )
     shares = [(1 - own) / (players - 1)] * players
     if players == 3:  # the next seat's own search tells how the other two share the rest
         following = (state.player + 1) % 3
@@ -64,7 +66,7 @@ def review(
 
     Values run from -1, a loss, to 1, a win. They are `exact` as far back as the solver gets in
     `seconds`; before that, and with three players, they are estimates from MCTS. A `blunder` lowers
-    an exact value, or an estimate by 0.4. The `decisive` one is the last that the winner did not make.
+    an exact value, or an estimate by 0.4. The last that is not the winner's is `decisive`.
     """
     line, seed = require_state(state)._line(), check_seed(seed)
     if len(line) == 1:
@@ -80,7 +82,11 @@ def review(
         if ply in exact:
             best, before, after = exact[ply]
         else:
-            best, before, after = estimates[ply][0], estimates[ply][1][seat], estimates[ply + 1][1][seat]
+            best, before, after = (
+                estimates[ply][0],
+                estimates[ply][1][seat],
+                estimates[ply + 1][1][seat],
+            )
         blunder = best != move and before - after >= BLUNDER
         rows.append((seat, *state._names((move, best)), before, after, ply in exact, blunder))
     columns = ["seat", "move", "best", "before", "after", "exact", "blunder"]

@@ -30,8 +30,8 @@ def move_scores(state: State, seconds: float) -> dict[int, int]:
             return scores
         solver = Solver(LARGE_TABLE)
     raise OutOfTimeError(
-        f"this position is too large to solve in {seconds:g} s ({len(scores)} of {len(moves)} moves "
-        "were done): give more seconds= or a later position, or estimate with pl.MCTS().analyze"
+        f"this position is too large to solve in {seconds:g} s ({len(scores)} of {len(moves)} "
+        "moves done): give more seconds= or a later position, or estimate with pl.MCTS().analyze"
     )
 
 

@@ -39,13 +39,23 @@ def _compute(function: Callable[..., Any], parameters: dict[str, Any], case: Cas
     rows = pd.DataFrame([dict(result)] if isinstance(result, dict | pd.Series) else result)
     rows = rows.reset_index(drop=not any(rows.index.names)).rename(columns=str)
     labels = {name: value if np.isscalar(value) else str(value) for name, value in case.items()}
-    return pd.concat([pd.DataFrame(labels, rows.index), rows.drop(columns=rows.columns.intersection(list(case)))], axis=1)
+    return pd.concat(
+        [
+            pd.DataFrame(labels, rows.index),
+            rows.drop(columns=rows.columns.intersection(list(case))),
+        ],
+        axis=1,
+    )
 
 
 def _compute_all(
-    function: Callable[..., Any], parameters: dict[str, Any], path: Path, about: dict[str, Any], scraps: Path
+    function: Callable[..., Any],
+    parameters: dict[str, Any],
+    path: Path,
+    about: dict[str, Any],
+    scraps: Path,
 ) -> None:
-    """Compute and store every case. Finished cases wait in `scraps`, so that a stopped run resumes."""
+    """Compute and store every case. Finished cases wait in `scraps`, for a stopped run."""
     cases, tables, costs = _cases(parameters), [], []
     with jobs.progress_bar(len(cases), "case") as bar:
         for index, case in enumerate(cases):
@@ -68,7 +78,9 @@ def _agrees(stored: pd.DataFrame, fresh: pd.DataFrame, exact: bool) -> bool:
     if len(stored) != len(fresh):
         return False
     if not exact:
-        apart = (fresh["low"].to_numpy() > stored["high"]) | (fresh["high"].to_numpy() < stored["low"])
+        apart = (fresh["low"].to_numpy() > stored["high"]) | (
+            fresh["high"].to_numpy() < stored["low"]
+        )
         return not apart.any()
     for name in fresh.columns.drop("seconds", errors="ignore"):
         if name not in stored:
@@ -82,7 +94,9 @@ def _agrees(stored: pd.DataFrame, fresh: pd.DataFrame, exact: bool) -> bool:
     return True
 
 
-def _check(function: Callable[..., Any], parameters: dict[str, Any], path: Path, exact: bool) -> None:
+def _check(
+    function: Callable[..., Any], parameters: dict[str, Any], path: Path, exact: bool
+) -> None:
     about = result_files.read_about(path)
     table, cases = result_files.read_table(path, about), _cases(parameters)
     costs = np.array([case["seconds"] for case in about["cases"]])
@@ -91,14 +105,25 @@ def _check(function: Callable[..., Any], parameters: dict[str, Any], path: Path,
     order = order[costs[order] < SAMPLE_SECONDS]
     sample = sorted({costs.argmin(), *order[costs[order].cumsum() < SAMPLE_SECONDS]})
     for index in sample:
-        old, new = table[ends[index] : ends[index + 1]], _compute(function, parameters, cases[index])
+        old, new = (
+            table[ends[index] : ends[index + 1]],
+            _compute(function, parameters, cases[index]),
+        )
         if not _agrees(old, new, exact):
-            raise StoredFileError(f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}")
+            raise StoredFileError(
+                f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}"
+            )
     print(f"Checked {len(sample)} of the {len(cases)} cases of {path.stem}.")
 
 
 def stored(
-    name: str, function: Callable[..., Any], /, *, effort: str = "stored", exact: bool = True, **parameters: Any
+    name: str,
+    function: Callable[..., Any],
+    /,
+    *,
+    effort: str = "stored",
+    exact: bool = True,
+    **parameters: Any,
 ) -> pd.DataFrame:
     """The result of `function(**parameters)`, loaded from `data/` if it was computed before.
 
@@ -115,24 +140,28 @@ def stored(
     if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name):
         raise InputError(f"{name!r} cannot name a result: use letters, digits, - and _")
     if one_of("effort", effort, EFFORTS) == "quick":
-        return pd.concat([_compute(function, parameters, case) for case in _cases(parameters)], ignore_index=True)
+        return pd.concat(
+            [_compute(function, parameters, case) for case in _cases(parameters)], ignore_index=True
+        )
     recipe, data = digest(repr(describe([function, parameters])))[:16], workspace() / "data"
     official, local = data / "results" / f"{name}.json", data / "local" / f"{name}-{recipe}.json"
     matches = official.exists() and result_files.read_about(official)["recipe"] == recipe
     path = official if matches or (effort == "full" and not official.exists()) else local
     if os.environ.get(CHECK):
         if not matches:
-            raise StoredFileError(f"{official} is missing, or was computed from other code or parameters")
+            raise StoredFileError(
+                f"{official} is missing, or was computed from other code or parameters"
+            )
         if exact or os.environ[CHECK] == "all":
             _check(function, parameters, official, exact)
     computes = effort == "full" or not path.exists()
     if computes:
-        about = {"recipe": recipe, "exact": exact, "parameters": parameters}
+        about: dict[str, Any] = {"recipe": recipe, "exact": exact, "parameters": parameters}
         _compute_all(function, parameters, path, about, local.with_suffix(".partial"))
     about = result_files.read_about(path)
     seconds = sum(case["seconds"] for case in about["cases"])
     print(
-        f"{'Stored' if computes else 'Loaded'} {path.relative_to(data.parent).as_posix()}: computed on "
-        f"{about['date']} in {seconds:.0f} s."
+        f"{'Stored' if computes else 'Loaded'} {path.relative_to(data.parent).as_posix()}: "
+        f"computed on {about['date']} in {seconds:.0f} s."
     )
     return result_files.read_table(path, about)

@@ -49,7 +49,9 @@ def _duels(match: Match, names: list[str]) -> Array:
 class Tournament:
     """The matches of a round robin. `pl.tournament` makes one."""
 
-    def __init__(self, names: list[str], matches: list[Match], seed: int, interrupted: bool) -> None:
+    def __init__(
+        self, names: list[str], matches: list[Match], seed: int, interrupted: bool
+    ) -> None:
         self._names, self._seed, self._interrupted = names, seed, interrupted
         self.matches = {tuple(match._names): match for match in matches}
 
@@ -91,11 +93,16 @@ class Tournament:
         def fit(weights: Array, prior: Any) -> Array:
             counts = np.tensordot(weights, samples, 1) + prior * pairs
             strengths = choix.ilsr_pairwise_dense(counts, max_iter=10_000, tol=1e-6)
-            return ELO * (strengths - (0 if anchor is None else strengths[self._names.index(anchor)]))
+            return ELO * (
+                strengths - (0 if anchor is None else strengths[self._names.index(anchor)])
+            )
 
         elo = fit(np.ones(len(samples)), PRIOR)
         resampled = [
-            fit(rng.exponential(size=len(samples)), rng.gamma(PRIOR, size=pairs.shape).clip(PRIOR / 10))
+            fit(
+                rng.exponential(size=len(samples)),
+                rng.gamma(PRIOR, size=pairs.shape).clip(PRIOR / 10),
+            )
             for _ in range(whole("resamples", resamples, 20))
         ]
         low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
@@ -121,7 +128,9 @@ class Tournament:
         return self.ratings().to_html() + "".join(f"<p>{escape(n)}</p>" for n in self.notices)
 
 
-def _play(referees: list[Referee], parts: Sequence[tuple[int, range]]) -> Iterator[tuple[int, list[Result]]]:
+def _play(
+    referees: list[Referee], parts: Sequence[tuple[int, range]]
+) -> Iterator[tuple[int, list[Result]]]:
     for index, numbers in parts:
         yield index, list(referees[index](numbers))
 
@@ -142,10 +151,14 @@ def tournament(
     """
     named, seed = named_agents(require_game(game), agents), check_seed(seed)
     if len(named) < game.players:
-        raise InputError(f"{game!r} needs at least {game.players} agents and got {len(named)}: add some")
+        raise InputError(
+            f"{game!r} needs at least {game.players} agents and got {len(named)}: add some"
+        )
     tables, referees, parts = list(itertools.combinations(named, game.players)), [], []
     for index, names in enumerate(tables):
-        referee, numbers = prepare(game, map(named.__getitem__, names), games, derive(seed, index), opening, None)
+        referee, numbers = prepare(
+            game, map(named.__getitem__, names), games, derive(seed, index), opening, None
+        )
         size = LOCKSTEP if referee.batch else len(referee.seatings)
         referees.append(referee)
         parts += [(index, numbers[start : start + size]) for start in range(0, len(numbers), size)]
@@ -153,9 +166,16 @@ def tournament(
         if not isinstance(agent, FunctionAgent):
             with suppress(Exception):  # compile off the clock; a fault will show as a forfeit
                 agent._move(game.start(), seed)
-    played, interrupted = jobs.run(partial(_play, referees), parts, executor, unit="set" if progress else None)
+    played, interrupted = jobs.run(
+        partial(_play, referees), parts, executor, unit="set" if progress else None
+    )
     matches = [
-        Match(referee, list(names), [r for at, results in played if at == index for r in results], False)
+        Match(
+            referee,
+            list(names),
+            [r for at, results in played if at == index for r in results],
+            False,
+        )
         for index, (referee, names) in enumerate(zip(referees, tables, strict=True))
     ]
     result = Tournament(list(named), matches, seed, interrupted)

@@ -7,10 +7,12 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial, wraps
+from importlib import import_module
 from typing import Any, ClassVar, TypeVar, overload
 
 import numpy as np
 
+from plylab.calls import parse_call
 from plylab.errors import InputError, RulesError
 from plylab.games import diagrams, guards
 from plylab.games.rollouts import random_rollout
@@ -21,6 +23,7 @@ from plylab.jit.records import methods_of, record
 MOST_MOVES = 1024
 Symmetry = tuple[Array, Array]
 T = TypeVar("T", bound=type)
+_defined: dict[str, type] = {}  # the latest class of each name
 
 
 class Game:
@@ -113,18 +116,7 @@ class Game:
 
     def position(self, moves: str | Iterable[Any]) -> State:
         """The state after `moves`: a list of names, or text with spaces, commas or line breaks."""
-        if isinstance(moves, str | int):
-            names: list[Any] = re.findall(r"[^\s,;\ufeff]+", str(moves))
-            if all(len(name) == 1 for name in self.moves):
-                names = list("".join(names))
-        elif isinstance(moves, Iterable):
-            names = list(moves)
-        else:
-            raise InputError(f"{moves!r} is no list of moves: give text, or a list of names")
-        state = self.start()
-        for count, name in enumerate(names, 1):
-            state = state._after(state._read(name, f"move {count}"))
-        return state
+        return self.start()._follow(moves)
 
     def from_board(self, board: Any) -> State:
         """The state with this board: an array, or a diagram as `str(state)` prints it."""
@@ -137,7 +129,10 @@ class Game:
     @cached_property
     def _symmetries(self) -> list[Symmetry]:
         """All symmetries, the identity first."""
-        pairs = [(range(math.prod(self.shape)), range(len(self.moves))), *self.symmetries()]
+        pairs: list[Any] = [
+            (range(math.prod(self.shape)), range(len(self.moves))),
+            *self.symmetries(),
+        ]
         unique = dict.fromkeys((tuple(cells), tuple(moves)) for cells, moves in pairs)
         return [(np.array(cells), np.array(moves)) for cells, moves in unique]
 
@@ -239,7 +234,17 @@ def game(cls: Any = None, /, *, checked: bool = True) -> Any:
         _complete(self)
 
     cls.__init__, cls._checked = init, checked
+    _defined[cls.__name__] = cls
     return cls
+
+
+def game_named(text: str) -> Game:
+    """The game that `repr` gives this text for."""
+    name, args, options = parse_call(text)
+    cls = _defined.get(name) or getattr(import_module("plylab"), name, None)
+    if not (isinstance(cls, type) and issubclass(cls, Game)):
+        raise InputError(f"no game {name} is defined: run the cell that defines it first")
+    return cls(*args, **options)
 
 
 def require_game(value: Any) -> Game:

@@ -29,7 +29,7 @@ def _fault(game: Game, played: list[int], cause: str) -> RulesError:
 
 
 def _call(game: Game, played: list[int], method: Callable[..., Any], *args: Any) -> Any:
-    """Call a method in plain Python, where an error has a line and an endless loop can be stopped."""
+    """Call a method in plain Python, where an error has a line and a loop can be stopped."""
     lines, tracer = 0, sys.gettrace()
 
     def count(frame: Any, event: str, arg: Any) -> Any:
@@ -51,7 +51,9 @@ def _call(game: Game, played: list[int], method: Callable[..., Any], *args: Any)
         sys.settrace(tracer)
 
 
-def _plain_game(game: Game, rng: np.random.Generator) -> Iterator[tuple[list[int], Ints, list[int]]]:
+def _plain_game(
+    game: Game, rng: np.random.Generator
+) -> Iterator[tuple[list[int], Ints, list[int]]]:
     """Play at random in plain Python. Yield the moves so far, the position and its legal moves."""
     played: list[int] = []
     _call(game, played, game.setup)
@@ -109,8 +111,12 @@ def trial(game: Game, rules: Any) -> None:
 def _check_symmetries(line: list[State]) -> None:
     game = line[0].game
     for number, (cells, moves) in enumerate(game._symmetries):
-        if sorted(cells) != list(range(line[0].board.size)) or sorted(moves) != list(range(len(game.moves))):
-            raise RulesError(f"symmetry {number} of {game!r} must list each cell and each move once")
+        if sorted(cells) != list(range(line[0].board.size)) or sorted(moves) != list(
+            range(len(game.moves))
+        ):
+            raise RulesError(
+                f"symmetry {number} of {game!r} must list each cell and each move once"
+            )
         image = game.start()
         for state in line:
             image = image._after(int(moves[state._played[-1]])) if state._played else image

@@ -111,7 +111,7 @@ class ConnectX(Game):
         return longest
 
     def _landing(self, taken: int, column: int) -> int:
-        """On a compact board, the bit where a piece lands: the carry stops on the lowest empty cell."""
+        """On a compact board, the bit where a piece lands: the carry stops on the first gap."""
         return taken + (1 << column * self._stride) & ~taken
 
     def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
@@ -185,7 +185,7 @@ class ConnectX(Game):
                 out[row * self.columns + column] = self._owner(position, column, level)
 
     def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
-        """Lines, landing cells, and the levels that fall to the mover when columns fill by turns."""
+        """Lines, landing cells, and the levels that fall to the mover if columns fill by turns."""
         geometry.line_features(self.lines, cells, seat, 2, out)
         for column in range(self.columns):
             height = self._height(position, column)

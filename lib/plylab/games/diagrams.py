@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from plylab.games.base import Game
 
 SYMBOLS = ".XOV"  # empty, then the seats
-SEARCH_LIMIT = 20_000  # boards looked at in search of an order of play
+SEARCH_LIMIT = 10_000  # boards looked at in search of an order of play
 
 # (cells, cell, the cell played next or None) -> whether the piece on `cell` can have come last
 CouldBeLast = Callable[[list[int], int, int | None], bool]

@@ -20,10 +20,13 @@ BAD_OUTCOME = "play must return pl.ONGOING, pl.DRAW or the winner's seat"
 
 
 def _legal_moves(self: Any, position: Ints, seat: int, out: Ints) -> int:
+    count, failed = 0, False
     try:
         count = self.unguarded_legal_moves(position, seat, out)
     except Exception:
-        raise RulesError(FAILED)  # noqa: B904 (Numba has no `from`)
+        failed = True  # Numba cannot raise from within a handler
+    if failed:
+        raise RulesError(FAILED)
     if count == 0:
         raise RulesError(NO_MOVE)
     if not 0 < count <= len(out):
@@ -35,10 +38,13 @@ def _legal_moves(self: Any, position: Ints, seat: int, out: Ints) -> int:
 
 
 def _play(self: Any, position: Ints, seat: int, move: int) -> int:
+    outcome, failed = 0, False
     try:
         outcome = self.unguarded_play(position, seat, move)
     except Exception:
-        raise RulesError(FAILED)  # noqa: B904
+        failed = True
+    if failed:
+        raise RulesError(FAILED)
     if not DRAW <= outcome < self.players:
         raise RulesError(BAD_OUTCOME)
     return int(outcome)

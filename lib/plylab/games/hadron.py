@@ -107,7 +107,9 @@ class Hadron(Game):
 
     def promise(self, position: Ints, seat: int, move: int) -> int:
         """Moves that leave few replies first: their subtrees are the smallest."""
-        return -self._mobility_change(position, seat, move // self.size, 1 << 4 * (move % self.size))
+        return -self._mobility_change(
+            position, seat, move // self.size, 1 << 4 * (move % self.size)
+        )
 
     def cells(self, position: Ints, out: Array) -> None:
         for row in range(self.size):

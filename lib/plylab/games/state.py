@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -119,6 +121,11 @@ class State:
 
         return svg(self)
 
+    def _repr_html_(self) -> str:
+        from plylab.view.svg import still
+
+        return still(self)
+
     def _names(self, moves: Any) -> tuple[str, ...]:
         return tuple(self._game.moves[move] for move in moves)
 
@@ -150,6 +157,19 @@ class State:
             )
         raise IllegalMoveError(f"{quoted} is illegal: {game.why_illegal(self, move)}. {legal}")
 
+    def _follow(self, moves: Any) -> State:
+        """The state after a list of moves, or a text of them."""
+        if isinstance(moves, str | Integral):
+            moves = re.findall(r"[^\s,;\ufeff]+", str(moves))
+            if all(len(name) == 1 for name in self._game.moves):
+                moves = "".join(moves)
+        elif not isinstance(moves, Iterable):
+            raise InputError(f"{moves!r} is no list of moves: give text, or a list of names")
+        state = self
+        for count, name in enumerate(moves, 1):
+            state = state._after(state._read(name, f"move {count}"))
+        return state
+
     def _after(self, move: int) -> State:
         """The state after a move that is known to be legal."""
         game, position = self._game, self._position.copy()
@@ -177,7 +197,7 @@ class State:
         return self._game._diagram(self)
 
     def __repr__(self) -> str:
-        if self._line()[0] == self._game.start():
+        if (self._origin or self) == self._game.start():
             return f"{self._game!r}.position({' '.join(self.history)!r})"
         return f"{self._game!r}.from_board({str(self)!r})"
 

@@ -6,6 +6,7 @@ the boards that each seat has won, and the forced board.
 """
 
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,36 @@ def _place(position: Ints, seat: int, board: int, cell: int) -> bool:
     return HAS_LINE[position[WON + seat] & GRID]
 
 
+_SMALL_BOARDS = CELL_OF.reshape(9, 9).tolist()
+_BOARD_AND_CELL = [divmod(move, 9) for move in CELL_OF.tolist()]
+
+
+def _is_closed(cells: list[int], board: int, without: int | None = None) -> bool:
+    pieces = [0, 0, 0]  # the last gathers the empty cells
+    for bit, cell in enumerate(_SMALL_BOARDS[board]):
+        pieces[EMPTY if cell == without else cells[cell]] |= 1 << bit
+    return bool(HAS_LINE[pieces[0]] or HAS_LINE[pieces[1]] or not pieces[EMPTY])
+
+
+def _could_be_last(
+    still_open: set[int],
+    forced: int,
+    sent_anywhere: bool,
+    cells: list[int],
+    cell: int,
+    following: int | None,
+) -> bool:
+    """Whether a piece went into an open board, and sent the opponent to where play went on."""
+    board, target = _BOARD_AND_CELL[cell]
+    went_on = forced if following is None else _BOARD_AND_CELL[following][0]
+    if target != went_on and not (following is None and sent_anywhere):
+        if following is None and forced != ANYWHERE:
+            return False
+        if target in still_open or not _is_closed(cells, target):
+            return False
+    return board in still_open or not _is_closed(cells, board, without=cell)
+
+
 @game(checked=False)
 class UltimateTicTacToe(Game):
     """Moves are two digits, board then cell, each 1–9 row by row. `board` is the 9×9 grid.
@@ -106,7 +137,7 @@ class UltimateTicTacToe(Game):
         return ONGOING if left else DRAW
 
     def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
-        """Each board's next cell is drawn ahead of time into `moves`, so no ply waits for a draw."""
+        """Each board's next cell is drawn ahead of time into `moves`, so no ply waits for it."""
         for board in range(9):
             moves[board] = _random_cell(position[FREE + board], random_bits(rng))
         board, moves[ANYWHERE & 15] = position[FORCED] & 15, CLOSED
@@ -200,32 +231,16 @@ class UltimateTicTacToe(Game):
         for move in np.flatnonzero(cells[CELL_OF] != EMPTY).tolist():
             _place(position, int(cells[CELL_OF[move]]), move // 9, move % 9)
         open_boards = np.flatnonzero(position[FREE:WON]).tolist()
-        ended = not open_boards or HAS_LINE[position[WON:FORCED]].any()
+        ended = not open_boards or bool(HAS_LINE[position[WON:FORCED]].any())
         if forced != ANYWHERE and (ended or forced not in open_boards or (cells == EMPTY).all()):
             raise diagrams.impossible(f"nobody can have been sent to board {forced + 1}")
         if len(open_boards) == 1:
             forced = ANYWHERE
         elif forced == ANYWHERE and len(open_boards) == 9 and (cells != EMPTY).any():
             raise InputError("no small board is closed, so one of them is forced: give forced=")
-        small = CELL_OF.reshape(9, 9).tolist()
-
-        def has_line(board: list[int], index: int, without: int | None = None) -> bool:
-            pieces = [0, 0, 0]  # the last gathers the empty cells
-            for bit, cell in enumerate(small[index]):
-                pieces[board[cell]] |= (cell != without) << bit
-            return bool(HAS_LINE[pieces[0]] or HAS_LINE[pieces[1]])
-
-        def could_be_last(board: list[int], cell: int, following: int | None) -> bool:
-            index, target = divmod(int(CELL_OF[cell]), 9)
-            if has_line(board, index, without=cell):
-                return False
-            if following is None and forced != ANYWHERE:
-                return target == forced
-            if following is None and (ended or len(open_boards) == 1):
-                return True
-            closed = has_line(board, target) or all(board[at] != EMPTY for at in small[target])
-            return closed or (following is not None and target == CELL_OF[following] // 9)
-
+        could_be_last = partial(
+            _could_be_last, set(open_boards), forced, ended or len(open_boards) == 1
+        )
         seat, outcome = diagrams.judge(self, cells, could_be_last)
         position[FORCED] = forced
         return State(self, position, seat, DRAW if ended and outcome == ONGOING else outcome)

@@ -40,7 +40,9 @@ class Y(Game):
         rows, places = self.grid().T
         self.shape = (len(rows),)
         self.neighbors = geometry.neighbor_table(self.grid(), STEPS)
-        self.sides = geometry.frozen(np.column_stack([places == 0, places == rows, rows == size - 1]))
+        self.sides = geometry.frozen(
+            np.column_stack([places == 0, places == rows, rows == size - 1])
+        )
         self._rows_per_word = 63 // self.size
         self._words = -(-self.size // self._rows_per_word)
         word, row_in_word = np.divmod(rows, self._rows_per_word)
@@ -62,7 +64,7 @@ class Y(Game):
         position[2 * (self._bit_of[cell] >> 6) + seat] |= 1 << (self._bit_of[cell] & 63)
 
     def _connects(self, position: Ints, seat: int) -> bool:
-        """Whether `seat` joins all sides: whether it wins even if every other cell is against it."""
+        """Whether `seat` joins all sides: whether it wins with every other cell against it."""
         work, size = 2 * self._words, self.size
         last_row = (self._rows_per_word - 1) * size
         for word in range(self._words):
@@ -172,6 +174,6 @@ class Y(Game):
     def _reach(self, cells: Array) -> State:
         seat, outcome = diagrams.judge(self, cells, lambda *_: True)
         position = self._setup.copy()
-        for cell in np.flatnonzero(cells != EMPTY):
+        for cell in np.flatnonzero(cells != EMPTY).tolist():
             self._put(position, int(cells[cell]), cell)
         return State(self, position, seat, outcome)

@@ -1,4 +1,4 @@
-"""Kaggle's Connect X, both ways: `export` an agent for it, `load` one from it, and its `Negamax`."""
+"""Kaggle's Connect X: `export` an agent for it, `load` one from it, and its `Negamax`."""
 
 import inspect
 import operator
@@ -69,7 +69,9 @@ class _Adapter:
         step = len(board) - board.count(0)
         arguments = (
             _Struct(board=board, mark=state.player + 1, step=step, remainingOverageTime=60),
-            _Struct(rows=game.rows, columns=game.columns, inarow=game.inarow, actTimeout=2, timeout=2),
+            _Struct(
+                rows=game.rows, columns=game.columns, inarow=game.inarow, actTimeout=2, timeout=2
+            ),
         )
         count = len(inspect.signature(self.function).parameters)
         return operator.index(self.function(*arguments[:count])) + 1
@@ -88,7 +90,9 @@ def load(source: str | PathLike[str] | Callable[..., Any], *, name: str = "") ->
     Loading a file runs its code, with all your rights: load only files that you trust.
     """
     if callable(source):
-        return KaggleAgent(_Adapter(source), name=name or getattr(source, "__name__", "Kaggle agent"))
+        return KaggleAgent(
+            _Adapter(source), name=name or getattr(source, "__name__", "Kaggle agent")
+        )
     path, scope = Path(source), dict[str, Any]()
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), scope)
@@ -96,5 +100,7 @@ def load(source: str | PathLike[str] | Callable[..., Any], *, name: str = "") ->
         raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
     functions = [value for value in scope.values() if callable(value)]
     if not functions:
-        raise InputError(f"{path} defines no function: it must end with agent(observation, configuration)")
+        raise InputError(
+            f"{path} defines no function: it must end with agent(observation, configuration)"
+        )
     return KaggleAgent(_Adapter(functions[-1]), name=name or path.stem)

@@ -30,14 +30,18 @@ def loads(text: str | bytes) -> State:
     try:
         fields = json.loads(text.encode() if isinstance(text, str) else text)
     except (ValueError, TypeError) as error:
-        raise InputError(f"YEN is JSON text, and this is not ({error}). It looks like {_EXAMPLE}") from None
+        raise InputError(
+            f"YEN is JSON text, and this is not ({error}). It looks like {_EXAMPLE}"
+        ) from None
     for name in ("size", "turn", "players", "layout"):
         if not isinstance(fields, dict) or name not in fields:
             raise InputError(f'the YEN has no "{name}". It looks like {_EXAMPLE}')
     game, symbols = Y(fields["size"]), _symbols(fields["players"])
     rows = ["".join(row.split()) for row in str(fields["layout"]).split("/")]
     if len(rows) != game.size:
-        raise InputError(f'the layout has {len(rows)} rows: size {game.size} needs as many, between "/"')
+        raise InputError(
+            f'the layout has {len(rows)} rows: size {game.size} needs as many, between "/"'
+        )
     for count, row in enumerate(rows, 1):
         if len(row) != count or set(row) - set(symbols):
             raise InputError(

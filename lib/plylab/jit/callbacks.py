@@ -9,22 +9,15 @@ import numba
 
 from plylab.jit.functions import CHECKED, explain, fingerprint, is_users, with_helpers
 from plylab.jit.records import methods_of, record
+from plylab.jit.upcalls import upcall
 
 _models: dict[Any, Any] = {}
 _lock = threading.Lock()
 
 
 def _in_python(function: Callable[..., float]) -> Any:
-    def call(first: Any, second: Any, third: Any) -> float:
-        return float(function(first, second, third))
-
-    @numba.njit(**CHECKED)
-    def bridge(first: Any, second: Any, third: Any) -> float:
-        with numba.objmode(value="float64"):
-            value = call(first, second, third)
-        return value
-
-    return bridge
+    call = upcall(lambda *args: float(function(*args)))
+    return numba.njit(**CHECKED)(lambda first, second, third: call(first, second, third))
 
 
 def _compile(function: Any, sample: tuple[Any, ...], role: str) -> Any:

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
 
-import numba
-
 from plylab.errors import OutOfTimeError
+from plylab.jit.upcalls import upcall
 
 _stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
@@ -28,11 +27,7 @@ def poll() -> None:
         raise OutOfTimeError
 
 
-@numba.njit(error_model="numpy")
-def poll_from_compiled() -> None:
-    """`poll`, for compiled recursion, which the exception unwinds."""
-    with numba.objmode():
-        poll()
+poll_from_compiled = upcall(poll)
 
 
 @contextmanager

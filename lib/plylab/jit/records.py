@@ -11,7 +11,7 @@ from collections import namedtuple
 from collections.abc import Mapping
 from functools import cache
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -19,7 +19,7 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
-from plylab.jit.decorators import LEAN
+from plylab.jit.decorators import LEAN, njit
 from plylab.jit.functions import CHECKED, fingerprint, is_users, names_in, with_helpers
 
 _classes: dict[str, Any] = {}
@@ -44,7 +44,7 @@ def _method_type(owner: RecordType, name: str) -> Any:
 class _Methods(AttributeTemplate):
     key = RecordType
 
-    def generic_resolve(self, owner: RecordType, name: str) -> Any:
+    def generic_resolve(self, owner: RecordType, name: str) -> Any:  # type: ignore[override]
         if name not in owner.instance_class.methods:
             return None
 
@@ -79,9 +79,9 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 def _compile(function: FunctionType, checked: bool) -> Any:
     options = CHECKED if checked else LEAN
     source = with_helpers(function) if is_users(function) else function
-    return numba.njit(
-        forceinline=not checked, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
-    )(source)
+    return njit(forceinline=not checked, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(
+        source
+    )
 
 
 def _as_field(value: Any) -> Any:
@@ -96,6 +96,18 @@ def _as_field(value: Any) -> Any:
         if array.dtype.kind in "biuf":
             return value if isinstance(value, tuple) else array
     return None
+
+
+def _define(name: str, fields: list[str], methods: Mapping[str, Any], checked: bool) -> Any:
+    cls: Any = cast(Any, namedtuple)(name, fields, rename=True)
+    cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
+    cls.methods = {name: _compile(method, checked) for name, method in methods.items()}
+    typeof_impl.register(cls)(
+        lambda value, context: RecordType([numba.typeof(field) for field in value], cls)
+    )
+    for method in methods:
+        _lower_calls(method)
+    return cls
 
 
 def record(
@@ -116,14 +128,5 @@ def record(
     with _lock:
         if key not in _classes:
             # Numba tells named tuples apart by name, so each version of the code gets its own.
-            name = f"{type(thing).__name__}_{key}"
-            cls: Any = namedtuple(name, list(fields), rename=True)  # type: ignore[misc]
-            cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
-            cls.methods = {name: _compile(method, checked) for name, method in methods.items()}
-            typeof_impl.register(cls)(
-                lambda value, context: RecordType([numba.typeof(v) for v in value], type(value))
-            )
-            for method in methods:
-                _lower_calls(method)
-            _classes[key] = cls
+            _classes[key] = _define(f"{type(thing).__name__}_{key}", list(fields), methods, checked)
     return _classes[key](*fields.values())

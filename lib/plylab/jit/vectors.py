@@ -1,4 +1,4 @@
-"""The one loop of the search that is written in vector instructions by hand.
+"""What the search's selection step needs from the processor: a vector loop, and a prefetch.
 
 The compiler's own vector loops start at 16 or 32 entries, more children than most nodes have.
 """
@@ -17,7 +17,9 @@ LANES = 8  # the arrays must have this many entries to spare after the last one 
 INDEX_BITS = 10
 
 
-def argmax_bound(value: Array, doubt: Array, first: int, count: int, scale: Any, weight: Any) -> int:
+def argmax_bound(
+    value: Array, doubt: Array, first: Any, count: Any, scale: Any, weight: Any
+) -> int:
     """The last i below `count` with the highest int(scale·value + weight·doubt) at `first` + i.
 
     All is float32, and the bounds must lie within ±2^21.
@@ -31,7 +33,9 @@ def _typing(context: Any) -> Any:
     return lambda value, doubt, first, count, scale, weight: types.int64
 
 
-@lower_builtin(argmax_bound, types.Array, types.Array, types.int64, types.int64, types.float32, types.float32)
+@lower_builtin(
+    argmax_bound, types.Array, types.Array, types.int64, types.int64, types.float32, types.float32
+)
 def _lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """Each lane packs its bound above its index, so that a plain maximum finds both."""
     value, doubt, first, count, scale, weight = args
@@ -66,7 +70,7 @@ def _lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.zext(index, count.type)
 
 
-def prefetch(array: Array, index: int) -> None:
+def prefetch(array: Array, index: Any) -> None:
     """Ask the processor to start fetching `array[index]`, which need not exist."""
 
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from plylab.agents import networks
 from plylab.agents.base import Random
+from plylab.errors import RulesError
 from plylab.games.base import Game
 from plylab.games.rollouts import ENDLESS
-from plylab.errors import RulesError
 from plylab.games.state import LONGEST_GAME, State
 from plylab.jit.decorators import Array
 from plylab.learn.configs import AlphaZeroConfig
@@ -78,7 +78,9 @@ def play(
             }
         )
         drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
-        for index, root, sampled, best in zip(live, roots, drawn, found.policy.argmax(1), strict=True):
+        for index, root, sampled, best in zip(
+            live, roots, drawn, found.policy.argmax(1), strict=True
+        ):
             early = len(root._played) < config.sampled_plies
             states[index] = root._after(int(sampled if early else best))
 

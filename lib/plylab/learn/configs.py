@@ -59,7 +59,7 @@ class AlphaZeroConfig(Config):
     gate: if set, a network takes over self-play only by scoring this against the reigning one.
 
     AlphaUT3's five improvements:
-    terminal_scaling: a win counts fully when a sixth of the cells are played, and a tenth on the last.
+    terminal_scaling: a win counts fully with a sixth of the cells played, a tenth with all.
     dirichlet_noise: a quarter of the root's priors is noise, with α = 10 / legal moves.
     averaged_target: the value target is the mean of the game's result and the search's value.
     cyclical_rate: in each iteration the learning rate rises tenfold, then falls.
@@ -96,23 +96,25 @@ class AlphaZeroConfig(Config):
 class DQNConfig(Config):
     """Deep Q-learning. The defaults are for the cube.
 
-    opponents: each game draws its rivals from "self", "random", "hyperion" and "zenith" (the last
-        two on the cube only). Name one twice to meet it more often.
+    opponents: each game draws one for all the other seats: "self", "random", or on the cube
+        "hyperion" or "zenith". Name one twice to meet it more often.
     exploration: the chance of a random move, which falls to a fifth of this over the run.
     discount: applied once for each of the learner's own turns.
     target_steps: the target network is a copy made every so many steps.
     shaping: the weight of Zenith's heuristic as a potential (cube only); 0 leaves it out.
     """
 
-    iterations: int = 40
-    games: int = 4096
-    opening: int = 3
-    reuse: float = 4
-    learning_rate: float = 1e-3
+    iterations: int = 50
+    games: int = 3000
+    opening: int = 0
+    width: int = 192
+    window: int = 5
+    reuse: float = 12
+    learning_rate: float = 2e-3
     anchor: int = 100
     test_games: int = 240
-    opponents: tuple[str, ...] = ("hyperion", "hyperion", "zenith", "self", "random")
-    exploration: float = 0.25
+    opponents: tuple[str, ...] = ("hyperion",) * 4 + ("self", "zenith", "random")
+    exploration: float = 0.4
     discount: float = 0.98
     target_steps: int = 50
     shaping: float = 0.0

@@ -26,13 +26,19 @@ from plylab.learn.configs import DQNConfig
 from plylab.learn.replay import Examples
 from plylab.search.puct import features_of
 
-RIVALS: dict[str, Agent] = {"random": Random(), "hyperion": Hyperion(ties="random"), "zenith": Zenith()}
+RIVALS: dict[str, Agent] = {
+    "random": Random(),
+    "hyperion": Hyperion(ties="random"),
+    "zenith": Zenith(),
+}
 Turn = tuple[State, int]  # a state in which the learner moved, and its move
 
 
 def check(game: Game, config: DQNConfig) -> None:
     """Refuse settings that only the cube allows."""
-    if not isinstance(game, Cube) and (config.shaping or {"hyperion", "zenith"} & {*config.opponents}):
+    if not isinstance(game, Cube) and (
+        config.shaping or {"hyperion", "zenith"} & {*config.opponents}
+    ):
         raise InputError(
             f"Hyperion, Zenith and shaping are for the cube, not {game!r}: give "
             'DQNConfig(opponents=("self", "random"))'
@@ -50,7 +56,7 @@ def play(
     """Play `count` games together. Return the learner's steps, and totals for the log."""
     rng, learner = np.random.default_rng(seed), DQN(network=network, trained_on=repr(game))
     states = varied_starts(game, count, config.opening, rng)
-    seated = rng.choice(config.opponents, (count, game.players)).astype(object)
+    seated = rng.choice(config.opponents, (count, 1)).astype(object).repeat(game.players, axis=1)
     seated[np.arange(count), rng.integers(game.players, size=count)] = "self"
     chance = config.exploration * (1 - 0.8 * progress)
     turns: dict[tuple[int, int], list[Turn]] = {}
@@ -60,7 +66,9 @@ def play(
         if not live:
             break
         own = [index for index, name in live.items() if name == "self"]
-        greedy = dict(zip(own, learner._moves([states[i] for i in own], own) if own else [], strict=True))
+        greedy = dict(
+            zip(own, learner._moves([states[i] for i in own], own) if own else [], strict=True)
+        )
         draws = rng.integers(2**62, size=len(live)).tolist(), rng.random(len(live)) < chance
         for (index, name), move_seed, explores in zip(live.items(), *draws, strict=True):
             state = states[index]
@@ -81,7 +89,10 @@ def _steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) 
     """Chain each episode's turns. Shaping by a potential leaves the best policy as it is."""
     states, moves = zip(*(turn for episode in episodes for turn in episode), strict=True)
     ends = np.cumsum([len(episode) for episode in episodes]) - 1
-    reward, discount = np.zeros(len(states), np.float32), np.full(len(states), config.discount, np.float32)
+    reward, discount = (
+        np.zeros(len(states), np.float32),
+        np.full(len(states), config.discount, np.float32),
+    )
     reward[ends], discount[ends] = rewards, 0
     if config.shaping:
         potentials = config.shaping * np.array([potential(state) for state in states])

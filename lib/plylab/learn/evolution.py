@@ -17,6 +17,7 @@ from plylab.agents.sparring import Greedy, Negamax, RuleBased
 from plylab.arena import jobs
 from plylab.arena.intervals import wilson
 from plylab.arena.match import named_agents, prepare
+from plylab.arena.referee import Result
 from plylab.errors import InputError, number, whole
 from plylab.games.base import Game, require_game
 from plylab.games.connectx import ConnectX
@@ -35,7 +36,7 @@ class Evolution:
     log: a row a generation: the `mean`, `std`, `min` and `max` of the fitness.
     individuals: a row for each individual of each generation, with its genes and fitness.
     finalists: the fittest individuals, with the `fitness` that got them there and their `win_rate`
-        in the playoff, the champion first. Before the playoff it is empty, and `best` is the fittest.
+        in the playoff, the champion first. Until then it is empty, and `best` is the fittest.
     """
 
     best: Agent
@@ -60,10 +61,12 @@ class _Trial:
     def wins(self, games: int, seed: int, entrants: Sequence[Genes]) -> Iterator[tuple[int, int]]:
         """The wins and the games of each entrant."""
         for genes in entrants:
-            agent, results = as_agent(self.agent(genes), self.game), []
+            agent, results = as_agent(self.agent(genes), self.game), list[Result]()
             for index, rival in enumerate(self.opponents):
                 seated = [agent, *[rival] * (self.game.players - 1)]
-                referee, numbers = prepare(self.game, seated, games, derive(seed, index), self.opening, None)
+                referee, numbers = prepare(
+                    self.game, seated, games, derive(seed, index), self.opening, None
+                )
                 results += referee(numbers)
             for result in results:
                 if result.forfeiter is not None:
@@ -76,10 +79,14 @@ def _seven_row(genes: Genes) -> Agent:
     return SevenRow(weights=genes)
 
 
-def _entry(game: Game, agent: Any, genes: Any, opponents: Any, opening: int) -> tuple[_Trial, list[Range]]:
+def _entry(
+    game: Game, agent: Any, genes: Any, opponents: Any, opening: int
+) -> tuple[_Trial, list[Range]]:
     """What is tuned and against whom, with Connect X's defaults filled in."""
     if not isinstance(require_game(game), ConnectX) and (agent is None or opponents is None):
-        raise InputError(f"the defaults are for Connect X: on {game!r}, give agent=, genes= and opponents=")
+        raise InputError(
+            f"the defaults are for Connect X: on {game!r}, give agent=, genes= and opponents="
+        )
     if agent is not None and (genes is None or not callable(agent)):
         raise InputError("agent= takes a function from genes to an agent, and genes= their ranges")
     ranges = check_ranges([(1, 50)] * 4 if genes is None else genes)
@@ -123,21 +130,28 @@ def evolve(
 
     agent, genes: a function from genes to an agent, and a (low, high) range for each gene. Two
         integers make an integer gene.
-    opponents, games, opening: fitness is the wins in `games` against each, as `pl.match` plays them.
+    opponents, games, opening: fitness is the wins in `games` against each, as in `pl.match`.
     selection: "tournament" or "roulette".
     crossover: "uniform", "one_point", "two_point" or "blend", for `crossover_rate` of the pairs.
-    mutation: "gaussian" (nudge some genes) or "redraw" (one gene), for `mutation_rate` of the children.
+    mutation: "gaussian" (some genes) or "redraw" (one gene), for `mutation_rate` of the children.
     elitism: so many of the fittest pass unchanged, though they too are measured again.
     finalists, playoff_games: the hall of fame plays fresh games, which pick the champion.
-    on_progress: called with the evolution so far after each generation, as `pl.LiveCurves()` expects.
+    on_progress: called with the evolution so far after each generation; see `pl.LiveCurves`.
 
     Interrupt returns what was found so far.
     """
     trial, ranges = _entry(game, agent, genes, opponents, whole("opening", opening, 0))
     box, seed = toolbox(ranges, selection, crossover, mutation), check_seed(seed)
     whole("elitism", elitism, 0, whole("population", population, 2) - 1)
-    rates = number("crossover_rate", crossover_rate, 0, 1), number("mutation_rate", mutation_rate, 0, 1)
-    for name, count in {"generations": generations, "games": games, "playoff_games": playoff_games}.items():
+    rates = (
+        number("crossover_rate", crossover_rate, 0, 1),
+        number("mutation_rate", mutation_rate, 0, 1),
+    )
+    for name, count in {
+        "generations": generations,
+        "games": games,
+        "playoff_games": playoff_games,
+    }.items():
         whole(name, count, 1)
     fame, logbook = tools.HallOfFame(whole("finalists", finalists, 1)), tools.Logbook()
     statistics = tools.Statistics(lambda individual: individual.fitness.values[0])
@@ -162,11 +176,15 @@ def evolve(
                 results = measure(living, games, derive(seed, FITNESS, generation))
                 for individual, (wins, _) in zip(living, results, strict=True):
                     individual.fitness.values = (wins,)
-                    everyone.append({"generation": generation, **_named(individual), "fitness": wins})
+                    everyone.append(
+                        {"generation": generation, **_named(individual), "fitness": wins}
+                    )
                 fame.update(living)
                 logbook.record(generation=generation, **statistics.compile(living))
                 with chance.lent():
-                    children = algorithms.varAnd(box.select(living, population - elitism), box, *rates)
+                    children = algorithms.varAnd(
+                        box.select(living, population - elitism), box, *rates
+                    )
                 living = [*map(box.clone, tools.selBest(living, elitism)), *children]
                 bar.update()
                 if on_progress is not None:
@@ -175,7 +193,9 @@ def evolve(
     except KeyboardInterrupt:
         if not fame:
             raise
-        warnings.warn("Interrupted: this is the fittest so far, untried on fresh games.", stacklevel=2)
+        warnings.warn(
+            "Interrupted: this is the fittest so far, untried on fresh games.", stacklevel=2
+        )
         return found(fame[0])
     ranking = sorted(zip(fame, results, strict=True), key=lambda entry: -entry[1][0])
     playoff = [

@@ -49,7 +49,9 @@ class Chance:
 def check_ranges(genes: Any) -> list[Range]:
     """Return `genes`, provided it is a (low, high) pair for each of one or more genes."""
     if not isinstance(genes, Sequence) or not genes:
-        raise InputError(f"genes={genes!r} will not do: give (low, high) for each, as [(1, 50)] * 4")
+        raise InputError(
+            f"genes={genes!r} will not do: give (low, high) for each, as [(1, 50)] * 4"
+        )
     for pair in genes:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"the gene {pair!r} is no range: give (low, high), as (1, 50)")

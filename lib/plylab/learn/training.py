@@ -73,7 +73,9 @@ class Trainer:
             seed = derive(manifest.seed, WEIGHTS)
             self.network = networks.build(networks.sizes_of(game), manifest.config, factory, seed)
             self.best = copy.deepcopy(self.network)
-            checkpoints.commit(folder, manifest, {file_name("weights", 0): self.network.state_dict()}, [])
+            checkpoints.commit(
+                folder, manifest, {file_name("weights", 0): self.network.state_dict()}, []
+            )
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), weight_decay=config.weight_decay, fused=True
         )
@@ -131,14 +133,20 @@ class Trainer:
         config, seed = self.config, derive(self.manifest.seed, FIT, iteration)
         steps = math.ceil(config.reuse * fresh / config.batch_size)
         batches = replay.minibatches(
-            self.game, replay.join(self.window), steps, config.batch_size, np.random.default_rng(seed)
+            self.game,
+            replay.join(self.window),
+            steps,
+            config.batch_size,
+            np.random.default_rng(seed),
         )
         measure, means = self.method.loss(config, self.network), dict[str, float]()
         self.network.train()
         with torch.random.fork_rng():
             torch.manual_seed(seed)  # for dropout in a user's module
             for step, batch in enumerate(batches):
-                self.optimizer.param_groups[0]["lr"] = learning_rate(config, iteration, step / steps)
+                self.optimizer.param_groups[0]["lr"] = learning_rate(
+                    config, iteration, step / steps
+                )
                 losses = measure(batch)
                 self.optimizer.zero_grad()
                 losses["loss"].backward()
@@ -168,10 +176,15 @@ class Trainer:
 
     def _passes_gate(self, iteration: int) -> bool:
         gate, seed = getattr(self.config, "gate", None), derive(self.manifest.seed, GATE, iteration)
-        return gate is None or self._score(self._agent(self.best), GATE_GAMES, seed)["score"] >= gate
+        return (
+            gate is None or self._score(self._agent(self.best), GATE_GAMES, seed)["score"] >= gate
+        )
 
     def _test(self, iteration: int) -> dict[str, float]:
-        anchor, seed = MCTS(simulations=self.config.anchor), derive(self.manifest.seed, TEST, iteration)
+        anchor, seed = (
+            MCTS(simulations=self.config.anchor),
+            derive(self.manifest.seed, TEST, iteration),
+        )
         scores = self._score(anchor, self.config.test_games, seed)
         ratings = elo(np.array(list(scores.values())), players=self.game.players).tolist()
         return scores | dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
@@ -235,7 +248,9 @@ def train(
     """
     require_game(game)
     if not isinstance(config, AlphaZeroConfig | DQNConfig):
-        raise InputError(f"{config!r} is no configuration: give pl.AlphaZeroConfig() or pl.DQNConfig()")
+        raise InputError(
+            f"{config!r} is no configuration: give pl.AlphaZeroConfig() or pl.DQNConfig()"
+        )
     if isinstance(config, DQNConfig):
         dqn.check(game, config)
     elif config.games / config.batches * config.simulations * len(game.moves) > MOST_SLOTS:
@@ -247,7 +262,9 @@ def train(
         sizes=networks.sizes_of(game)._asdict(),
         config=json.loads(json.dumps(asdict(config), default=np.generic.item)),
         seed=check_seed(seed),
-        own_network=network and getattr(network, "__name__", type(network).__name__),
+        own_network=None
+        if network is None
+        else getattr(network, "__name__", type(network).__name__),
         provenance=provenance() | {"device": networks.device().type},
     )
     manifest = _open(folder, wanted)

@@ -55,7 +55,9 @@ class Tree(NamedTuple):
     rng: Ints
 
 
-def new_tree(moves: int, position_size: int, simulations: int, seed: int) -> tuple[Array, Array, Ints]:
+def new_tree(
+    moves: int, position_size: int, simulations: int, seed: int
+) -> tuple[Array, Array, Ints]:
     """The memory for a search. Three arrays are quicker to make and to pass than a `Tree`."""
     slots = min((simulations + 1) * moves + 1, MOST_SLOTS)
     words = np.zeros(POSITION + position_size + moves, np.int64)
@@ -95,7 +97,9 @@ def _select(tree: Tree, parent: int, exploration: float) -> int:
     first = np.int64(node.first)
     for child in (0, 2, 4, 6):  # one of them is likely to be read next
         prefetch(tree.nodes, first + child)
-    return first + argmax_bound(tree.value, tree.doubt, first, np.int64(node.children), scale, weight)
+    return first + argmax_bound(
+        tree.value, tree.doubt, first, np.int64(node.children), scale, weight
+    )
 
 
 @inline
@@ -204,7 +208,11 @@ def _descend(
     slot, depth, outcome, ripe = ROOT, 0, ONGOING, 0
     while outcome == ONGOING:
         if nodes[slot].children == 0:
-            if nodes[slot].visits < ripe or full or tree.tally[SLOTS] + len(tree.moves) > len(nodes):
+            if (
+                nodes[slot].visits < ripe
+                or full
+                or tree.tally[SLOTS] + len(tree.moves) > len(nodes)
+            ):
                 break
             _expand(rules, tree, slot, seat, amaf)
         ripe = 1 + (nodes[slot].children >> patience)

@@ -63,7 +63,9 @@ def move_value(
     value = np.inf
     for index in range(count):
         reply, ceiling = replies[index], min(beta, value)
-        value = min(value, -move_value(rules, judge, stack, ply + 1, reply, depth, -ceiling, -alpha))
+        value = min(
+            value, -move_value(rules, judge, stack, ply + 1, reply, depth, -ceiling, -alpha)
+        )
         if value <= alpha:
             stack.killers[ply] = reply
             break

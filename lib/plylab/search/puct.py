@@ -144,7 +144,9 @@ def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -
 
 
 @inline
-def _descend(rules: Any, nodes: Array, seat: int, c_puct: float, scratch: Scratch) -> tuple[int, int]:
+def _descend(
+    rules: Any, nodes: Array, seat: int, c_puct: float, scratch: Scratch
+) -> tuple[int, int]:
     """Go down to a proven node or a new one, and return it with the seat to move there."""
     slot = ROOT
     for _ in range(LONGEST_GAME):
@@ -172,7 +174,7 @@ def _gather(
     requests: Array,
     features: Array,
 ) -> tuple[int, bool]:
-    """Advance each tree to a leaf for the network. Return how many wait, and whether all are done."""
+    """Advance each tree to a leaf for the network. Return how many wait, and if all are done."""
     waiting, done = 0, True
     for tree in range(len(forest)):
         nodes = forest[tree]
@@ -259,7 +261,16 @@ def search(
         while not done:
             poll()
             waiting, done = _gather(
-                game._rules, forest, roots, seats, visits, c_puct, cache, scratch, requests, features
+                game._rules,
+                forest,
+                roots,
+                seats,
+                visits,
+                c_puct,
+                cache,
+                scratch,
+                requests,
+                features,
             )
             if waiting:
                 _answer(forest, requests, *evaluate(features[:waiting]), cache)
@@ -277,7 +288,9 @@ def search(
     return _findings(forest[:, 1 : moves + 1], present, seats, game.players, evaluations)
 
 
-def _findings(children: Array, present: Array, seats: Ints, players: int, evaluations: int) -> Findings:
+def _findings(
+    children: Array, present: Array, seats: Ints, players: int, evaluations: int
+) -> Findings:
     """Read the roots' children into arrays by move."""
     trees = np.arange(len(children))
     nodes, legal = np.zeros(children.shape, NODE), np.zeros(children.shape, bool)
@@ -293,4 +306,6 @@ def _findings(children: Array, present: Array, seats: Ints, players: int, evalua
     policy = allowed * (visits + 1e-3 * (nodes["prior"] + 1e-3))  # priors break ties
     best = np.nan_to_num(rewards[trees, policy.argmax(1)], nan=1 / players)
     policy /= policy.sum(1, keepdims=True)
-    return Findings(legal, nodes["prior"], visits, rewards[trees, :, seats], policy, best, evaluations)
+    return Findings(
+        legal, nodes["prior"], visits, rewards[trees, :, seats], policy, best, evaluations
+    )

@@ -68,7 +68,9 @@ def _wins_at_once(rules: Any, work: Work, ply: int, seat: int, count: int) -> bo
 
 
 @kernel
-def _move_value(rules: Any, work: Work, ply: int, seat: int, move: int, alpha: int, beta: int) -> int:
+def _move_value(
+    rules: Any, work: Work, ply: int, seat: int, move: int, alpha: int, beta: int
+) -> int:
     """1, 0 or -1 for `seat` after its `move`: exact between `alpha` and `beta`, else a bound."""
     work.nodes[0] += 1
     began, here = work.nodes[0], ply + 1
@@ -97,7 +99,9 @@ def _move_value(rules: Any, work: Work, ply: int, seat: int, move: int, alpha: i
     value = 1
     for index in range(count):
         ceiling = min(beta, value)
-        value = min(value, -_move_value(rules, work, here, 1 - seat, replies[index], -ceiling, -alpha))
+        value = min(
+            value, -_move_value(rules, work, here, 1 - seat, replies[index], -ceiling, -alpha)
+        )
         if value <= alpha:
             break
     lower, upper = value if value > alpha else lower, value if value < beta else upper
@@ -117,7 +121,9 @@ def _fixing_symmetries(state: State) -> Ints:
         return mirrored == state
 
     from_start = (state._origin or state) == game.start()
-    return np.array(images[:1] + [image for image in images[1:] if from_start and leads_back(image)])
+    return np.array(
+        images[:1] + [image for image in images[1:] if from_start and leads_back(image)]
+    )
 
 
 class Solver:

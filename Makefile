@@ -1,0 +1,39 @@
+# Each target builds the environment in .venv on first use: with conda if there is one, else with pip.
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
+PYTHON ?= python3
+ENV := .venv
+RUN := $(ENV)/bin/python -m
+
+.PHONY: lab test lint check benchmark
+
+lab: $(ENV)/.ready
+	$(RUN) plylab lab . $(ARGS)
+
+test: $(ENV)/.tools
+	$(RUN) pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(ENV)/.tools
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+check: $(ENV)/.ready
+	$(RUN) plylab reproduce --check --exact-only
+
+benchmark: $(ENV)/.tools
+	$(RUN) benchmarks $(ARGS)
+
+$(ENV)/.ready: environment.yml pyproject.toml
+ifeq ($(CONDA),)
+	$(PYTHON) -m venv $(ENV)
+else
+	if [ -d $(ENV)/conda-meta ]; then action=update; else action=create; fi; \
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env $$action --prefix ./$(ENV) --file environment.yml
+endif
+	$(RUN) pip install --editable ".[dask,onnx]"
+	touch $@
+
+$(ENV)/.tools: $(ENV)/.ready
+	$(RUN) pip install --editable ".[test]"
+	$(RUN) pip install --no-deps kaggle-environments
+	touch $@

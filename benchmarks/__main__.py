@@ -1,0 +1,36 @@
+"""`python -m benchmarks [NAME …]` prints Markdown tables, and fails if a target is missed."""
+
+import argparse
+import sys
+import warnings
+
+from plylab.arena.provenance import provenance
+
+from benchmarks import learning, scaling, search, solver
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(search.speed, search.strength, scaling.cores, scaling.small, scaling.large),
+        *(scaling.first_move, scaling.interrupt, scaling.evilbot, solver.solver),
+        *(learning.evolve, learning.selfplay, learning.pons),
+    )
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(BENCHMARKS))
+names = parser.parse_args().names or list(BENCHMARKS)
+if unknown := set(names) - BENCHMARKS.keys():
+    parser.error(f"there is no benchmark {min(unknown)}: choose from {' '.join(BENCHMARKS)}")
+warnings.filterwarnings("ignore", "Interrupted")
+print(provenance())
+missed = False
+for name in names:
+    print(f"\n`{name}`\n\n| What | Measured | Target |\n|---|---|---|")
+    for row in BENCHMARKS[name]():
+        print(
+            f"| {row.what} | {row.measured} | {row.target}{'' if row.met else ' **missed**'} |",
+            flush=True,
+        )
+        missed |= not row.met
+sys.exit(missed)

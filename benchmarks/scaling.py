@@ -1,0 +1,144 @@
+"""Cores, small searches, large ones, and how soon a search starts and stops."""
+
+import _thread
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import plylab as pl
+from jupyter_client.manager import run_kernel
+from plylab.search import mcts
+
+from benchmarks.measure import Row, in_new_process, median_seconds, seconds
+
+GAMES = [pl.ConnectX(), pl.UltimateTicTacToe(), pl.Y(11), pl.Hadron(7), pl.Cube()]
+
+
+def _match(game, simulations: int, games: int, workers: int):
+    agents = [pl.MCTS(simulations=simulations)] * game.players
+    with ThreadPoolExecutor(workers) as pool:
+        return pl.match(game, agents, games=games, executor=pool, progress=False)
+
+
+def cores() -> Iterator[Row]:
+    _match(GAMES[0], 10, 2, 1)
+    one, two = (
+        median_seconds(lambda _, n=n: _match(GAMES[0], 10_000, 40, n), range(3)) for n in (1, 2)
+    )
+    yield Row(
+        "Connect Four match at 10,000 simulations, two threads against one",
+        f"{one / two:.2f}×",
+        "≥ 1.7×",
+        one / two >= 1.7,
+    )
+
+
+def _compiled_seconds(game, moves: list[str]) -> float:
+    """The time of 100 simulations in each position of these games, less that of an empty call."""
+    total = 0.0
+    for state in (state for text in moves for state in game.position(text)._line()[:-1]):
+        tree = mcts.new_tree(len(game.moves), len(state._position), 100, 0)
+        common = (game._rules, None, tree, (1.414, 1000, False), state._position, state.player)
+        mcts.simulate(*common, 0, None, None)
+        began = time.perf_counter()
+        mcts.simulate(*common, 0, None, None)
+        between = time.perf_counter()
+        mcts.simulate(*common, 100, None, None)
+        total += time.perf_counter() - between - (between - began)
+    return total
+
+
+def small() -> Iterator[Row]:
+    for game in GAMES:
+        moves = list(_match(game, 100, 600, 1).games.moves)
+        whole = median_seconds(lambda _, game=game: _match(game, 100, 600, 1), range(3))
+        outside = 1 - _compiled_seconds(game, moves) / whole
+        yield Row(
+            f"{game!r}: a match's time outside the compiled search, 100 simulations",
+            f"{outside:.0%}",
+            "< 50%",
+            outside < 0.5,
+        )
+
+
+def large() -> Iterator[Row]:
+    setup = "game = pl.ConnectX(); pl.match(game, [pl.MCTS(simulations=9)] * 2, games=2).games"
+    for unit, count, work in (
+        ("simulations", 1_000_000, "pl.MCTS(simulations={}).choose(game.start(), seed=0)"),
+        (
+            "games",
+            2000,
+            "pl.match(game, [pl.MCTS(simulations=100)] * 2, games={}, progress=False).games",
+        ),
+    ):
+        (time1, memory1, _), (time10, memory10, _) = (
+            in_new_process(setup, work.format(n)) for n in (count, 10 * count)
+        )
+        text = f"time {time10 / time1:.1f}×, memory {memory1:.0f} → {memory10:.0f} MB"
+        met = time10 <= 11 * time1 and memory10 <= 11 * max(memory1, 5)
+        yield Row(
+            f"Connect Four, ten times {count:,} {unit}", text, "10×, give or take a tenth", met
+        )
+    peak = in_new_process(
+        "", "pl.MCTS(simulations=8_000_000, rave=True, exploration=9).choose(pl.Y(11).start())"
+    )[2]
+    yield Row(
+        "Peak memory of a process whose uncapped tree is full, with RAVE",
+        f"{peak:.0f} MB",
+        "< 1 GB",
+        peak < 1000,
+    )
+
+
+def first_move() -> Iterator[Row]:
+    for game in GAMES:
+        with run_kernel() as kernel:
+            code = f"import plylab as pl; s = pl.{game!r}.start(); s.play(pl.MCTS().choose(s))"
+            began = time.perf_counter()
+            reply = kernel.execute_interactive(code, output_hook=lambda message: None)
+            took = time.perf_counter() - began
+        yield Row(
+            f"{game!r}: first MCTS move shown in a new kernel",
+            f"{took:.1f} s",
+            "≤ 6 s",
+            took <= 6 and reply["content"]["status"] == "ok",
+        )
+
+
+def interrupt() -> Iterator[Row]:
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a background job starts with it ignored
+    start, late = pl.Y(26).start(), pl.Y(3).start()
+    searches = {
+        "MCTS": lambda state, budget: pl.MCTS(seconds=budget).choose(state),
+        "solve": lambda state, budget: pl.solve(state, seconds=max(budget, 1)),
+        "MinMax": lambda state, budget: pl.MinMax(20).choose(state),
+        "match": lambda state, budget: pl.match(state.game, [pl.MCTS(seconds=budget)] * 2, games=2),
+    }
+    for name, search in searches.items():
+        search(late, 0.01)
+        threading.Timer(1, _thread.interrupt_main).start()
+        began = time.perf_counter()
+        with suppress(KeyboardInterrupt):
+            search(start, 100)
+        delay = time.perf_counter() - began - 1
+        yield Row(f"Interrupt stops {name}", f"{1000 * delay:.0f} ms", "≤ 0.5 s", delay <= 0.5)
+
+
+def evilbot() -> Iterator[Row]:
+    state = pl.Y(11).start()
+    pl.EvilBot(simulations=1).choose(state)
+    for budget in (4.8, 0.1):
+        search = pl.EvilBot(seconds=budget).search(state, seed=0)
+        took = seconds(search.run)
+        text = f"{took:.4f} s, {search.simulations:,} simulations, {search.nodes:,} nodes"
+        yield Row(
+            f"EvilBot's move of {budget} s",
+            text,
+            "within 5%, ≤ 300,000 nodes",
+            abs(took / budget - 1) <= 0.05 and search.nodes <= 300_000,
+        )

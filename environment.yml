@@ -1,0 +1,29 @@
+# The same packages as pyproject.toml with its dask and onnx extras; a test keeps the two alike.
+name: plylab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - anywidget>=0.9
+  - cloudpickle>=3
+  - deap>=1.4
+  - distributed>=2024.8
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - numba>=0.62
+  - numpy>=2
+  - onnx>=1.17
+  - onnxruntime>=1.20
+  - onnxscript>=0.3
+  - pandas>=2.2
+  - papermill>=2.6
+  - pytorch>=2.6
+  - safetensors>=0.4
+  - scipy>=1.13
+  - seaborn>=0.13
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - choix>=0.3.5

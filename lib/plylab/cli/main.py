@@ -1,0 +1,76 @@
+"""The arguments of the `plylab` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from plylab import __version__
+from plylab.cli import hadron, lab, reproduce
+from plylab.errors import InputError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="plylab", description="A workbench for board-game AI.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="command")
+
+    command = commands.add_parser("lab", help="lay out the notebooks and data, and open JupyterLab")
+    command.add_argument("folder", type=Path, metavar="DIR", help="files that are there are kept")
+    command.add_argument("--no-open", action="store_true", help="only lay out the files")
+    command.epilog = "Any other options go to JupyterLab."
+    command.set_defaults(run=lab.run)
+
+    command = commands.add_parser("reproduce", help="run notebooks without a browser")
+    command.add_argument(
+        "numbers", nargs="*", metavar="NN", help="which notebooks; by default, all"
+    )
+    command.add_argument("--effort", choices=("stored", "quick", "full"), default="stored")
+    command.add_argument(
+        "--check", action="store_true", help="recompute a sample of each stored result"
+    )
+    command.add_argument(
+        "--exact-only", action="store_true", help="do not check timed agents and networks"
+    )
+    command.add_argument("--in-place", action="store_true", help="save into notebooks/, not build/")
+    command.set_defaults(run=reproduce.run)
+
+    roles = commands.add_parser("hadron", help="play Hadron over TCP").add_subparsers(
+        required=True, metavar="role"
+    )
+    referee = roles.add_parser("referee", help="wait for two players and judge their game")
+    referee.add_argument(
+        "--seconds", type=float, default=2, help="the limit for a move (default: 2)"
+    )
+    referee.add_argument(
+        "--games", type=int, default=1, help="how many games to referee (default: 1)"
+    )
+    referee.set_defaults(run=hadron.run_referee)
+    player = roles.add_parser("player", help="connect an agent to a referee")
+    player.add_argument(
+        "--agent",
+        default="Annealed(seconds=0.8)",
+        help="a call, or FILE.py:NAME (default: %(default)s)",
+    )
+    player.add_argument("--seed", type=int)
+    player.set_defaults(run=hadron.run_player)
+    for role in (referee, player):
+        role.add_argument("--host", default="127.0.0.1", help="(default: %(default)s)")
+        role.add_argument("--port", type=int, default=hadron.PORT, help="(default: %(default)s)")
+        role.add_argument("--size", type=int, default=9, help="of the board (default: 9)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, others = parser.parse_known_args(argv)
+    if others and options.run is not lab.run:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    options.others = others
+    try:
+        return options.run(options)
+    except (InputError, OSError) as error:
+        print(f"plylab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

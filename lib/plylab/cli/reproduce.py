@@ -1,0 +1,95 @@
+"""`plylab reproduce`: run notebooks from clean kernels."""
+
+import logging
+import os
+import re
+import time
+from argparse import Namespace
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from plylab.errors import InputError
+from plylab.files import workspace, write_whole
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def _tidy(notebook: Any) -> None:
+    """Keep the still pictures; drop widgets, progress bars, and the records of this very run."""
+    notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec",)}
+    notebook.cells = [
+        c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", ())
+    ]
+    for cell in notebook.cells:
+        cell.metadata = {
+            name: value
+            for name, value in cell.metadata.items()
+            if name not in ("papermill", "execution") and value
+        }
+        for output in list(cell.get("outputs", ())):
+            data = output.get("data", {})
+            if data.pop(WIDGET, None) and "text/html" not in data:
+                cell.outputs.remove(output)
+            if "text/html" in data:
+                data.pop("image/svg+xml", None)
+
+
+def _execute(path: Path, effort: str, into: Path) -> tuple[bool, str]:
+    """Run one notebook. Return whether it passed, and what to say of it."""
+    import nbformat
+    import papermill
+
+    logging.disable(logging.WARNING)
+    began = time.perf_counter()
+    try:
+        notebook = papermill.execute_notebook(
+            path, None, {"EFFORT": effort}, cwd=path.parent, progress_bar=False
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback[-2:]))
+        return False, f"{path.stem}: FAILED in cell {error.exec_count}\n{cause}"
+    _tidy(notebook)
+    write_whole(into / path.name, nbformat.writes(notebook).encode() + b"\n")
+    printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", ()))
+    checks = "".join(f"\n  {line}" for line in printed.splitlines() if line.startswith("Checked "))
+    return True, f"{path.stem}: ran in {time.perf_counter() - began:.0f} s{checks}"
+
+
+def _chosen(numbers: list[str]) -> list[Path]:
+    folder = workspace() / "notebooks"
+    paths = sorted(folder.glob("[0-9][0-9]_*.ipynb"))
+    if not paths:
+        raise InputError(
+            "there are no notebooks here: go to the checkout, or run `plylab lab DIR` first"
+        )
+    wanted = {number.zfill(2)[:2] for number in numbers}
+    if missing := wanted - {path.name[:2] for path in paths}:
+        raise InputError(
+            f"there is no notebook {min(missing)}: there are {' '.join(p.name[:2] for p in paths)}"
+        )
+    return [path for path in paths if path.name[:2] in wanted or not wanted]
+
+
+def run(options: Namespace) -> int:
+    from plylab.arena.jobs import cores
+    from plylab.arena.stored import CHECK
+
+    if options.check and options.effort != "stored":
+        raise InputError("--check compares with the stored results: leave out --effort")
+    if options.exact_only and not options.check:
+        raise InputError("--exact-only narrows --check: give both")
+    paths = _chosen(options.numbers)
+    paths.sort(key=lambda path: path.name.startswith("00"))  # the index reads the others
+    if options.check:
+        os.environ[CHECK] = "exact" if options.exact_only else "all"
+    timed = options.effort == "full" or (options.check and not options.exact_only)
+    into = workspace() / ("notebooks" if options.in_place else "build")
+    passed, workers = True, 1 if timed or options.in_place else min(cores(), len(paths))
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        for good, report in pool.map(partial(_execute, effort=options.effort, into=into), paths):
+            print(report, flush=True)
+            passed &= good
+    return 0 if passed else 1

@@ -1,0 +1,251 @@
+"""The board to play and analyze on."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import ipywidgets as widgets
+import traitlets
+
+from plylab.agents.base import Agent, as_agent, check_seed
+from plylab.agents.mcts import MCTS
+from plylab.errors import InputError
+from plylab.games.base import Game, game_named, require_game
+from plylab.games.state import State
+from plylab.view import panels
+from plylab.view.scene import landing_cells
+from plylab.view.session import SOLVER, Session
+from plylab.view.shapes import SEAT_NAMES
+from plylab.view.svg import still, svg
+
+HERE = Path(__file__).parent
+
+
+class _Picture(anywidget.AnyWidget):
+    _esm = (HERE / "board.js").read_text()
+    _css = (HERE / "board.css").read_text()
+    svg = traitlets.Unicode().tag(sync=True)
+
+
+def _state_of(source: Any) -> State:
+    if isinstance(source, State):
+        return source
+    if not isinstance(source, Game) and hasattr(source, "_asdict"):
+        source = source._asdict()
+    if hasattr(source, "keys") and {"game", "moves"} <= set(source.keys()):
+        if hasattr(source, "columns"):
+            raise InputError("a board shows one game: give one row, such as match.games.iloc[0]")
+        game = game_named(source["game"])
+        start = game.from_board(source["diagram"]) if "diagram" in source else game.start()
+        return start._follow(source["moves"])
+    return require_game(source).start()
+
+
+def _seats(game: Game, players: Any) -> list[Agent | None]:
+    if not isinstance(players, list | tuple) or len(players) != game.players:
+        raise InputError(f'{game!r} has {game.players} seats: list "human" or an agent for each')
+    return [None if player == "human" else as_agent(player, game) for player in players]
+
+
+def _row(*children: widgets.Widget) -> widgets.Box:
+    return widgets.Box(children, layout={"flex_flow": "row wrap"})
+
+
+class Board(widgets.VBox):
+    """Click to move. Agents think in the background, and show their reasons as they go.
+
+    source: a game, a state, or a row of `match.games`.
+    players: "human" or an agent for each seat; all human by default.
+    analyst: an agent, or "solver", whose scores are shown whenever no agent is to move.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        players: Sequence[Any] | None = None,
+        *,
+        analyst: Any = None,
+        seed: int | None = None,
+    ) -> None:
+        state = _state_of(source)
+        game = state.game
+        seats = _seats(game, ["human"] * game.players if players is None else players)
+        analyst = analyst if analyst in (None, SOLVER) else as_agent(analyst, game)
+        self._session = Session(state, seats, analyst, check_seed(seed))
+        self._drawing = False
+        super().__init__(self._assemble())
+        self.add_class("plylab-board")
+        self._session.on_change = self._draw
+        self._session.change()
+
+    @property
+    def state(self) -> State:
+        """The position on show."""
+        return self._session.state
+
+    def play(self, move: Any) -> None:
+        """Make a move, as a click would."""
+        self._session.play(move)
+
+    def undo(self) -> None:
+        """Take back moves to the last turn of a human. A running search is cancelled."""
+        self._session.undo()
+
+    def new_game(self) -> None:
+        """Start again. A running search is cancelled."""
+        self._session.new_game()
+
+    def close(self) -> None:
+        """Stop any search and remove the board."""
+        if hasattr(self, "_session"):
+            self._session.close()
+        super().close()
+
+    def _do(self, action: Callable[..., Any], *args: Any) -> None:
+        """Run a control's action. An error raised in a callback would vanish, so show it."""
+        with self._session.lock:
+            if not self._drawing:
+                try:
+                    action(*args)
+                except Exception as error:
+                    self._session.error = (
+                        str(error) if isinstance(error, InputError) else repr(error)
+                    )
+                    self._error.value = escape(self._session.error)
+
+    def _button(self, text: str, action: Callable[..., Any], *args: Any) -> widgets.Button:
+        button = widgets.Button(description=text, layout={"width": "auto"})
+        button.on_click(lambda _: self._do(action, *args))
+        return button
+
+    def _watch(self, widget: widgets.Widget, action: Callable[[Any], Any]) -> Any:
+        widget.observe(lambda change: self._do(action, change["new"]), "value")
+        return widget
+
+    def _menus(self) -> list[widgets.Dropdown]:
+        """A menu for each seat and one for the analyst, with all the agents given and MCTS."""
+        session = self._session
+        given = [*session.players, session.analyst, MCTS(simulations=100_000)]
+        agents = [
+            agent
+            for index, agent in enumerate(given)
+            if isinstance(agent, Agent) and agent not in given[:index]
+        ]
+        named = [(agent.name, agent) for agent in agents]
+
+        def menu(
+            title: str, options: list[tuple[str, Any]], value: Any, action: Any
+        ) -> widgets.Dropdown:
+            choices = [choice for _, choice in options]
+            numbered = [(label, index) for index, (label, _) in enumerate(options)]
+            dropdown = widgets.Dropdown(
+                description=title, options=numbered, value=choices.index(value)
+            )
+            return self._watch(dropdown, lambda index: action(choices[index]))
+
+        def sit(seat: int, player: Agent | None) -> None:
+            session.change(players=[*session.players[:seat], player, *session.players[seat + 1 :]])
+
+        solver = [("Perfect play", SOLVER)] * (
+            self.state.game.players == 2 or session.analyst == SOLVER
+        )
+        return [
+            *(
+                menu(SEAT_NAMES[seat], [("Human", None), *named], player, partial(sit, seat))
+                for seat, player in enumerate(session.players)
+            ),
+            menu(
+                "Analysis",
+                [("Off", None), *named, *solver],
+                session.analyst,
+                lambda analyst: session.change(analyst=analyst),
+            ),
+        ]
+
+    def _assemble(self) -> list[widgets.Widget]:
+        session = self._session
+        self._picture = _Picture()
+        self._picture.on_msg(lambda _, content, buffers: self._do(session.play, content["move"]))
+        self._status, self._error, self._reasons, self._review = (
+            widgets.HTML().add_class(f"plylab-{name}")
+            for name in ("status", "error", "reasons", "review")
+        )
+        self._pause = self._button("Pause", session.toggle)
+        self._others = self._watch(widgets.Dropdown(description="Play"), session.play)
+        self._slider = self._watch(
+            widgets.IntSlider(description="Ply"), lambda ply: session.change(ply=ply)
+        )
+        self._moves = widgets.Textarea(
+            description="Moves", rows=1, placeholder="Type or paste moves"
+        )
+        buttons = _row(
+            self._button("New game", session.new_game),
+            self._button("Undo", session.undo),
+            self._pause,
+            self._button("Review", session.start_review),
+            self._button("Save SVG", self._save, "svg"),
+            self._button("Save PNG", self._save, "png"),
+        )
+        moves = _row(self._moves, self._button("Load", lambda: session.load(self._moves.value)))
+        side = [
+            self._status,
+            buttons,
+            *self._menus(),
+            self._others,
+            self._slider,
+            moves,
+            self._error,
+            self._reasons,
+        ]
+        panel = widgets.VBox(
+            side, layout={"flex": "1 1 26em", "margin": "0 0 0 0.8em", "min_width": "0"}
+        )
+        self._shown: tuple[Any, ...] = (None, None)
+        return [_row(self._picture, panel), self._review]
+
+    def _scores(self) -> dict[str, float] | None:
+        thought = self._session.thought
+        if thought is None or thought[1] is not self.state:
+            return None
+        return dict(zip(self.state._names(thought[2]["move"]), thought[2]["score"], strict=True))
+
+    def _draw(self) -> None:
+        session, state = self._session, self.state
+        self._drawing = True
+        try:
+            self._picture.svg = svg(state, self._scores(), live=True)
+            if self._shown[0] is not session.line:  # else leave what the user is typing
+                self._moves.value = " ".join(session.line[-1].history)
+                self._slider.max = len(session.line) - 1
+            if self._shown[1] is not session.review:
+                self._review.value = (
+                    "" if session.review is None else panels.review_graph(session.review)
+                )
+            self._shown = session.line, session.review
+            self._slider.value = session.ply
+            others = state._names(sorted(set(state._legal()) - landing_cells(state).keys()))
+            self._others.options, self._others.value = others, None
+            self._others.layout.display = None if others else "none"
+            self._pause.description = "Play on" if session.held else "Pause"
+            self._error.value, self._reasons.value = escape(session.error), panels.reasons(session)
+            self._status.value = panels.status(session)
+        finally:
+            self._drawing = False
+
+    def _save(self, kind: str) -> None:
+        from plylab.view.plot import png
+
+        scores = self._scores()
+        content = svg(self.state, scores).encode() if kind == "svg" else png(self.state, scores)
+        mime = "image/svg+xml" if kind == "svg" else "image/png"
+        self._picture.send({"name": f"position.{kind}", "type": mime}, [content])
+
+    def __repr__(self) -> str:
+        return f"Board({self.state!r})"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """The live board, and a still picture for readers who have no kernel."""
+        return super()._repr_mimebundle_(**options) | {"text/html": still(self.state)}

@@ -1,0 +1,58 @@
+"""A position on a matplotlib axis, as vectors that scale with it."""
+
+import io
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, PathPatch, Polygon
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
+
+from plylab.games.state import State
+from plylab.view.scene import scene
+from plylab.view.shapes import Label, Mark
+
+
+def _patch(mark: Mark, points_per_unit: float) -> Circle | Polygon | PathPatch:
+    if isinstance(mark, Label):
+        outline = TextPath((0, 0), mark.text.replace("$", r"\$"), size=1)
+        middle = (outline.vertices[:, 0].min() + outline.vertices[:, 0].max()) / 2
+        place = (
+            Affine2D().translate(-middle, -0.36).scale(mark.size, -mark.size).translate(*mark.at)
+        )
+        return PathPatch(place.transform_path(outline), facecolor=mark.color, linewidth=0)
+    patch = Circle(tuple(mark.points[0]), mark.radius) if mark.radius else Polygon(mark.points)
+    patch.set(facecolor=mark.fill, edgecolor=mark.stroke, joinstyle="round")
+    patch.set(
+        linewidth=mark.width * points_per_unit, alpha=None if mark.opacity == 1 else mark.opacity
+    )
+    return patch
+
+
+def plot(state: State, ax: Axes | None, scores: Mapping[str, float] | None) -> Axes:
+    picture = scene(state, scores)
+    size = picture.high - picture.low
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=tuple(3.4 * size / size.max()))[1]
+    points_per_unit = (ax.bbox.size / size).min() * 72 / ax.figure.dpi
+    for mark in picture.marks:
+        ax.add_artist(_patch(mark, points_per_unit)).set_in_layout(False)
+    (left, top), (right, bottom) = picture.low, picture.high
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
+def png_of(figure: Figure, dpi: float = 130) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight", facecolor="white")
+    return buffer.getvalue()
+
+
+def png(state: State, scores: Mapping[str, float] | None) -> bytes:
+    figure = Figure(figsize=(5, 5))
+    plot(state, figure.subplots(), scores)
+    return png_of(figure, dpi=200)

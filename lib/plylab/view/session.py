@@ -1,0 +1,169 @@
+"""The game behind a board: its moves, who sits where, and the one search that may be running."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from plylab.agents.base import Agent, Reasons
+from plylab.errors import InputError, OutOfTimeError
+from plylab.games.state import State
+from plylab.jit.control import Cancelled, poll, stoppable
+from plylab.jit.rng import derive
+
+REFRESH = 0.2  # seconds between two views of a running search
+PACE = 0.4  # the least time for a move when only agents play, so that one can follow
+SOLVER_SECONDS = 15
+SOLVER = "solver"  # in place of an analyst
+
+
+class Session:
+    """Every change cancels the running search, under the lock that its results must also take.
+
+    So a move that was found for an earlier position never lands. `on_change` is called under that
+    lock, from any thread.
+    """
+
+    def __init__(self, state: State, players: list[Agent | None], analyst: Any, seed: int) -> None:
+        self.line = state._line()
+        self.ply = len(self.line) - 1
+        self.opening = self.line[:1] if state.is_over else self.line
+        self.players, self.analyst, self.paused = players, analyst, False
+        self.thought: tuple[str, State, Reasons] | None = None  # whose, and about which state
+        self.review: Any = None
+        self.busy = self.error = ""
+        self.on_change: Callable[[], None] = lambda: None
+        self.lock = threading.RLock()
+        self._seeds = (derive(seed, count) for count in itertools.count())
+        self._stop = threading.Event()
+
+    @property
+    def state(self) -> State:
+        return self.line[self.ply]
+
+    @property
+    def held(self) -> bool:
+        """Whether agents wait: the game is paused, or an earlier position is on show."""
+        return self.paused or self.ply < len(self.line) - 1
+
+    @property
+    def mover(self) -> Agent | None:
+        """The agent that is to move now, if any."""
+        return None if self.held or self.state.is_over else self.players[self.state.player]
+
+    def change(self, **values: Any) -> None:
+        """Set attributes, and start on whatever the position now calls for."""
+        with self.lock:
+            if "line" in values:
+                values = {"ply": len(values["line"]) - 1, "review": None} | values
+            vars(self).update({"error": "", "thought": None} | values)
+            if self.mover is not None:
+                self._start(f"{self.mover.name} is thinking…", self._move, self.mover)
+            elif self.analyst is None or self.state.is_over:
+                self._start("", None)
+            elif self.analyst == SOLVER:
+                self._start("Solving…", self._solve)
+            else:
+                self._start(f"{self.analyst.name} is analyzing…", self._think, self.analyst)
+
+    def play(self, move: Any) -> None:
+        """A human's move. At an earlier position, it replaces the moves that followed."""
+        with self.lock:
+            if self.mover is not None:
+                raise InputError(
+                    f"it is {self.mover.name}'s turn: wait, or pause to move in its place"
+                )
+            self.change(line=[*self.line[: self.ply + 1], self.state.play(move)])
+
+    def load(self, text: str) -> None:
+        """Replace the game by the moves in `text`, played from its first position."""
+        self.change(line=self.line[0]._follow(text)._line())
+
+    def undo(self) -> None:
+        """Go back to the last turn of a human; with none, go back one ply and pause."""
+        with self.lock:
+            turns = [ply for ply in range(self.ply) if self.players[self.line[ply].player] is None]
+            ply = turns[-1] if turns else max(self.ply - 1, 0)
+            self.change(line=self.line[: ply + 1], paused=self.paused or not turns)
+
+    def new_game(self) -> None:
+        """Start again from the position that the board was opened on, unless that game was over."""
+        self.change(line=self.opening, paused=False)
+
+    def toggle(self) -> None:
+        """Pause, or let the agents play on from the position on show."""
+        with self.lock:
+            if self.held:
+                self.change(line=self.line[: self.ply + 1], paused=False)
+            else:
+                self.change(paused=True)
+
+    def start_review(self) -> None:
+        with self.lock:
+            self.error, self.paused = "", self.paused or self.mover is not None
+            self._start("Reviewing…", self._review, self.line[-1])
+
+    def close(self) -> None:
+        self._stop.set()
+
+    def _start(self, busy: str, work: Callable[..., object] | None, *args: Any) -> None:
+        self._stop.set()
+        self._stop, self.busy = threading.Event(), busy
+        self.on_change()
+        if work is not None:
+            job = (self._stop, work, self.state, next(self._seeds), *args)
+            threading.Thread(target=self._work, args=job, daemon=True).start()
+
+    def _work(self, stop: threading.Event, work: Callable[..., object], *args: Any) -> None:
+        with stoppable(stop), suppress(Cancelled):
+            try:
+                work(*args)
+                self._publish(busy="")
+            except OutOfTimeError:
+                self._publish(
+                    busy="",
+                    error=f"Too large to solve in {SOLVER_SECONDS} s: try a later position.",
+                )
+            except Exception as error:  # raised on this thread, it would vanish
+                paused = self.paused or self.mover is not None
+                self._publish(busy="", error=f"{type(error).__name__}: {error}", paused=paused)
+
+    def _publish(self, **values: Any) -> None:
+        """Show results, unless this thread's search has been cancelled."""
+        with self.lock:
+            poll()
+            vars(self).update(values)
+            self.on_change()
+
+    def _think(self, state: State, seed: int, agent: Agent) -> int:
+        shown = time.perf_counter()
+        for best, reasons in agent._think(state, seed):  # noqa: B007 (the last best is the move)
+            if time.perf_counter() > shown + REFRESH:
+                self._publish(thought=(agent.name, state, reasons()))
+                shown = time.perf_counter()
+        self._publish(thought=(agent.name, state, reasons()))
+        return best
+
+    def _move(self, state: State, seed: int, agent: Agent) -> None:
+        began = time.perf_counter()
+        move = self._think(state, seed, agent)
+        if all(self.players):
+            time.sleep(max(0, began + PACE - time.perf_counter()))
+        with self.lock:
+            poll()
+            self.change(line=[*self.line, state._after(move)], thought=self.thought)
+
+    def _solve(self, state: State, seed: int) -> None:
+        from plylab.arena.solving import move_scores
+
+        scores = move_scores(state, SOLVER_SECONDS)
+        results = [("draw", "win", "loss")[score] for score in scores.values()]
+        reasons = {"move": list(scores), "score": list(scores.values()), "result": results}
+        self._publish(thought=("Perfect play", state, reasons))
+
+    def _review(self, state: State, seed: int, final: State) -> None:
+        from plylab.arena.reviewing import review
+
+        self._publish(review=review(final, seconds=SOLVER_SECONDS))

@@ -1,0 +1,157 @@
+"""The look of the notebooks' figures, and the three kinds of chart that they share."""
+
+import re
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from plylab.view.shapes import SEAT_COLORS, SEAT_NAMES
+
+__all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "dots", "review", "use"]
+
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_AGENTS = {
+    "MCTS": 0,
+    **dict.fromkeys(["Hyperion", "EvilBot", "SevenRow", "Annealed"], 1),
+    "AlphaZero": 2,
+    **dict.fromkeys(["DQN", "Negamax", "kaggle"], 3),
+    **dict.fromkeys(["Zenith", "MinMax"], 4),
+    **dict.fromkeys(["Greedy", "RuleBased"], 5),
+    "Random": 6,
+}
+_GRAY = "#666666"
+
+
+def use() -> None:
+    """Style all later figures: one column wide, color-blind-safe, with real text in PDFs."""
+    plt.style.use(
+        {
+            "figure.figsize": (5.2, 3.1),
+            "figure.dpi": 110,
+            "figure.constrained_layout.use": True,
+            "font.size": 9,
+            "axes.titlesize": 9.5,
+            "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "grid.color": "#e8e8e8",
+            "legend.frameon": False,
+            "pdf.fonttype": 42,
+        }
+    )
+
+
+def color(name: str) -> str:
+    """An agent's color, by the first word of its name. Agents that share one never share a game."""
+    word = re.split(r"\W", str(name))[0]
+    return PALETTE[_AGENTS[word]] if word in _AGENTS else _GRAY
+
+
+def dots(
+    table: pd.DataFrame, value: str = "score", *, ax: Axes | None = None, even: float | None = None
+) -> Axes:
+    """A row of the chart for each row of `table`: `value` as a dot, `low` to `high` as a bar.
+
+    `even` draws a dashed line at that value.
+    """
+    ax = ax or plt.subplots(figsize=(5.2, 0.9 + 0.27 * len(table)))[1]
+    names = [
+        ", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in table.index
+    ]
+    colors, rows = [color(name) for name in names], range(len(table))
+    ax.hlines(rows, table["low"], table["high"], colors=colors, linewidth=1.6)
+    ax.scatter(table[value], rows, c=colors, s=22, zorder=3)
+    ax.set_yticks(rows, names, parse_math=False)
+    ax.set(ylim=(len(table) - 0.5, -0.5), xlabel=f"{value} (95% interval)")
+    if even is not None:
+        ax.axvline(even, color=_GRAY, linestyle="--", linewidth=0.8)
+    return ax
+
+
+def band(
+    table: pd.DataFrame,
+    x: str,
+    y: str = "score",
+    *,
+    by: str | None = None,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """`y` against `x`, a line for each value of `by`, shaded from `low` to `high`.
+
+    If there are columns such as `elo_low` and `elo_high` for `y`, those are shaded. Other options
+    go to `ax.plot`.
+    """
+    ax = ax or plt.subplots()[1]
+    low, high = (f"{y}_{end}" if f"{y}_{end}" in table else end for end in ("low", "high"))
+    parts = list(table.groupby(by, sort=False)) if by else [(None, table)]
+    known = {color(str(name)) for name, _ in parts} - {_GRAY}
+    for (name, part), marker in zip(parts, "osD^v<>ph*" * len(parts), strict=False):
+        look: dict[str, Any] = {"marker": marker if len(part) < 20 else None, "markersize": 3.5}
+        if by:
+            look |= {
+                "label": str(name),
+                "color": color(str(name)) if len(known) == len(parts) else None,
+            }
+        (drawn,) = ax.plot(part[x], part[y], **look | options)
+        ax.fill_between(
+            part[x], part[low], part[high], color=drawn.get_color(), alpha=0.16, linewidth=0
+        )
+    ax.set(xlabel=x, ylabel=f"{y} (95% interval)")
+    if by:
+        for text in ax.legend().get_texts():
+            text.set_parse_math(False)
+    return ax
+
+
+def review(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The graph of `pl.review`: the value after each ply, with the blunders marked."""
+    ax = ax or plt.subplots(figsize=(5.2, 2.4))[1]
+    three = table["seat"].nunique() > 2
+    values = table["after"] if three else table["after"] * (1 - 2 * table["seat"])
+    for seat, part in values.groupby(table["seat"]) if three else [(0, values)]:
+        ax.step(
+            part.index, part, where="post", color=SEAT_COLORS[seat] if three else _GRAY, linewidth=1
+        )
+    for exact, label in ((True, "exact"), (False, "estimate")):
+        if len(part := values[table["exact"] == exact]):
+            ax.plot(
+                part.index,
+                part,
+                "o",
+                color=_GRAY,
+                mfc=_GRAY if exact else "white",
+                ms=3.5,
+                label=label,
+            )
+    for seat, blunders in table[table["blunder"]].groupby("seat"):
+        label = f"blunder, {SEAT_NAMES[seat].split()[0]}"
+        ax.plot(
+            blunders.index,
+            values[blunders.index],
+            "XP*"[seat],
+            color=SEAT_COLORS[seat],
+            ms=8,
+            label=label,
+        )
+    for ply in table.index[table["decisive"]]:
+        ax.axvline(ply, color="black", linestyle=":", linewidth=1)
+        ax.set_title(
+            f"Ply {ply} was decisive: {table['move'][ply]}, not {table['best'][ply]}",
+            parse_math=False,
+        )
+    ax.set(
+        xlabel="ply",
+        ylabel=f"value for {'the mover' if three else 'Red'}",
+        ylim=(-1.2, 1.2),
+        yticks=(-1, 0, 1),
+    )
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.1)
+    return ax

@@ -1,0 +1,108 @@
+"""The package, its environment, its notebooks and its docs."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+
+import nbformat
+import plylab as pl
+import pytest
+import yaml
+from helpers import ROOT
+from plylab.cli.main import main
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def python(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, *arguments], check=True, stdout=subprocess.PIPE, text=True, **options
+    ).stdout
+
+
+def test_the_two_lists_of_packages_agree():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    renamed = {
+        re.sub("^pytorch", "torch", line).replace("matplotlib-base", "matplotlib")
+        for line in conda + pip["pip"]
+    }
+    assert renamed - {"pip", "python=3.12"} == {
+        *project["dependencies"],
+        *extras["dask"],
+        *extras["onnx"],
+    }
+
+
+def test_a_search_loads_nothing_heavy():
+    loaded = python(
+        "-c", "import sys, plylab as pl; pl.MCTS(), pl.Y(), pl.match; print(*sys.modules)"
+    ).split()
+    assert not {"torch", "deap", "distributed", "bitbully", "matplotlib"} & set(loaded)
+
+
+def test_every_public_name_exists_and_is_in_the_reference():
+    reference = (ROOT / "docs/reference.md").read_text()
+    for name in pl.__all__:
+        assert getattr(pl, name) is not None
+        assert re.search(rf"`(@?pl\.)?{name}\b", reference), name
+
+
+def test_the_readmes_example_runs(workspace):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    exec(example, {})
+    assert any((workspace / "figures").glob("*.pdf"))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_committed_notebooks_are_run_still_and_public(path):
+    notebook = nbformat.read(path, 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in code)
+    assert "jupyter.widget" not in path.read_text()
+    assert not [
+        output for cell in code for output in cell.outputs if output.get("name") == "stderr"
+    ]
+    assert not re.search(
+        r"\._[a-z]|from plylab|import plylab\.", "\n".join(cell.source for cell in code)
+    )
+
+
+def test_the_installed_wheel_works_outside_the_checkout(tmp_path):
+    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    python(
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--target",
+        tmp_path / "site",
+        *tmp_path.glob("*.whl"),
+    )
+    elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    code = "import plylab as pl; pl.AlphaZero.pretrained(pl.Y(7)), pl.Board; print(pl.__file__)"
+    assert python("-c", code, **elsewhere).startswith(str(tmp_path / "site"))
+    edited = tmp_path / "work/notebooks" / NOTEBOOKS[0].name
+    python("-m", "plylab", "lab", "work", "--no-open", **elsewhere)
+    assert edited.read_bytes() == NOTEBOOKS[0].read_bytes()
+    assert sorted(os.listdir(tmp_path / "work/data/results")) == sorted(
+        os.listdir(ROOT / "data/results")
+    )
+    edited.write_text("mine")
+    assert "Kept your" in python("-m", "plylab", "lab", "work", "--no-open", **elsewhere)
+    assert edited.read_text() == "mine"
+
+
+def test_reproduce_reports_a_failure(workspace, capsys):
+    cells = [nbformat.v4.new_code_cell("raise ValueError(EFFORT)")]
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=cells, metadata=metadata), workspace / "notebooks/01_x.ipynb"
+    )
+    assert main(["reproduce", "1", "--effort", "quick"]) == main(["reproduce", "02"]) == 1
+    printed = capsys.readouterr()
+    assert "ValueError: quick" in printed.out and "no notebook 02" in printed.err
