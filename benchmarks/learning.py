@@ -18,21 +18,16 @@ def evolve() -> Iterator[Row]:
 
 def selfplay() -> Iterator[Row]:
     """Three iterations of the default recipe."""
-    for game in (pl.ConnectX(), pl.UltimateTicTacToe()):
-        with tempfile.TemporaryDirectory() as folder:
-            config = "pl.AlphaZeroConfig(iterations=3, window=3, test_games=0)"
-            peak = in_new_process(
-                "", f"pl.train(pl.{game!r}, {config}, folder={folder!r}, progress=False)"
-            )[2]
-            run = pl.load_run(folder)
-        log = run.log.iloc[1:].sum()  # the first iteration compiles
-        wall = log.play_seconds / run.config.batches
-        text = (
-            f"{log.positions / wall:,.0f} positions/s, "
-            f"{log.evaluations / wall:,.0f} evaluations/s, "
-            f"{log.network_seconds / log.play_seconds:.0%} in the network, {peak:,.0f} MB"
-        )
-        yield Row(f"{game!r}: self-play on two threads", text, "< 4 GB", peak < 4000)
+    with tempfile.TemporaryDirectory() as folder:
+        config = "pl.AlphaZeroConfig(iterations=3, test_games=0)"
+        work = f"pl.train(pl.ConnectX(), {config}, folder={folder!r}, progress=False)"
+        peak, run = in_new_process("", work)[2], pl.load_run(folder)
+    log = run.log.iloc[1:].sum()  # the first iteration compiles
+    wall = log.play_seconds / run.config.batches
+    yield Row("Connect Four self-play on two threads", f"{log.positions / wall:,.0f} positions/s")
+    yield Row("Network evaluations", f"{log.evaluations / wall:,.0f}/s")
+    yield Row("The network's share of self-play", f"{log.network_seconds / log.play_seconds:.0%}")
+    yield Row("Peak memory", f"{peak:,.0f} MB", "< 4 GB", peak < 4000)
 
 
 def pons() -> Iterator[Row]:

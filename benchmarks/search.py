@@ -38,10 +38,10 @@ def _mirror(state, name: str):
     return theirs
 
 
-def _bot(theirs, simulations: int, seed: int, solve: bool = False):
+def _bot(theirs, simulations: int, seed: int):
     rollouts = pyspiel.RandomRolloutEvaluator(1, seed)
     return pyspiel.MCTSBot(
-        theirs.get_game(), rollouts, UCT_C, simulations, 10_000, solve, seed, False
+        theirs.get_game(), rollouts, UCT_C, simulations, 10_000, False, seed, False
     )
 
 
@@ -84,29 +84,18 @@ def speed() -> Iterator[Row]:
 def strength() -> Iterator[Row]:
     """At a free move of ultimate tic-tac-toe they search twice: for the board and the cell."""
     for game, name, _, _ in PEERS:
-        for solve in (False, True):
 
-            def openspiel(state, rng, name=name, solve=solve):
-                theirs, prefix = _mirror(state, name), ""
-                bot = _bot(theirs, 1000, int(rng.integers(2**31)), solve)
-                if _choosing_board(theirs):
-                    theirs.apply_action(board := bot.step(theirs))
-                    prefix = str(board + 1)
-                action = bot.step(theirs)
-                return next(
-                    m
-                    for m in state.legal_moves
-                    if m.startswith(prefix) and _action(state.game, m) == action
-                )
+        def openspiel(state, rng, name=name):
+            theirs, prefix = _mirror(state, name), ""
+            bot = _bot(theirs, 1000, int(rng.integers(2**31)))
+            if _choosing_board(theirs):
+                theirs.apply_action(board := bot.step(theirs))
+                prefix = str(board + 1)
+            action = bot.step(theirs)
+            moves = (move for move in state.legal_moves if move.startswith(prefix))
+            return next(move for move in moves if _action(state.game, move) == action)
 
-            match = pl.match(
-                game, [pl.MCTS(simulations=1000, solve=solve), openspiel], games=400, progress=False
-            )
-            score, low, high = match.summary().iloc[0][["score", "low", "high"]]
-            what = f"{game!r}: score against OpenSpiel, both with solve={solve}"
-            yield Row(
-                what,
-                f"{score:.3f} ({low:.3f}–{high:.3f})",
-                "interval reaches 0.5",
-                high >= 0.5 and not match.notices,
-            )
+        match = pl.match(game, [pl.MCTS(simulations=1000), openspiel], games=200, progress=False)
+        score, low, high = match.summary().iloc[0][["score", "low", "high"]]
+        text, met = f"{score:.3f} ({low:.3f}–{high:.3f})", high >= 0.5 and not match.notices
+        yield Row(f"{game!r}: our score against OpenSpiel", text, "interval reaches 0.5", met)

@@ -31,6 +31,10 @@ CELLS = [
     '["human", pl.MCTS(simulations=200_000, name="MCTS")], seed=1)',
     "pl.Board(pl.Hadron(), [pl.Random(), pl.Random()])",
 ]
+SETTINGS = {
+    "notebook-extension/tracker": '{"windowingMode": "none"}',
+    "apputils-extension/notification": '{"fetchNews": "false"}',
+}
 SLOW, OPPONENT, AGENTS = 5, 6, 7
 
 
@@ -42,9 +46,10 @@ def page(tmp_path_factory):
     )
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, folder / "boards.ipynb")
-    settings = folder / "config/lab/user-settings/@jupyterlab/notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    for name, text in SETTINGS.items():
+        path = folder / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
     homes = {
         f"JUPYTER_{kind}_DIR": str(folder / kind.lower()) for kind in ("CONFIG", "RUNTIME", "DATA")
     }

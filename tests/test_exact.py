@@ -111,11 +111,15 @@ def test_new_weights_do_not_recompile_and_real_wins_outrank_any_value():
 
 
 def test_a_heuristic_that_cannot_be_compiled_runs_in_python():
+    calls = []
+
     def tabular(board, seat, weights):
+        calls.append(seat)
         return pd.Series(board[:, 3]).eq(seat).sum()
 
     with pytest.warns(UserWarning, match="tabular runs in Python"):
         assert pl.Negamax(tabular, depth=1).choose(FOUR.start()) == "4"
+    assert calls == [0] * 7
     with pytest.raises(KeyboardInterrupt), interrupt_after(0.2):
         pl.Negamax(tabular, depth=40).choose(FOUR.start())
 

@@ -195,6 +195,12 @@ def test_search_wins_blocks_and_stays_legal_whatever_the_priors():
     assert [agent.choose(FOUR.position(moves)) for moves in ("12121", "123212")] == ["1", "2"]
 
 
+def test_a_network_that_raises_forfeits():
+    broken = pl.DQN(network=torch.nn.Linear(1, 1), trained_on=repr(FOUR))
+    with pytest.warns(UserWarning, match="forfeited 4 of its games, the first by RuntimeError"):
+        pl.match(FOUR, [broken, pl.Random()], games=4)
+
+
 def test_an_illegal_moves_q_value_changes_neither_move_nor_target():
     agent = pl.DQN(network=Constant([1e9, 0.2, 0.7] + [0.0] * 6, 3), trained_on=repr(CUBE))
     assert agent.choose(CUBE.position("111")) == "3"
@@ -260,7 +266,8 @@ def test_shipped_networks_beat_mcts_at_equal_simulations(game):
         pl.AlphaZero.pretrained(game, simulations=200),
         *[pl.MCTS(simulations=200)] * (game.players - 1),
     ]
-    assert pl.match(game, agents, games=96, opening=2).summary().low.iloc[0] > 1 / game.players
+    games = 288 if isinstance(game, pl.Hadron) else 48  # its lead is the smallest
+    assert pl.match(game, agents, games=games, opening=2).summary().low.iloc[0] > 1 / game.players
 
 
 def test_the_shipped_connect_four_network_on_ponss_positions(pons):

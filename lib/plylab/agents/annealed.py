@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ def _terms(rules: Any, judge: Any, position: Ints, seat: int, tiles: int) -> tup
     return judge.terms(rules, position, seat, tiles)
 
 
-@cache
+@lru_cache(maxsize=256)
 def _model(agent: "Annealed", cells: int) -> Any:
     weights = [list(agent.weights(tiles).values()) for tiles in range(cells + 1)]
     return record(_Judge(np.array(weights, np.float64), bool(agent.normalize), 0))

@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import linecache
 import re
+import sys
 from dataclasses import fields, is_dataclass
 from functools import partial
 from types import FunctionType, ModuleType
@@ -48,18 +49,25 @@ def _source(function: FunctionType) -> Any:
     return _syntax(found) if found else (code.co_code, code.co_consts, code.co_names)
 
 
+def _is_own(value: Any) -> bool:
+    """Whether `value` is a function from a notebook or the user's files, not from a library."""
+    if not is_users(value) or str(value.__module__).split(".")[0] in sys.stdlib_module_names:
+        return False
+    return not re.search(r"(site|dist)-packages|^<string>$", value.__code__.co_filename)
+
+
 def describe(value: Any, seen: frozenset[int] = frozenset()) -> Any:
     """`value` as plain data. A user's function is its source and all that it refers to."""
     if id(value) in seen:
         return "…"
     inner = partial(describe, seen=seen | {id(value)})
-    if is_users(value) and "site-packages" not in value.__code__.co_filename:
+    if _is_own(value):
         return _source(value), inner(value.__defaults__), inner(references(value))
     if isinstance(value, type):
-        own = [
-            member for base in value.__mro__ for member in vars(base).values() if is_users(member)
-        ]
-        return value.__name__, inner(own if value.__module__ == "__main__" else [])
+        members = [member for base in value.__mro__ for member in vars(base).items()]
+        own = [member for _, member in members if _is_own(member)]
+        settings = {name: v for name, v in members if name in ("shape", "moves", "players")}
+        return value.__name__, inner(own and [own, settings])
     if isinstance(value, ModuleType | FunctionType):
         return value.__name__
     if isinstance(value, partial):

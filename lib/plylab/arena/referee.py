@@ -47,7 +47,7 @@ def random_opening(start: State, plies: int, seed: int) -> State:
     raise InputError(f"random play hardly ever lasts {plies} plies here: give a shorter opening")
 
 
-Playing = Generator[tuple[int, State, int], tuple[int, float], Result]
+Playing = Generator[tuple[int, State, int], tuple[int, float] | None, Result]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Referee:
             waiting: dict[int, list[tuple[int, State, int]]] = {}
             for number, answer in answers.items():
                 try:
-                    agent, state, seed = games[number].send(answer)  # type: ignore[arg-type]
+                    agent, state, seed = games[number].send(answer)
                     waiting.setdefault(agent, []).append((number, state, seed))
                 except StopIteration as end:
                     results[number] = end.value
@@ -91,11 +91,13 @@ class Referee:
             for agent, requests in waiting.items():
                 asking, states, seeds = zip(*requests, strict=True)
                 began = time.perf_counter()
-                moves = self.agents[agent]._moves(list(states), list(seeds))
+                try:
+                    moves = self.agents[agent]._moves(list(states), list(seeds))
+                except Exception:  # let each game ask again alone, and forfeit if it must
+                    answers |= dict.fromkeys(asking)
+                    continue
                 each = (time.perf_counter() - began) / len(moves)
-                answers |= {
-                    number: (move, each) for number, move in zip(asking, moves, strict=True)
-                }
+                answers |= {n: (move, each) for n, move in zip(asking, moves, strict=True)}
         return [results[number] for number in numbers]
 
     def _play(self, number: int) -> Playing:
@@ -108,8 +110,8 @@ class Referee:
             if state._outcome != ONGOING:
                 break
             seat, agent = state._seat, self.agents[seating[state._seat]]
-            if agent._batched:
-                move, spent = yield seating[seat], state, seed + ply
+            if agent._batched and (answer := (yield seating[seat], state, seed + ply)):
+                move, spent = answer
             else:
                 began = time.perf_counter()
                 try:

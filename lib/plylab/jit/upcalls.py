@@ -14,7 +14,7 @@ from numba.extending import lower_builtin, type_callable
 def upcall(function: Callable[..., float | None]) -> Callable[..., float]:
     """`function`, callable from compiled code. It takes the GIL, and an error unwinds the callers.
 
-    Its arguments are integers, and whole arrays that came from Python.
+    Its arguments, four at most, are integers and whole arrays that came from Python.
     """
 
     def call(*args: Any) -> float:
@@ -22,7 +22,7 @@ def upcall(function: Callable[..., float | None]) -> Callable[..., float]:
 
     @type_callable(call)
     def typing(context: Any) -> Any:
-        return lambda first=None, second=None, third=None: types.float64
+        return lambda a=None, b=None, c=None, d=None: types.float64
 
     @lower_builtin(call, types.VarArg(types.Any))
     def lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -179,7 +179,7 @@ class Board(widgets.VBox):
             widgets.IntSlider(description="Ply"), lambda ply: session.change(ply=ply)
         )
         self._moves = widgets.Textarea(
-            description="Moves", rows=1, placeholder="Type or paste moves"
+            description="Moves", rows=2, placeholder="Type or paste moves"
         )
         buttons = _row(
             self._button("New game", session.new_game),

@@ -33,6 +33,8 @@ class LiveCurves:
             else:
                 right.plot(log["iteration"], log["game_length"])
                 right.set(xlabel="iteration", ylabel="plies a game")
+        for ax in figure.axes:
+            ax.locator_params(axis="x", integer=True)
         picture = HTML(as_html(figure))
         if self._handle is None:
             self._handle = display(picture, display_id=True)

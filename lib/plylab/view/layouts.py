@@ -76,7 +76,7 @@ def _ultimate(game: ultimate.UltimateTicTacToe, state: State) -> Layout:
         for seat in range(2):
             if geometry.cells_in_full_lines(game.lines, small[index], seat):
                 owners[index] = seat
-                result.overlay.append(piece(middle, seat, 1.25, opacity=0.45))
+                result.frame.append(piece(middle, seat, 1.3, opacity=0.4))
     result.overlay += _strokes(middles, _full_lines(game.lines, owners, state.winner))
     result.names_on_cells = True
     return result

@@ -27,9 +27,9 @@ def status(session: Session) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return f'<td class="text" title="{escape(value)}">{escape(value)}</td>'
-    if isinstance(value, Integral) or abs(value) >= 1000:
+    if isinstance(value, Integral) or abs(value) >= 100:
         return f"<td>{value:,.0f}</td>"
-    return f"<td>{'' if math.isnan(value) else f'{value:.3g}'}</td>"
+    return f"<td>{'' if math.isnan(value) else f'{value:.3f}'}</td>"
 
 
 def reasons(session: Session) -> str:
@@ -39,7 +39,9 @@ def reasons(session: Session) -> str:
     name, state, columns = session.thought
     columns = columns | {"move": state._names(columns["move"])}
     rows = sorted(zip(*columns.values(), strict=True), key=lambda row: -row[1])[:MOST_ROWS]
-    head = "".join(f"<th>{escape(column.replace('_', ' '))}</th>" for column in columns)
+    kinds = [' class="text"' * isinstance(value, str) for value in rows[0]]
+    titles = zip(kinds, columns, strict=True)
+    head = "".join(f"<th{kind}>{escape(title.replace('_', ' '))}</th>" for kind, title in titles)
     body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
     about = "sees it so" if state is session.state else f"played {session.state.history[-1]}"
     return (
