@@ -41,12 +41,12 @@ def _compiled_seconds(game, moves: list[str]) -> float:
     total = 0.0
     for state in (state for text in moves for state in game.position(text)._line()[:-1]):
         tree = mcts.new_tree(len(game.moves), len(state._position), 100, 0)
-        common = (game._rules, None, tree, (1.414, 1000, False), state._position, state.player)
-        mcts.simulate(*common, 0, None, None)
+        common = (game._rules, None, tree, (1.414, 1000), state._position, state.player)
+        mcts.simulate(*common, 0, None, None, None)
         began = time.perf_counter()
-        mcts.simulate(*common, 0, None, None)
+        mcts.simulate(*common, 0, None, None, None)
         between = time.perf_counter()
-        mcts.simulate(*common, 100, None, None)
+        mcts.simulate(*common, 100, None, None, None)
         total += time.perf_counter() - between - (between - began)
     return total
 

@@ -68,8 +68,8 @@ class MCTS(Agent):
         settings = (
             number("exploration", self.exploration, 0, 1000),
             whole("max_nodes", cap, 2, MOST_NODES),
-            bool(one_of("solve", self.solve, (False, True))),
         )
+        one_of("solve", self.solve, (False, True))
         one_of("rave", self.rave, (False, True))
         self._set(_settings=settings)
 
@@ -201,6 +201,7 @@ class Search:
             state._position,
             state._seat,
             count,
+            True if self._agent.solve else None,
             self._amaf,
             self._played,
         )

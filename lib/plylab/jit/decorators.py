@@ -18,17 +18,17 @@ Array = NDArray[Any]
 Ints = NDArray[np.int64]
 
 njit: Any = numba.njit  # its stubs lack the options used here
-LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     """Compile an entry point for Python. It releases the GIL while it runs."""
-    return cast(F, njit(nogil=True, no_cfunc_wrapper=True, **LEAN)(function))
+    return cast(F, njit(nogil=True, **LEAN)(function))
 
 
 def brief(function: F) -> F:
     """Compile an entry point too short to be worth handing the GIL to another thread."""
-    return cast(F, njit(no_cfunc_wrapper=True, **LEAN)(function))
+    return cast(F, njit(**LEAN)(function))
 
 
 def inline(function: F) -> F:

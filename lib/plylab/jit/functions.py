@@ -12,7 +12,12 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-CHECKED: dict[str, Any] = {"_nrt": True, "boundscheck": True, "error_model": "python"}
+CHECKED: dict[str, Any] = {
+    "_nrt": True,
+    "boundscheck": True,
+    "error_model": "python",
+    "no_cfunc_wrapper": True,
+}
 
 
 def is_users(value: Any) -> bool:

@@ -79,9 +79,7 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 def _compile(function: FunctionType, checked: bool) -> Any:
     options = CHECKED if checked else LEAN
     source = with_helpers(function) if is_users(function) else function
-    return njit(forceinline=not checked, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(
-        source
-    )
+    return njit(forceinline=not checked, no_cpython_wrapper=True, **options)(source)
 
 
 def _as_field(value: Any) -> Any:

@@ -94,7 +94,7 @@ def _select(tree: Tree, parent: int, exploration: float) -> int:
     spread = SQRT_LOG[node.visits & 0xFFFF] if node.visits < 1 << 16 else np.log(node.visits) ** 0.5
     scale = np.float32((1 << 21) / (2 + 5 * exploration))  # √ln N stays below 5
     weight = np.float32(exploration * scale) * np.float32(spread)
-    first = np.int64(node.first)
+    first: Any = np.int64(node.first)
     for child in (0, 2, 4, 6):  # one of them is likely to be read next
         prefetch(tree.nodes, first + child)
     return first + argmax_bound(
@@ -197,10 +197,10 @@ def _most_visited(tree: Tree) -> int:
 
 @inline
 def _descend(
-    rules: Any, tree: Tree, seat: int, settings: tuple[float, int, bool], amaf: Any
+    rules: Any, tree: Tree, seat: int, settings: tuple[float, int], solve: Any, amaf: Any
 ) -> tuple[int, int, int]:
     """Select moves down to a leaf. Return its depth, the seat to move there and its outcome."""
-    exploration, max_nodes, solve = settings
+    exploration, max_nodes = settings
     nodes, full = tree.nodes, tree.tally[NODES] >= max_nodes
     # A leaf gets children of its own only after a visit for every few of its siblings. Those first
     # visits could but sample its moves at random, which its rollouts do for less.
@@ -225,7 +225,7 @@ def _descend(
         tree.path[depth] = slot
         outcome = rules.play(tree.position, seat, nodes[slot].move)
         seat = next_seat(seat, rules.players)
-        if solve:
+        if solve is not None:
             if outcome != ONGOING:
                 nodes[slot].proof = outcome
             outcome = nodes[slot].proof
@@ -237,17 +237,18 @@ def simulate(
     rules: Any,
     playout: Any,
     memory: tuple[Array, Array, Ints],
-    settings: tuple[float, int, bool],
+    settings: tuple[float, int],
     root: Ints,
     root_seat: int,
     count: int,
+    solve: Any,
     amaf: Any,
     played: Any,
 ) -> tuple[int, bool]:
     """Run `count` more simulations. Return the best move so far, and whether it is proven.
 
-    `settings` is (exploration, max_nodes, solve). `playout` is None for the game's own rollout;
-    `amaf` and `played` are None without RAVE.
+    `settings` is (exploration, max_nodes). What is None is not compiled: `playout` for the game's
+    own rollout, `solve` without proofs, and `amaf` and `played` without RAVE.
     """
     tree = view(memory[0], memory[1], memory[2], len(root))
     top, tally = tree.nodes[ROOT], tree.tally
@@ -259,7 +260,7 @@ def simulate(
         if top.proof != ONGOING:
             break
         copy(root, tree.position)
-        leaf, seat, outcome = _descend(rules, tree, root_seat, settings, amaf)
+        leaf, seat, outcome = _descend(rules, tree, root_seat, settings, solve, amaf)
         tally[NODES] += tree.nodes[tree.path[leaf]].visits == 0
         if played is not None:
             for move in range(len(played)):
@@ -272,7 +273,7 @@ def simulate(
         _back_up(tree, leaf, outcome, rules.players)
         if amaf is not None:
             _back_up_amaf(tree, leaf, outcome, rules.players, amaf, played)
-        if settings[2]:
+        if solve is not None:
             _back_up_proof(tree, leaf)
         tally[LEAF], tally[OUTCOME] = leaf, outcome
         tally[SIMULATIONS] += 1
