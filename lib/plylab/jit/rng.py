@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from plylab.jit.bits import instruction
 from plylab.jit.decorators import Ints, inline
 
@@ -41,11 +39,6 @@ def derive(seed: int, *labels: int) -> int:
     return seed
 
 
-def generator(seed: int) -> Ints:
-    """A generator. Neighboring seeds give unrelated streams."""
-    return np.array((seed,), np.int64)
-
-
 @inline
 def random_bits(rng: Ints) -> int:
     """63 random bits."""
@@ -57,12 +50,6 @@ def random_bits(rng: Ints) -> int:
 def random_below(rng: Ints, bound: int) -> int:
     """A random integer from 0 to `bound` - 1."""
     return ((random_bits(rng) >> 32) * bound) >> 31
-
-
-@inline
-def random_unit(rng: Ints) -> float:
-    """A random float on [0, 1)."""
-    return (random_bits(rng) >> 10) / 2.0**53
 
 
 @inline
