@@ -18,7 +18,7 @@ _AGENTS = {
     "MCTS": 0,
     **dict.fromkeys(["Hyperion", "EvilBot", "SevenRow", "Annealed"], 1),
     "AlphaZero": 2,
-    **dict.fromkeys(["DQN", "Negamax", "kaggle"], 3),
+    **dict.fromkeys(["DQN", "Negamax", "kaggle", "RAVE"], 3),
     **dict.fromkeys(["Zenith", "MinMax"], 4),
     **dict.fromkeys(["Greedy", "RuleBased"], 5),
     "Random": 6,
