@@ -117,8 +117,9 @@ class Tournament:
             for result in match._results
             for seat, agent in enumerate(result.seating)
         ]
-        each = pd.DataFrame(rows, columns=["agent", "score", "seconds", "turns"]).groupby("agent")
-        seconds = each.seconds.sum() / each.turns.sum()
+        table = pd.DataFrame(rows, columns=["agent", "score", "seconds", "turns"])
+        each = table.assign(pace=table.seconds / table.turns).groupby("agent")
+        seconds = each.pace.median()  # so that a pause to compile or collect garbage does not count
         return pd.DataFrame({"games": each.size(), "score": each.score.mean(), "seconds": seconds})
 
     def __repr__(self) -> str:
