@@ -2,12 +2,14 @@
 
 import _thread
 import signal
+import statistics
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import numpy as np
 import plylab as pl
 from jupyter_client.manager import run_kernel
 from plylab.search import mcts
@@ -53,9 +55,11 @@ def _compiled_seconds(game, moves: list[str]) -> float:
 
 def small() -> Iterator[Row]:
     for game in GAMES:
-        moves = list(_match(game, 100, 600, 1).games.moves)
-        whole = median_seconds(lambda _, game=game: _match(game, 100, 600, 1), range(3))
-        outside = 1 - _compiled_seconds(game, moves) / whole
+        moves = list(_match(game, 100, 200, 1).games.moves)
+        outside = 1 - statistics.median(  # in turns, since a machine's speed drifts
+            _compiled_seconds(game, moves) / seconds(lambda game=game: _match(game, 100, 200, 1))
+            for _ in range(9)
+        )
         yield Row(
             f"{game!r}: a match's time outside the compiled search, 100 simulations",
             f"{outside:.0%}",
@@ -64,23 +68,34 @@ def small() -> Iterator[Row]:
         )
 
 
-def large() -> Iterator[Row]:
+def _tenfold(work: str, count: int) -> tuple[float, float, float]:
+    """How many times longer ten times `count` takes, and the MB that each adds."""
     setup = "game = pl.ConnectX(); pl.match(game, [pl.MCTS(simulations=9)] * 2, games=2).games"
-    for unit, count, work in (
-        ("simulations", 1_000_000, "pl.MCTS(simulations={}).choose(game.start(), seed=0)"),
-        (
-            "games",
-            2000,
-            "pl.match(game, [pl.MCTS(simulations=100)] * 2, games={}, progress=False).games",
-        ),
+    runs = [[in_new_process(setup, work.format(n * count)) for n in (1, 10)] for _ in range(3)]
+    (time1, memory1, _), (time10, memory10, _) = np.median(runs, axis=0)
+    return time10 / time1, memory1, memory10
+
+
+def _selections(simulations: int) -> int:
+    """The steps down the tree that a search takes in all. Each is a visit to a node."""
+    tree = pl.MCTS().search(GAMES[0].start(), seed=0).run(simulations)._view
+    return int(tree.nodes["visits"][1 : tree.tally[mcts.SLOTS]].sum())
+
+
+def large() -> Iterator[Row]:
+    search = "pl.MCTS(simulations={}).choose(game.start(), seed=0)"
+    match = "pl.match(game, [pl.MCTS(simulations=100)] * 2, games={}, progress=False).games"
+    steps = _selections(10_000_000) / _selections(1_000_000)  # a larger tree is also deeper
+    for what, work, count, growth in (
+        (f"simulations, which take {steps:.1f}× the steps in the tree", search, 1_000_000, steps),
+        ("games", match, 2000, 10),
     ):
-        (time1, memory1, _), (time10, memory10, _) = (
-            in_new_process(setup, work.format(n)) for n in (count, 10 * count)
-        )
-        text = f"time {time10 / time1:.1f}×, memory {memory1:.0f} → {memory10:.0f} MB"
-        met = time10 <= 11 * time1 and memory10 <= 11 * max(memory1, 5)
+        slower, memory1, memory10 = _tenfold(work, count)
         yield Row(
-            f"Connect Four, ten times {count:,} {unit}", text, "10×, give or take a tenth", met
+            f"Connect Four, ten times {count:,} {what}",
+            f"time {slower:.1f}×, memory {memory1:.0f} → {memory10:.0f} MB",
+            "as the work, give or take a tenth",
+            slower <= 1.1 * growth and memory10 <= 11 * max(memory1, 5),
         )
     peak = in_new_process(
         "", "pl.MCTS(simulations=8_000_000, rave=True, exploration=9).choose(pl.Y(11).start())"

@@ -28,7 +28,7 @@ def check_seed(seed: Any) -> int:
 
 def pick(moves: Sequence[int], seed: int) -> int:
     """One of `moves`, at random."""
-    return int(moves[mix(seed) % len(moves)])
+    return int(moves[mix(seed) % len(moves) if len(moves) > 1 else 0])
 
 
 def best_of(moves: Sequence[int], scores: Sequence[float]) -> list[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SLICE = 0.015  # seconds in compiled code between two looks at the clock and at Interrupt
+FIRST_SLICE = 256  # simulations; fewer where the rules or the playout may be slow
 MOST_SIMULATIONS = 2_000_000_000
 MOST_NODES = 1 << 24
 
@@ -47,6 +48,9 @@ class MCTS(Agent):
     playout: Any = None
     solve: bool = False
     rave: bool = False
+
+    if TYPE_CHECKING:
+        _settings: tuple[float, int] = field(init=False)
 
     def _validate(self) -> None:
         if self.simulations is not None and self.seconds is not None:
@@ -87,7 +91,14 @@ class MCTS(Agent):
         return Search(self, state, check_seed(seed), MOST_SIMULATIONS)
 
     def _move(self, state: State, seed: int) -> int:
-        return Search(self, state, seed, self.simulations or MOST_SIMULATIONS).run()._best
+        game, budget = state._game, self.simulations or MOST_SIMULATIONS
+        if budget > FIRST_SLICE or game._checked or self.playout or self.solve or self.rave:
+            return Search(self, state, seed, budget).run()._best
+        # A search this small takes as long as making a `Search` for it would.
+        poll()
+        tree = mcts.used_tree(len(game.moves), len(state._position), budget, seed)
+        plain = None, tree, self._settings, state._position, state._seat, budget, None, None, None
+        return game._call(mcts.simulate, *plain)[0]
 
     def _reasons(self, state: State, seed: int) -> Reasons:
         return Search(self, state, seed, self.simulations or MOST_SIMULATIONS).run()._reasons()
@@ -197,11 +208,11 @@ class Search:
             state._game._rules,
             self._playout,
             self._tree,
-            self._agent._settings,  # type: ignore[attr-defined]
+            self._agent._settings,
             state._position,
             state._seat,
             count,
-            True if self._agent.solve else None,
+            self._agent.solve or None,
             self._amaf,
             self._played,
         )
@@ -210,7 +221,7 @@ class Search:
     def _slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
         """Spend a budget in slices that grow to about SLICE seconds. Their size changes nothing."""
         left, end = simulations or MOST_SIMULATIONS, math.inf
-        size = 1 if self._state._game._checked or self._agent.playout else 256
+        size = 1 if self._state._game._checked or self._agent.playout else FIRST_SLICE
         if seconds is not None:
             self._simulate(0)  # compile before the clock starts
             size, end = 1, time.perf_counter() + seconds

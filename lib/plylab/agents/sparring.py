@@ -1,6 +1,7 @@
 """Fixed opponents for Connect X: two simple ones, and one that behaves as Kaggle's `negamax`."""
 
 from dataclasses import dataclass
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from plylab.agents.base import Agent, Reasons, Scorer
 from plylab.games.connectx import ConnectX
 from plylab.games.state import State
 from plylab.jit.bits import copy, popcount
-from plylab.jit.decorators import Ints, brief, inline, kernel
+from plylab.jit.decorators import Array, Ints, brief, inline, kernel
 from plylab.jit.rng import derive
 
 WIN, BLOCK = 200, 100  # scores above any run or centrality
@@ -106,6 +107,20 @@ def _kaggle_value(rules: Any, stack: Ints, ply: int, seat: int, alpha: int, beta
     return best
 
 
+@kernel
+def _kaggle_scores(rules: Any, position: Ints, seat: int, stack: Ints, out: Array) -> None:
+    """Kaggle's score of each column: infinite for a win, and NaN if it is full."""
+    ply, widest = np.int64(1), np.int64(999)  # not literals, for which Numba would compile again
+    for column in range(rules.columns):
+        copy(position, stack[ply])
+        if rules._height(position, column) == rules.rows:
+            out[column] = np.nan
+        elif rules.play(stack[ply], seat, column) == seat:
+            out[column] = np.inf
+        else:
+            out[column] = -_kaggle_value(rules, stack, ply, 1 - seat, -widest, widest) / 2
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Negamax(Agent):
     """Behaves as the `negamax` agent of Kaggle's Connect X does, quirks included.
@@ -117,16 +132,11 @@ class Negamax(Agent):
     _plays = ConnectX
 
     def _reasons(self, state: State, seed: int) -> Reasons:
-        rules, moves, scores = state._game._rules, state._legal(), []
+        game, scores = state._game, np.empty(len(state._game.moves))
         stack = np.empty((KAGGLE_PLIES + 2, len(state._position)), np.int64)
-        for move in moves:
-            after = state._after(move)
-            stack[1] = after._position
-            won = after.winner is not None
-            scores.append(
-                np.inf if won else -_kaggle_value(rules, stack, 1, after._seat, -999, 999) / 2
-            )
-        return {"move": moves, "score": scores}
+        _kaggle_scores(game._rules, state._position, state._seat, stack, scores)
+        legal = {move: score for move, score in enumerate(scores.tolist()) if not isnan(score)}
+        return {"move": list(legal), "score": list(legal.values())}
 
     def _move(self, state: State, seed: int) -> int:
         reasons = self._reasons(state, seed)

@@ -17,7 +17,7 @@ from plylab.errors import InputError, RulesError
 from plylab.games import diagrams, guards
 from plylab.games.rollouts import random_rollout
 from plylab.games.state import EMPTY, ONGOING, State
-from plylab.jit.decorators import Array, Ints
+from plylab.jit.decorators import Array, Ints, entry_point
 from plylab.jit.records import methods_of, record
 
 MOST_MOVES = 1024
@@ -148,8 +148,19 @@ class Game:
             }
             rules = guards.record_of(self, named) if self._checked else record(self, named)
             methods = list(named.values())
+            self._entry_points: dict[Any, Any] = {}
             self.__dict__["_compiled"] = methods, [method.__code__ for method in methods], rules
         return rules
+
+    def _call(self, function: Any, *args: Any) -> Any:
+        """`function(self._rules, *args)`, where each argument always has the same type.
+
+        It spares Numba's look at the types, which takes several times as long as a move does.
+        """
+        rules = self._rules
+        if function not in self._entry_points:
+            self._entry_points[function] = entry_point(function, rules, *args)
+        return self._entry_points[function](rules, *args)
 
     def _identity(self) -> tuple[Any, ...]:
         return type(self), repr(self)

@@ -173,7 +173,7 @@ class State:
     def _after(self, move: int) -> State:
         """The state after a move that is known to be legal."""
         game, position = self._game, self._position.copy()
-        outcome = play_move(game._rules, position, self._seat, move)
+        outcome = game._call(play_move, position, self._seat, int(move))
         seat = (self._seat + 1) % game.players
         return State(game, position, seat, outcome, (*self._played, move), self._origin or self)
 

@@ -35,3 +35,10 @@ def inline(function: F) -> F:
     """Mark a helper: inlined into compiled callers, plain Python for all others."""
     register_jitable(forceinline=True, **LEAN)(function)
     return function
+
+
+def entry_point(function: Any, *args: Any) -> Any:
+    """The compiled `function` for arguments of just these types, which it then takes on trust."""
+    if not numba.extending.is_jitted(function):  # under NUMBA_DISABLE_JIT
+        return function
+    return function.compile(tuple(map(numba.typeof, args)))

@@ -6,6 +6,8 @@ nothing flips signs. Selection reads only `value` and `doubt`, two columns that 
 children at a time.
 """
 
+from functools import lru_cache
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +46,9 @@ RAVE_BIAS = 0.001  # the smaller, the longer a move's own results take to outwei
 SQRT_LOG = np.sqrt(np.log(np.arange(1 << 16).clip(1))).astype(np.float32)
 
 
+Memory = tuple[Array, Array, Ints]
+
+
 class Tree(NamedTuple):
     nodes: Array
     value: Array  # the mean reward of each node
@@ -55,14 +60,25 @@ class Tree(NamedTuple):
     rng: Ints
 
 
-def new_tree(
-    moves: int, position_size: int, simulations: int, seed: int
-) -> tuple[Array, Array, Ints]:
+def new_tree(moves: int, position_size: int, simulations: int, seed: int) -> Memory:
     """The memory for a search. Three arrays are quicker to make and to pass than a `Tree`."""
     slots = min((simulations + 1) * moves + 1, MOST_SLOTS)
     words = np.zeros(POSITION + position_size + moves, np.int64)
     words[RNG] = seed
     return np.empty(slots, NODE), np.empty((2, slots + LANES), np.float32), words
+
+
+@lru_cache(maxsize=64)
+def _kept_tree(thread: int, moves: int, position_size: int, simulations: int) -> Memory:
+    return new_tree(moves, position_size, simulations, 0)
+
+
+def used_tree(moves: int, position_size: int, simulations: int, seed: int) -> Memory:
+    """As `new_tree`, but quicker: the memory of this thread's last such search, which it ends."""
+    memory = _kept_tree(get_ident(), moves, position_size, simulations)
+    words = memory[2]
+    words[SLOTS], words[RNG] = 0, seed
+    return memory
 
 
 @inline
@@ -236,7 +252,7 @@ def _descend(
 def simulate(
     rules: Any,
     playout: Any,
-    memory: tuple[Array, Array, Ints],
+    memory: Memory,
     settings: tuple[float, int],
     root: Ints,
     root_seat: int,
@@ -255,7 +271,7 @@ def simulate(
     if tally[SLOTS] == 0:
         tally[SLOTS] = 1
         top.wins, top.visits, top.children, top.proof, top.seat = 0.0, 0, 0, ONGOING, root_seat
-        tally[NODES] = 1
+        tally[NODES], tally[SIMULATIONS] = 1, 0
     for _ in range(count):
         if top.proof != ONGOING:
             break
