@@ -110,7 +110,8 @@ def _kaggle_value(rules: Any, stack: Ints, ply: int, seat: int, alpha: int, beta
 @kernel
 def _kaggle_scores(rules: Any, position: Ints, seat: int, stack: Ints, out: Array) -> None:
     """Kaggle's score of each column: infinite for a win, and NaN if it is full."""
-    ply, widest = np.int64(1), np.int64(999)  # not literals, for which Numba would compile again
+    ply: Any = np.int64(1)  # not literals, for which Numba would compile again
+    widest: Any = np.int64(999)
     for column in range(rules.columns):
         copy(position, stack[ply])
         if rules._height(position, column) == rules.rows:

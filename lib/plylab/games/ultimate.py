@@ -26,7 +26,7 @@ GRID = 0b111_111_111
 
 LINES = geometry.lines_of((3, 3), 3)
 _BITS = np.arange(512)[:, None] >> np.arange(9) & 1
-HAS_LINE = _BITS[:, LINES].all(axis=2).any(axis=1)
+HAS_LINE: Array = np.any(np.all(_BITS[:, LINES], axis=2), axis=1)
 COMPLETING = HAS_LINE[np.arange(512)[:, None] | 1 << np.arange(9)] @ (1 << np.arange(9))
 NTH_CELL = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8)
 NTH_CELL[0] = CLOSED = 9

@@ -302,7 +302,9 @@ def _findings(
     rewards = np.where((proof != ONGOING) & legal[..., None], exact, means)
     won = legal & (nodes["proof"] == seats[:, None])
     hopeful = legal & (nodes["proof"] < 0)
-    allowed = np.where(won.any(1)[:, None], won, np.where(hopeful.any(1)[:, None], hopeful, legal))
+    allowed = np.select(
+        [won.any(1, keepdims=True), hopeful.any(1, keepdims=True)], [won, hopeful], legal
+    )
     policy = allowed * (visits + 1e-3 * (nodes["prior"] + 1e-3))  # priors break ties
     best = np.nan_to_num(rewards[trees, policy.argmax(1)], nan=1 / players)
     policy /= policy.sum(1, keepdims=True)
