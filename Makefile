@@ -10,7 +10,7 @@ lab: $(ENV)/.ready
 	$(RUN) plylab lab . $(ARGS)
 
 test: $(ENV)/.tools
-	$(RUN) pytest -n 2 --dist loadfile $(ARGS)
+	$(RUN) pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(ENV)/.tools
 	$(RUN) ruff check .

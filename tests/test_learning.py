@@ -262,12 +262,13 @@ def test_shipped_networks_beat_mcts_at_equal_simulations(game):
     folder = pl.AlphaZero.folder(game)
     assert sum(map(len, contents(folder).values())) < 5e6
     assert len(pl.load_run(folder).log) == pl.load_run(folder).config.iterations
-    agents = [
-        pl.AlphaZero.pretrained(game, simulations=200),
-        *[pl.MCTS(simulations=200)] * (game.players - 1),
-    ]
-    games = 288 if isinstance(game, pl.Hadron) else 48  # its lead is the smallest
-    assert pl.match(game, agents, games=games, opening=2).summary().low.iloc[0] > 1 / game.players
+    # At 200 simulations the cube's lead takes thousands of games to show: notebook 5 plays them.
+    budget, opening = (2000, 0) if game.players == 3 else (200, 2)
+    rivals = [pl.MCTS(simulations=budget)] * (game.players - 1)
+    agents = [pl.AlphaZero.pretrained(game, simulations=budget), *rivals]
+    games = {pl.Hadron: 144, pl.Cube: 96}.get(type(game), 48)
+    match = pl.match(game, agents, games=games, opening=opening)
+    assert match.summary().low.iloc[0] > 1 / game.players
 
 
 def test_the_shipped_connect_four_network_on_ponss_positions(pons):

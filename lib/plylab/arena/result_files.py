@@ -74,11 +74,12 @@ def read_table(path: Path, about: dict[str, Any]) -> pd.DataFrame:
         raise _damaged(csv, error) from None
     if digest(text) != about["sha256"]:
         raise _damaged(csv, "it has changed since it was written")
+    # pandas' own reading of a float can be off in its last digit, and Python's cannot.
+    floats = {name: kind for name, kind in about["dtypes"].items() if kind.startswith("float")}
     return pd.read_csv(
         io.StringIO(text),
-        dtype=about["dtypes"],
+        dtype=about["dtypes"] | dict.fromkeys(floats, object),
         keep_default_na=False,
         na_values=[MISSING],
         skip_blank_lines=False,
-        float_precision="round_trip",
-    )
+    ).astype(floats)
