@@ -88,6 +88,8 @@ def run(options: Namespace) -> int:
     timed = options.effort == "full" or (options.check and not options.exact_only)
     into = workspace() / ("notebooks" if options.in_place else "build")
     passed, workers = True, 1 if timed or options.in_place else min(cores(), len(paths))
+    if workers > 1:  # torch's threads spin while they wait for a core that another notebook has
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         for good, report in pool.map(partial(_execute, effort=options.effort, into=into), paths):
             print(report, flush=True)
