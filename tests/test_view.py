@@ -4,6 +4,7 @@ import threading
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import plylab as pl
 import pytest
 from helpers import GAMES, random_line, wait_until
@@ -116,3 +117,9 @@ def test_sliders_show_results_and_errors_as_text():
     assert widget._repr_mimebundle_()["text/html"] == "&lt;3&gt;"
     slider.value = 0
     assert "ZeroDivisionError" in output.value
+
+
+def test_a_saved_table_has_no_row_numbers(workspace):
+    pl.save_table(pd.DataFrame({"depth": [3, 5], "score": [0.25, 0.5]}), "plain", digits=2)
+    assert (workspace / "figures/plain.csv").read_text() == "depth,score\n3,0.25\n5,0.5\n"
+    assert "\n3 & 0.25 \\\\\n" in (workspace / "figures/plain.tex").read_text()

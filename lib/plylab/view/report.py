@@ -76,23 +76,23 @@ def save_table(
     """Write `figures/name.csv` and, with `digits` decimals, `figures/name.tex` (booktabs).
 
     Text stays text: LaTeX's special characters are escaped, and in the CSV an apostrophe goes
-    before text that a spreadsheet would run as a formula.
+    before text that a spreadsheet would run as a formula. Mere row numbers are left out.
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"{type(table).__name__} is no table: give one such as match.summary()")
     whole("digits", digits, 0, 17)
+    labeled = any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
 
     def csv() -> bytes:
         safe = _with_text(table, lambda text: re.sub(r"^(?=\s*[=+\-@])", "'", text))
-        return safe.to_csv(lineterminator="\n").encode()
+        return safe.to_csv(index=labeled, lineterminator="\n").encode()
 
     def latex() -> bytes:
         safe = _with_text(table, lambda text: text.translate(str.maketrans(_LATEX)))
-        return (
-            safe.style.format(precision=digits, na_rep="--")
-            .to_latex(hrules=True, sparse_index=False)
-            .encode()
+        styled = (safe.style if labeled else safe.style.hide()).format(
+            precision=digits, na_rep="--"
         )
+        return styled.to_latex(hrules=True, sparse_index=False).encode()
 
     _write(name, effort, {".csv": csv, ".tex": latex})
 
