@@ -1,0 +1,71 @@
+"""The promises of release 0.1.0: its names, its seeded games, and the files that it wrote."""
+
+import json
+import shutil
+import subprocess
+import sys
+import warnings
+
+import plylab as pl
+import pytest
+from release import pins
+
+PINNED = json.loads((pins.HERE / "pinned.json").read_text())
+FLAGS = {
+    "": "--version",
+    "lab": "--no-open",
+    "reproduce": "--effort --check --exact-only --in-place",
+    "hadron referee": "--seconds --games --host --port --size",
+    "hadron player": "--agent --seed --host --port --size",
+}
+
+
+def test_every_name_is_there_and_takes_what_it_took():
+    today = pins.interface()
+    for name, promised in PINNED["interface"].items():
+        assert name in today
+        if promised is None:
+            continue
+        positional = [row for row in promised if row[1].startswith("POSITIONAL")]
+        assert today[name][: len(positional)] == positional, name
+        assert not [row for row in promised if row not in today[name]], name
+        added = [row for row in today[name] if row not in promised]
+        assert all(default is not None or "VAR" in kind for _, kind, default in added), name
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_every_flag_is_there(command):
+    text = subprocess.check_output([sys.executable, "-m", "plylab", *command.split(), "--help"])
+    assert set(FLAGS[command].split()) <= set(text.decode().split())
+
+
+@pytest.mark.parametrize("name", PINNED["games"])
+def test_a_seed_gives_the_same_games(name):
+    assert pins.seeded_games(name) == PINNED["games"][name]
+
+
+def test_a_seed_gives_the_same_tournament_and_evolution():
+    with warnings.catch_warnings(action="ignore"):
+        assert pins.seeded_experiments() == PINNED["experiments"]
+
+
+def test_a_stored_result_opens_with_the_same_call(workspace, capsys):
+    shutil.copytree(pins.HERE / "results", workspace / "data/results")
+    assert pins.stored_result().to_dict("list") == PINNED["table"]
+    assert "computing" not in capsys.readouterr().out
+    assert pins.stored_result(effort="quick").to_dict("list") == PINNED["table"]
+
+
+@pytest.mark.parametrize("name", PINNED["runs"])
+def test_a_run_opens_plays_and_resumes(tmp_path, name):
+    (game, config), pinned = pins.RUNS[name], PINNED["runs"][name]
+    folder = shutil.copytree(pins.HERE / name, tmp_path / name)
+    with warnings.catch_warnings(action="ignore"):
+        run = pl.load_run(folder)
+        assert (len(run.log), run.config, run.seed) == (pinned["iterations"], config, 0)
+        scores = run.agent().analyze(game.start()).score.tolist()
+        resumed = pl.train(game, config, folder=folder)
+    assert scores == pytest.approx(pinned["scores"], abs=1e-3)
+    assert resumed.log[: len(run.log)].equals(run.log)
+    assert resumed.log.loss.tolist() == pytest.approx(pinned["losses"], rel=1e-3)
+    assert resumed.agent(iteration=1).choose(game.start()) in game.start().legal_moves
