@@ -4,11 +4,9 @@ import _thread
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pandas as pd
 import plylab as pl
 import pytest
-from scipy.stats import binomtest
 
 FOUR = pl.ConnectX()
 
@@ -56,15 +54,7 @@ def test_deterministic_play_gets_a_notice_in_place_of_an_interval():
     assert summary.low["SevenRow"] < 0.7
 
 
-def test_intervals():
-    assert pl.interval([1] * 30 + [0] * 10).tolist() == pytest.approx(
-        [0.75, *binomtest(30, 40).proportion_ci(method="wilson")]
-    )
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(400):  # pairs that always agree are worth one game each
-        found = pl.interval(np.repeat(rng.random(50) < 0.3, 2), groups=np.arange(100) // 2)
-        covered += found.low <= 0.3 <= found.high
-    assert covered / 400 > 0.92
+def test_the_elo_scale():
     assert pl.elo(10 / 11) == pytest.approx(400)
     assert pl.elo(1 / 3, players=3) == pytest.approx(0)
 

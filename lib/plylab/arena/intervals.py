@@ -6,19 +6,68 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from plylab.errors import InputError
+from plylab.jit.decorators import Array
 
 Z = NormalDist().inv_cdf(0.975)
+FEW_SAMPLES = 60  # below this, Wilson's interval holds some rates in under 0.93 of runs
+FEW_RESULTS = 15  # likewise its bound towards a side with fewer results, or groups, than this
+
+
+def _exact_reach(results: float, samples: float) -> float:
+    """Clopper and Pearson's lower bound for the rate of `results` among `samples`."""
+    return float(betaincinv(results, samples - results + 1, 0.025)) if results else 0.0
 
 
 def wilson(rate: float, samples: float) -> tuple[float, float]:
-    """Wilson's score interval. With draws among the results, it errs on the wide side."""
+    """Wilson's score interval, with exact bounds where it would cover too seldom.
+
+    That is with few samples, and towards a side with few results. With draws among the results,
+    it errs on the wide side.
+    """
     center = rate + Z**2 / (2 * samples)
     margin = Z * math.sqrt(rate * (1 - rate) / samples + Z**2 / (4 * samples**2))
     scale = 1 + Z**2 / samples
     low, high = (center - margin) / scale, (center + margin) / scale
+    wins, losses = rate * samples, (1 - rate) * samples
+    if samples < FEW_SAMPLES or round(wins, 6) < FEW_RESULTS:
+        low = min(low, _exact_reach(wins, samples))
+    if samples < FEW_SAMPLES or round(losses, 6) < FEW_RESULTS:
+        high = max(high, 1 - _exact_reach(losses, samples))
     return min(rate, max(0.0, low)), max(rate, min(1.0, high))
+
+
+def _reach_with_a_lost_group(totals: Array, sizes: Array) -> float:
+    """A lower bound for the mean that allows for one more group, in which all values are 0.
+
+    Give the groups random weights, as the Bayesian bootstrap does. This is the quantile of the beta
+    distribution with the mean and variance that result. For single wins and losses it is exact.
+    """
+    totals, sizes = np.append(totals, 0), np.append(sizes, sizes.max())
+    mean, count = totals.sum() / sizes.sum(), len(sizes)
+    if not mean:
+        return 0.0
+    variance = ((totals - mean * sizes) ** 2).sum() / sizes.sum() ** 2 * count / (count + 1)
+    weight = mean * (1 - mean) / variance - 1
+    return float(betaincinv(mean * weight, (1 - mean) * weight, 0.025)) if weight > 0 else 0.0
+
+
+def _between_groups(values: Array, labels: Array) -> tuple[float, float]:
+    """Wilson's interval for as many samples as the spread between the groups is worth."""
+    rate, sizes, totals = float(values.mean()), np.bincount(labels), np.bincount(labels, values)
+    count, squares = len(sizes), (np.bincount(labels, values - rate) ** 2).sum()
+    spread, least = squares / len(values) ** 2, len(values) ** 2 / (sizes**2).sum()
+    effective = rate * (1 - rate) * (count - 1) / (count * spread) if spread > 1e-18 else least
+    low, high = wilson(rate, min(max(effective, least), float(len(values))))
+    if sizes.max() > 2:  # a rare kind of group, seen seldom or never, would outweigh the spread
+        few = count < FEW_SAMPLES
+        if few or squares < FEW_RESULTS * (sizes.max() * rate) ** 2:
+            low = min(low, _reach_with_a_lost_group(totals, sizes))
+        if few or squares < FEW_RESULTS * (sizes.max() * (1 - rate)) ** 2:
+            high = max(high, 1 - _reach_with_a_lost_group(sizes - totals, sizes))
+    return low, high
 
 
 def interval(values: Any, *, groups: Any = None) -> pd.Series:
@@ -30,17 +79,15 @@ def interval(values: Any, *, groups: Any = None) -> pd.Series:
     values = np.asarray(values, float)
     if values.ndim != 1 or not len(values) or not ((values >= 0) & (values <= 1)).all():
         raise InputError("an interval needs a list of one or more values, each from 0 to 1")
-    rate, samples = float(values.mean()), float(len(values))
-    if groups is not None:
-        if len(groups) != len(values):
-            raise InputError(
-                f"there are {len(groups)} groups for {len(values)} values: give one each"
-            )
-        excess = np.bincount(pd.factorize(pd.Series(list(groups)))[0], values - rate)
-        count, spread = len(excess), (excess**2).sum() / len(values) ** 2
-        effective = rate * (1 - rate) * (count - 1) / (count * spread) if spread > 1e-18 else count
-        samples = min(max(effective, count), samples)
-    return pd.Series([rate, *wilson(rate, samples)], ["score", "low", "high"])
+    rate = float(values.mean())
+    if groups is None:
+        bounds = wilson(rate, len(values))
+    elif len(groups) == len(values):
+        labels = pd.factorize(pd.Series(list(groups)), use_na_sentinel=False)[0]
+        bounds = _between_groups(values, labels)
+    else:
+        raise InputError(f"there are {len(groups)} groups for {len(values)} values: give one each")
+    return pd.Series([rate, *bounds], ["score", "low", "high"])
 
 
 def elo(score: Any, *, players: int = 2) -> Any:
