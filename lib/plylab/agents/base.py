@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, InitVar, dataclass, field, fields
+from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -47,16 +48,32 @@ def by_move(game: Game, reasons: Reasons) -> pd.DataFrame:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Agent:
-    """A player. Agents are immutable and keep nothing from one move to the next."""
+    """A player. Agents are immutable; what lasts for a game lives in `_for_game()`."""
 
     name: str = field(default="", compare=False)
+    # The options that the agent filled in itself. It is no field, yet `replace` hands it on.
+    _derived: InitVar[dict[str, Any] | None] = None
 
     _plays: ClassVar[type[Game]] = Game
     _batched: ClassVar[bool] = False  # whether it has `_moves`, for many states at once
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, derived: dict[str, Any] | None = None) -> None:  # noqa: RUF033
+        self._forget(derived)
         self._validate()
-        self._set(name=str(self.name) or repr(self).removesuffix("()"))
+        self._set(name=str(self.name))
+        if not self.name:
+            self._derive(name=repr(self).removesuffix("()"))
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Spare a subclass's own `__post_init__` the argument `_derived`."""
+        super().__init_subclass__(**options)
+        if own := vars(cls).get("__post_init__"):
+
+            def post_init(self: Agent, derived: Any = None, *args: Any) -> None:
+                self._forget(derived)
+                own(self, *args)
+
+            cls.__post_init__ = wraps(own)(post_init)  # type: ignore[method-assign, assignment]
 
     def choose(self, state: State, *, seed: int | None = None) -> str:
         """The name of the agent's move. With a counted budget, a seed fixes the move."""
@@ -73,6 +90,24 @@ class Agent:
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update(values)
+
+    def _derive(self, **values: Any) -> None:
+        """Fill in options that were left out. A copy made by `replace` works them out anew."""
+        self._set(**values, _derived=vars(self).get("_derived", {}) | values)
+
+    def _forget(self, derived: dict[str, Any] | None) -> None:
+        for option, value in (derived or {}).items():
+            if getattr(self, option) == value:
+                self._set(**{option: self.__dataclass_fields__[option].default})
+
+    def _for_game(self) -> Agent:
+        """Who plays one seat of one game in this agent's name: itself, unless it has a memory.
+
+        The object is asked for its seat's moves in order, by one thread at a time, and is dropped
+        when the game ends or goes back. It leaves slow work to its first move. The agent itself
+        answers about single positions, and in batches, remembering nothing.
+        """
+        return self
 
     def _check(self, game: Game) -> None:
         """Raise unless the agent can play `game`."""

@@ -78,7 +78,7 @@ class MCTS(Agent):
         self._set(_settings=settings)
 
     def _default_budget(self) -> None:
-        self._set(simulations=10_000)
+        self._derive(simulations=10_000)
 
     def _check(self, game: Game) -> None:
         super()._check(game)
@@ -123,13 +123,17 @@ class EvilBot(MCTS):
     _plays = Y
 
     def _validate(self) -> None:
-        if not isinstance(self.playout, BiasedFill | None):
-            raise InputError("EvilBot has its own playout: set side= and neighbor=, or use MCTS")
-        self._set(playout=BiasedFill(side=self.side, neighbor=self.neighbor))
+        own = BiasedFill(side=self.side, neighbor=self.neighbor)
+        if self.playout not in (None, own):
+            raise InputError(
+                f"EvilBot has its own playout, {own!r}, so playout={self.playout!r} will not do: "
+                "set side= and neighbor=, or use MCTS"
+            )
+        self._derive(playout=own)
         super()._validate()
 
     def _default_budget(self) -> None:
-        self._set(seconds=4.8)
+        self._derive(seconds=4.8)
 
     def __repr__(self) -> str:
         return super().__repr__().replace(f", playout={self.playout!r}", "")

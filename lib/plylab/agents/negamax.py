@@ -58,9 +58,10 @@ class Deepening(Agent):
             raise InputError("depth= and seconds= are two budgets: give one of them")
         if self.seconds is not None:
             positive("seconds", self.seconds)
+        elif self.depth is None:
+            self._derive(depth=self._default_depth)
         else:
-            depth = self._default_depth if self.depth is None else self.depth
-            self._set(depth=whole("depth", depth, 1, DEEPEST))
+            self._set(depth=whole("depth", self.depth, 1, DEEPEST))
 
     def _check(self, game: Game) -> None:
         super()._check(game)

@@ -105,11 +105,12 @@ class Referee:
         seating, seed = self.seatings[index], derive(self.seed, PLAY, number) >> 1
         state = random_opening(self.start, self.opening, derive(self.seed, OPENING, group))
         seconds, turns = [0.0] * len(seating), [0] * len(seating)
+        players = [self.agents[agent]._for_game() for agent in seating]
         forfeiter, reason = None, ""
         for ply in range(LONGEST_GAME + 1):
             if state._outcome != ONGOING:
                 break
-            seat, agent = state._seat, self.agents[seating[state._seat]]
+            seat, agent = state._seat, players[state._seat]
             if agent._batched and (answer := (yield seating[seat], state, seed + ply)):
                 move, spent = answer
             else:
