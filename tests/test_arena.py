@@ -2,11 +2,18 @@
 
 import _thread
 import itertools
+import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import plylab as pl
 import pytest
+from plylab.arena import tournament as tournaments
+from plylab.arena.match import Match, prepare
+from plylab.arena.referee import Result
+from plylab.arena.tournament import Tournament
 
 FOUR = pl.ConnectX()
 
@@ -79,18 +86,138 @@ def test_forfeits(agent, reason):
     assert reason in repr(match) and "<b>" not in match._repr_html_()
 
 
-def test_interrupt_keeps_the_finished_games():
+def impatient(moves):
+    """An agent that presses Interrupt after so many moves."""
     calls = itertools.count()
 
-    def impatient(state, rng):
-        if next(calls) == 200:
+    def agent(state, rng):
+        if next(calls) == moves:
             _thread.interrupt_main()
+        time.sleep(0.001 if moves else 0.5)
         return rng.choice(state.legal_moves)
 
+    return agent
+
+
+def invented(names, outcomes, planned):
+    """A match of two in which game n was won by seat `outcomes[n]`."""
+    referee, _ = prepare(FOUR, [pl.Random()] * 2, planned, 0, 0, None)
+    results = [
+        Result(n, referee.seatings[n % 2], (n % 7, n // 7 % 7), seat, None, "", (1, 1), (1, 1))
+        for n, seat in outcomes.items()
+    ]
+    return Match(referee, list(names), results, planned)
+
+
+def test_interrupt_keeps_the_finished_games_and_shows_it(workspace):
     with pytest.warns(UserWarning, match="Interrupted"):
-        match = pl.match(FOUR, [impatient, pl.Random()], games=1_000_000)
-    assert 5 < len(match.games) < 1_000_000
+        match = pl.match(FOUR, [impatient(200), pl.Random()], games=1_000_000)
+    assert match.partial and 5 < len(match.games) < 1_000_000
     assert all(FOUR.position(moves).is_over for moves in match.games.moves)
+    for text in (repr(match), match._repr_html_()):
+        assert f"{len(match.games)} of 1000000 games" in text
+    assert set(match.games.planned) == {1_000_000}
+    for table, planned in ((match.summary(), 1_000_000), (match.by_seat(), 500_000)):
+        pl.save_table(table, "cut")
+        saved = pd.read_csv(workspace / "figures/cut.csv")
+        assert set(saved.planned) == {planned}
+        assert saved.played.equals(saved.wins + saved.draws + saved.losses)
+
+
+def test_whole_results_carry_no_mark():
+    played = pl.tournament(FOUR, dict.fromkeys("ab", pl.Random()), games=20)
+    match = played.matches["a", "b"]
+    assert not played.partial and not match.partial and not played.notices
+    figures = ["wins", "draws", "losses", "score", "low", "high"]
+    assert list(match.summary()) == list(match.by_seat()) == figures
+    assert list(played.ratings()) == ["elo", "low", "high", "games", "score", "seconds"]
+    assert list(played.cross_table()) == ["a", "b"] and "planned" not in played.games
+
+
+def test_broken_sets_favor_no_seat():
+    match = invented("ab", dict.fromkeys([0, 1, 2, 4, 6], 0), 8)  # the first seat always wins
+    assert len(match.games) == 5 and "count the 2 in whole sets" in repr(match)
+    assert match.summary().score.tolist() == [0.5, 0.5]
+    played = Tournament(["a", "b"], [match])
+    assert played.ratings().elo.tolist() == pytest.approx([0, 0])
+    assert played.cross_table().b["a"] == 0.5
+
+
+def test_a_match_interrupted_before_any_game_has_no_scores():
+    with pytest.warns(UserWarning, match="0 of 100 games finished. No set is whole"):
+        match = pl.match(FOUR, [impatient(0), pl.Random()])
+    summary = match.summary()
+    assert match.partial and match.games.empty and set(match.by_seat().played) == {0}
+    assert summary.score.isna().all() and pl.elo(summary.low).isna().all()
+    pl.style.dots(summary).figure.canvas.draw()
+    pl.style.band(summary.assign(x=[1, 2]), "x", "score").figure.canvas.draw()
+
+
+def test_an_interrupted_tournament_has_played_some_of_each_match():
+    agents = {"a": impatient(300), "b": pl.Random(), "played": pl.Random()}
+    with pytest.warns(UserWarning, match="Interrupted: .* of 3000 games"):
+        played = pl.tournament(FOUR, agents, games=1000)
+    assert played.partial and "Interrupted" in repr(played) and "planned" in played._repr_html_()
+    assert all(match.partial and len(match.games) for match in played.matches.values())
+    assert played.ratings().elo.notna().all() and set(played.games.planned) == {3000}
+    assert set(played.ratings().planned) == set(played.cross_table().planned) == {2000}
+    assert list(played.cross_table()) == [*agents, "played", "planned"]
+
+
+def test_a_tournament_interrupted_while_it_warms_up_rates_nobody(monkeypatch):
+    def slow(*_):
+        _thread.interrupt_main()
+        time.sleep(0.5)
+
+    monkeypatch.setattr(pl.Random, "_move", slow)
+    with pytest.warns(UserWarning, match="0 of 100 games"):
+        played = pl.tournament(FOUR, dict.fromkeys("ab", pl.Random()))
+    assert played.partial and played.games.empty and "none is rated: a, b" in repr(played)
+    assert played.ratings(anchor="a").elo.isna().all() and set(played.ratings().games) == {0}
+    assert played.cross_table()[["a", "b"]].isna().all().all()
+
+
+def test_only_agents_that_games_link_are_compared():
+    sweep = {n: n % 2 for n in range(48)}  # the first agent wins from both seats
+    met = {("a", "b"): sweep, ("a", "c"): sweep, ("d", "e"): sweep}
+    pairs = itertools.combinations("abcdef", 2)
+    played = Tournament(list("abcdef"), [invented(p, met.get(p, {}), 48) for p in pairs])
+    ratings = played.ratings()
+    assert list(ratings.elo.dropna().index) == list("abc") and ratings.games["f"] == 0
+    assert ratings.games["a"] == 96 and ratings.score["a"] == 1 and ratings.low["a"] > 0
+    assert "none is rated: d, e, f" in repr(played) and "one way: a | b | c" in repr(played)
+    gap = pl.elo(48.25 / 48.5)  # as if the two had been alone
+    assert played.ratings(anchor="b").elo["a"] == pytest.approx(gap, abs=0.1)
+    assert played.ratings(anchor="e").elo.dropna().to_dict() == pytest.approx(
+        {"d": gap, "e": 0}, abs=0.1
+    )
+    assert played.ratings(anchor="f").elo.isna().all()
+
+
+def test_one_sample_gives_ratings_without_intervals():
+    agents = dict.fromkeys("abc", pl.Random())
+    played = pl.tournament(pl.Cube(), agents, games=6, opening=2)
+    for ratings in (played.ratings(), played.ratings(anchor="a")):
+        assert ratings.elo.notna().all() and ratings[["low", "high"]].isna().all().all()
+    assert "too few for an interval, so these have none: a, b, c" in repr(played)
+    assert pl.tournament(pl.Cube(), agents, games=12, opening=2).ratings().notna().all().all()
+
+
+def test_many_games_are_rated_once_and_in_little_memory(monkeypatch):
+    names, rng = [f"agent {n}" for n in range(30)], np.random.default_rng(0)
+    matches = [
+        invented(pair, dict(enumerate(rng.integers(2, size=20).tolist())), 20)
+        for pair in itertools.combinations(names, 2)
+    ]
+    played = Tournament(names, matches)
+    tracemalloc.start()
+    ratings = played.ratings(resamples=50)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1000 * 8700  # bytes a game; a full table for each game would take 7200
+    monkeypatch.setattr(tournaments, "rate", None)
+    ratings.drop(columns="elo", inplace=True)
+    assert "elo" in repr(played)
 
 
 @pytest.mark.parametrize(
@@ -121,13 +248,13 @@ def test_tournaments_rank_by_strength(game):
         "strong": pl.MCTS(simulations=2000),
         "twin": pl.Random(),
     }
-    result = pl.tournament(game, agents, games=48, opening=1)
+    result = pl.tournament(game, agents, games=96, opening=1)
     ratings, table = result.ratings(anchor="weak"), result.cross_table()
     assert list(ratings.index[:2]) == ["strong", "fair"]
     assert ratings.elo["weak"] == 0 and ratings.low["twin"] < 0 < ratings.high["twin"]
     assert ratings.low["strong"] > ratings.high["twin"]
     assert table.loc["strong", "weak"] > table.loc["weak", "strong"]
-    assert len(result.games) == 48 * {2: 6, 3: 4}[game.players]
+    assert len(result.games) == 96 * {2: 6, 3: 4}[game.players]
     assert (ratings.seconds > 0).all()
 
 

@@ -35,14 +35,25 @@ def named_agents(game: Game, agents: Any) -> dict[str, Agent]:
     return named
 
 
+def with_progress(table: pd.DataFrame, played: Any, planned: Any) -> pd.DataFrame:
+    """A table of partial results, with the games behind each row and those that were to be."""
+    counts = pd.DataFrame({"played": played, "planned": planned}, table.index)
+    return pd.concat([table, counts], axis=1).rename_axis(columns=table.columns.name)
+
+
 class Match:
     """The games of a match, and what they show. `pl.match` makes one."""
 
     def __init__(
-        self, referee: Referee, names: list[str], results: list[Result], interrupted: bool
+        self, referee: Referee, names: list[str], results: list[Result], planned: int = 0
     ) -> None:
         self._referee, self._names, self._results = referee, names, results
-        self._interrupted = interrupted
+        self._planned, self._set_size = planned, len(referee.seatings)
+
+    @property
+    def partial(self) -> bool:
+        """Whether Interrupt cut the match short. If so, its tables have a column `planned`."""
+        return len(self._results) < self._planned
 
     @property
     def game(self) -> Game:
@@ -80,7 +91,8 @@ class Match:
         table = pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
         origin = start._origin or start
         diagram = {} if origin == self.game.start() else {"diagram": str(origin)}
-        return table.assign(game=repr(self.game), **diagram)
+        table = table.assign(game=repr(self.game), **diagram)
+        return table.assign(planned=self._planned) if self.partial else table
 
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
@@ -88,14 +100,18 @@ class Match:
         A forfeit is a loss. When one of three forfeits, the other two count a draw worth 1/2.
         """
         rows = [self._tally(agent, range(self.game.players)) for agent in range(len(self._names))]
-        return pd.DataFrame(rows, pd.Index(self._names, name="agent"))
+        table = pd.DataFrame(rows, pd.Index(self._names, name="agent"))
+        return with_progress(table, len(self._counted), self._planned) if self.partial else table
 
     def by_seat(self) -> pd.DataFrame:
         """The same figures for each agent in each seat."""
         seats = range(self.game.players)
         rows = [self._tally(agent, [seat]) for agent in range(len(self._names)) for seat in seats]
         index = pd.MultiIndex.from_product([self._names, seats], names=["agent", "seat"])
-        return pd.DataFrame(rows, index)
+        table, share = pd.DataFrame(rows, index), len(seats)
+        if self.partial:
+            return with_progress(table, len(self._counted) // share, self._planned // share)
+        return table
 
     def lost_by(self, name: str) -> list[State]:
         """The final states of the games in which this agent scored nothing."""
@@ -111,15 +127,25 @@ class Match:
     @property
     def notices(self) -> list[str]:
         """What a reader of the figures must know: repeated games, forfeits, an interruption."""
+        if not self.partial:
+            return self._oddities
+        counting = f"The figures count the {len(self._counted)} in whole sets."
+        return [
+            f"Interrupted: {len(self._results)} of {self._planned} games finished. "
+            + (counting if self._counted else "No set is whole, so there are no scores."),
+            *self._oddities,
+        ]
+
+    @property
+    def _oddities(self) -> list[str]:
         notices = []
-        if self._interrupted:
-            notices.append(f"Interrupted: these are the {len(self._results)} games that finished.")
         if self._repeats:
-            distinct = len({(result.seating, result.moves) for result in self._results})
+            distinct = len({(result.seating, result.moves) for result in self._counted})
+            advice = "more games or a longer opening=" if self._referee.opening else "opening="
             notices.append(
-                f"Play is deterministic: these {len(self._results)} games are {distinct} games "
+                f"Play is deterministic: these {len(self._counted)} games are {distinct} games "
                 + (
-                    "repeated, so there is no interval. Give opening= to vary them."
+                    f"repeated, so there is no interval. Give {advice} to vary them."
                     if len(self._openings) == 1
                     else f"repeated, so intervals count only the {len(self._openings)} openings."
                 )
@@ -132,24 +158,30 @@ class Match:
         return notices
 
     def _set_of(self, result: Result) -> int:
-        return result.number // len(self._referee.seatings)
+        return result.number // self._set_size
+
+    @cached_property
+    def _counted(self) -> list[Result]:
+        """The games of whole sets. The others would favor whoever sat well in them."""
+        sizes = Counter(map(self._set_of, self._results))
+        return [result for result in self._results if sizes[self._set_of(result)] == self._set_size]
 
     def _opening_of(self, result: Result) -> tuple[int, ...]:
         return result.moves[: self._referee.opening]
 
     @cached_property
     def _openings(self) -> set[tuple[int, ...]]:
-        return set(map(self._opening_of, self._results))
+        return set(map(self._opening_of, self._counted))
 
     @cached_property
     def _repeats(self) -> bool:
         """Whether many games began as an earlier one did, and all of those also went on alike."""
-        starts = {(result.seating, self._opening_of(result)) for result in self._results}
-        games = {(result.seating, result.moves) for result in self._results}
-        return 0 < len(games) == len(starts) <= 0.75 * len(self._results)
+        starts = {(result.seating, self._opening_of(result)) for result in self._counted}
+        games = {(result.seating, result.moves) for result in self._counted}
+        return 0 < len(games) == len(starts) <= 0.75 * len(self._counted)
 
     def _tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
-        results = [result for result in self._results if result.seating.index(agent) in seats]
+        results = [result for result in self._counted if result.seating.index(agent) in seats]
         rewards = np.array([result.reward(result.seating.index(agent)) for result in results])
         wins, losses = int((rewards == 1).sum()), int((rewards == 0).sum())
         row = {"wins": wins, "draws": len(rewards) - wins - losses, "losses": losses}
@@ -203,7 +235,7 @@ def match(
     start: the state to play from.
     executor: where to play; by default, on a thread for each core. It never changes the games.
 
-    Interrupt returns the games that have finished.
+    Interrupt returns the games that have finished, as a match that is `partial`.
     """
     named = named_agents(require_game(game), agents)
     if len(named) != game.players:
@@ -214,7 +246,7 @@ def match(
     referee, numbers = prepare(game, named.values(), games, seed, opening, start)
     unit = "game" if progress else None
     finished = jobs.run(referee, numbers, executor, batch=referee.batch, unit=unit)
-    played = Match(referee, list(named), *finished)
+    played = Match(referee, list(named), finished.results, len(numbers))
     for notice in played.notices:
         warnings.warn(notice, stacklevel=2)
     return played

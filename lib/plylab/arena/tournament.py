@@ -1,132 +1,186 @@
 """A round robin, and ratings from it."""
 
 import itertools
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from html import escape
 from typing import Any
 
-import choix
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, vstack
 
-from plylab.agents.base import FunctionAgent, check_seed
+from plylab.agents.base import Agent, FunctionAgent, check_seed
 from plylab.arena import jobs
-from plylab.arena.match import Match, named_agents, prepare
+from plylab.arena.match import Match, named_agents, prepare, with_progress
+from plylab.arena.ratings import connected, rate, thin, tiers, total
 from plylab.arena.referee import LOCKSTEP, Referee, Result
 from plylab.errors import InputError, one_of, whole
 from plylab.games.base import Game, require_game
+from plylab.games.state import State
 from plylab.jit.decorators import Array
 from plylab.jit.rng import derive
 
-ELO = 400 / math.log(10)
-PRIOR = 0.25  # each pair also shares half a game, which keeps an unbeaten agent's rating finite
 
-
-def _duels(match: Match, names: list[str]) -> Array:
-    """`[sample, i, j]`: how often agent i finished ahead of j, in each independent sample.
+def _duels(match: Match, places: dict[str, int]) -> csr_array:
+    """`[sample, i * agents + j]`: how often agent i finished ahead of j, in each sample.
 
     With three players, the winner is ahead of both others, who are not compared.
     """
-    samples: dict[Any, Array] = {}
-    results = match._results
+    results, samples = match._counted, dict[Any, int]()
     if match._repeats:
         results = list({(result.seating, result.moves): result for result in results}.values())
+    rows, columns, rewards = [], [], []
     for result in results:
         shared = match._set_of(result) if match._referee.opening else result.number
         key = match._opening_of(result) if match._repeats else shared
-        counts = samples.setdefault(key, np.zeros((len(names), len(names))))
-        seated = [names.index(match._names[agent]) for agent in result.seating]
+        seated = [places[match._names[agent]] for agent in result.seating]
         for seat, other in itertools.permutations(range(len(seated)), 2):
-            counts[seated[seat], seated[other]] += result.reward(seat)
-    return np.array(list(samples.values())).reshape(-1, len(names), len(names))
+            rows.append(samples.setdefault(key, len(samples)))
+            columns.append(seated[seat] * len(places) + seated[other])
+            rewards.append(result.reward(seat))
+    return csr_array((rewards, (rows, columns)), (len(samples), len(places) ** 2), float)
 
 
 class Tournament:
     """The matches of a round robin. `pl.tournament` makes one."""
 
-    def __init__(
-        self, names: list[str], matches: list[Match], seed: int, interrupted: bool
-    ) -> None:
-        self._names, self._seed, self._interrupted = names, seed, interrupted
+    def __init__(self, names: list[str], matches: list[Match]) -> None:
+        self._names, self._players = names, matches[0].game.players
+        self._places = {name: place for place, name in enumerate(names)}
+        self._ratings: dict[str | None, pd.DataFrame] = {}
         self.matches = {tuple(match._names): match for match in matches}
+
+    @property
+    def partial(self) -> bool:
+        """Whether Interrupt cut it short. If so, its tables have a column `planned`."""
+        return any(match.partial for match in self.matches.values())
 
     @property
     def games(self) -> pd.DataFrame:
         """All games, as in `match.games`."""
-        return pd.concat([match.games for match in self.matches.values()], ignore_index=True)
+        matches = self.matches.values()
+        tables = [match.games for match in matches if match._results] or [next(iter(matches)).games]
+        table = pd.concat(tables, ignore_index=True)
+        return table.assign(planned=self._planned) if self.partial else table
 
     @property
     def notices(self) -> list[str]:
-        """What a reader of the figures must know: repeated games, forfeits, an interruption."""
-        notices = ["Interrupted: these are the games that finished."] * self._interrupted
+        """What a reader of the figures must know: as for a match, and who cannot be rated well."""
+        notices, rated = self._warnings, connected(self._wins, None)
+        if len(few := rated[thin(self._samples)[rated]]):
+            notices.append(
+                f"One sample is too few for an interval, so these have none: {self._listed(few)}. "
+                "Games that share an opening, or repeat each other, are one sample."
+            )
+        if len(groups := tiers(self._wins)) > 1:
+            notices.append(
+                "All results between these groups go one way: "
+                f"{' | '.join(map(self._listed, groups))}. The games set no limit to such a gap, "
+                "and the intervals allow for about 1200 Elo."
+            )
+        return notices
+
+    def _listed(self, agents: Array) -> str:
+        return ", ".join(self._names[agent] for agent in agents)
+
+    @property
+    def _warnings(self) -> list[str]:
+        notices = []
+        if self.partial:
+            finished = sum(len(match._results) for match in self.matches.values())
+            notices.append(f"Interrupted: {finished} of {self._planned} games finished.")
+        apart = np.delete(np.arange(len(self._names)), connected(self._wins, None))
+        if len(apart):
+            notices.append(
+                f"No games link these to the rest, so none is rated: {self._listed(apart)}."
+            )
         for names, match in self.matches.items():
-            notices += [f"{' vs '.join(names)}: {notice}" for notice in match.notices]
+            notices += [f"{' vs '.join(names)}: {notice}" for notice in match._oddities]
         return notices
 
     def cross_table(self) -> pd.DataFrame:
         """The row agent's mean score in the games in which it met the column agent."""
-        rows = [
-            (name, rival, result.reward(result.seating.index(agent)))
-            for names, match in self.matches.items()
-            for (agent, name), (_, rival) in itertools.permutations(enumerate(names), 2)
-            for result in match._results
-        ]
-        scores = pd.DataFrame(rows, columns=["agent", "against", "score"])
-        table = scores.pivot_table("score", "agent", "against")
-        return table.reindex(index=self._names, columns=self._names)
+        scores, games = np.zeros((2, len(self._names), len(self._names)))
+        for names, match in self.matches.items():
+            places = [self._places[name] for name in names]
+            for agent, place in enumerate(places):
+                rivals = [rival for rival in places if rival != place]
+                scores[place, rivals] += sum(
+                    r.reward(r.seating.index(agent)) for r in match._counted
+                )
+                games[place, rivals] += len(match._counted)
+        agents = pd.Index(self._names, name="agent")
+        means = scores / np.where(games, games, np.nan)
+        return self._marked(pd.DataFrame(means, agents, agents.rename("against")))
 
     def ratings(self, *, anchor: str | None = None, resamples: int = 400) -> pd.DataFrame:
         """A row an agent, best first: `elo` with a 95% interval, and the `seconds` it takes a move.
 
-        The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. The interval
-        comes from a Bayesian bootstrap in which games that share an opening are one sample.
+        The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. In the
+        interval, games that share an opening are one sample. It is computed without chance, so
+        `resamples` has no effect. An agent that no games link to the others has no rating.
         """
         one_of("anchor", anchor, [None, *self._names])
-        samples = np.concatenate([_duels(match, self._names) for match in self.matches.values()])
-        pairs, rng = 1 - np.eye(len(self._names)), np.random.default_rng(self._seed)
-
-        def fit(weights: Array, prior: Any) -> Array:
-            counts = np.tensordot(weights, samples, 1) + prior * pairs
-            strengths = choix.ilsr_pairwise_dense(counts, max_iter=10_000, tol=1e-6)
-            return ELO * (
-                strengths - (0 if anchor is None else strengths[self._names.index(anchor)])
+        whole("resamples", resamples, 20)
+        if anchor not in self._ratings:
+            bounds = rate(
+                self._samples, self._players, None if anchor is None else self._places[anchor]
             )
+            table = pd.DataFrame(bounds, self._effort.index, ["elo", "low", "high"])
+            table = self._marked(table.join(self._effort))
+            self._ratings[anchor] = table.sort_values("elo", ascending=False)
+        return self._ratings[anchor].copy()
 
-        elo = fit(np.ones(len(samples)), PRIOR)
-        resampled = [
-            fit(
-                rng.exponential(size=len(samples)),
-                rng.gamma(PRIOR, size=pairs.shape).clip(PRIOR / 10),
-            )
-            for _ in range(whole("resamples", resamples, 20))
-        ]
-        low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
-        bounds = {"elo": elo, "low": np.minimum(low, elo), "high": np.maximum(high, elo)}
-        table = pd.DataFrame(bounds, pd.Index(self._names, name="agent")).join(self._effort())
-        return table.sort_values("elo", ascending=False)
+    @cached_property
+    def _samples(self) -> csr_array:
+        return vstack([_duels(match, self._places) for match in self.matches.values()], "csr")
 
+    @cached_property
+    def _wins(self) -> Array:
+        return total(self._samples)
+
+    @cached_property
+    def _planned(self) -> int:
+        return sum(match._planned for match in self.matches.values())
+
+    @cached_property
     def _effort(self) -> pd.DataFrame:
         rows = [
             (names[agent], result.reward(seat), result.seconds[seat], result.turns[seat])
             for names, match in self.matches.items()
-            for result in match._results
+            for result in match._counted
             for seat, agent in enumerate(result.seating)
         ]
         table = pd.DataFrame(rows, columns=["agent", "score", "seconds", "turns"])
         each = table.assign(pace=table.seconds / table.turns).groupby("agent")
         seconds = each.pace.median()  # so that a pause to compile or collect garbage does not count
-        return pd.DataFrame({"games": each.size(), "score": each.score.mean(), "seconds": seconds})
+        effort = pd.DataFrame({"score": each.score.mean(), "seconds": seconds}, dtype=float)
+        effort = effort.reindex(pd.Index(self._names, name="agent"))
+        effort.insert(0, "games", each.size().reindex(effort.index, fill_value=0))
+        return effort
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table with a row an agent, showing that it is partial if it is."""
+        each = self._planned * self._players // len(self._names)
+        return with_progress(table, self._effort.games, each) if self.partial else table
 
     def __repr__(self) -> str:
         return "\n".join([self.ratings().to_string(), *self.notices])
 
     def _repr_html_(self) -> str:
         return self.ratings().to_html() + "".join(f"<p>{escape(n)}</p>" for n in self.notices)
+
+
+def _warm_up(start: State, seed: int, agents: Sequence[Agent]) -> Iterator[None]:
+    """Compile off the clock. An agent's fault will show as a forfeit."""
+    for agent in agents:
+        with suppress(Exception):
+            agent._move(start, seed)
+        yield
 
 
 def _play(
@@ -148,7 +202,8 @@ def tournament(
 ) -> Tournament:
     """Play a match of `games` for every pair of agents, or every trio in a game of three.
 
-    The options are those of `pl.match`. Interrupt returns the games that have finished.
+    The options are those of `pl.match`. Interrupt returns the games that have finished, as a
+    tournament that is `partial`.
     """
     named, seed = named_agents(require_game(game), agents), check_seed(seed)
     if len(named) < game.players:
@@ -163,23 +218,18 @@ def tournament(
         size = LOCKSTEP if referee.batch else len(referee.seatings)
         referees.append(referee)
         parts += [(index, numbers[start : start + size]) for start in range(0, len(numbers), size)]
-    for agent in named.values():
-        if not isinstance(agent, FunctionAgent):
-            with suppress(Exception):  # compile off the clock; a fault will show as a forfeit
-                agent._move(game.start(), seed)
-    played, interrupted = jobs.run(
-        partial(_play, referees), parts, executor, unit="set" if progress else None
-    )
+    parts.sort(key=lambda part: part[1].start)  # all matches advance together, in case of Interrupt
+    cold = [agent for agent in named.values() if not isinstance(agent, FunctionAgent)]
+    results: list[list[Result]] = [[] for _ in tables]
+    if not jobs.run(partial(_warm_up, game.start(), seed), cold, None, batch=len(cold)).interrupted:
+        unit = "set" if progress else None
+        for index, played in jobs.run(partial(_play, referees), parts, executor, unit=unit).results:
+            results[index] += played
     matches = [
-        Match(
-            referee,
-            list(names),
-            [r for at, results in played if at == index for r in results],
-            False,
-        )
-        for index, (referee, names) in enumerate(zip(referees, tables, strict=True))
+        Match(referee, list(names), played, len(numbers))
+        for referee, names, played in zip(referees, tables, results, strict=True)
     ]
-    result = Tournament(list(named), matches, seed, interrupted)
-    if result.notices:
-        warnings.warn("\n".join(result.notices), stacklevel=2)
+    result = Tournament(list(named), matches)
+    if notices := result._warnings:
+        warnings.warn("\n".join(notices), stacklevel=2)
     return result
