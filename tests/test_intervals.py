@@ -92,6 +92,13 @@ def test_an_interval_is_wilsons_where_that_covers_and_else_exact():
     )
 
 
+def test_with_enough_results_the_bounds_are_those_of_stored_results_to_the_last_bit():
+    alone = pl.interval([1] * 185 + [0] * 15)
+    paired = pl.interval([1, 1, 1, 0, 0, 0, 1, 0.5] * 50, groups=np.arange(400) // 2)
+    assert [alone.low, alone.high] == [0.8799563897637055, 0.954025082815618]
+    assert [paired.low, paired.high] == [0.5107327341979006, 0.6129409471143146]
+
+
 def test_sets_count_for_what_their_spread_is_worth():
     sets = np.arange(400) // 2
     assert pl.interval([1] * 120 + [0] * 280, groups=sets).tolist() == pytest.approx(
