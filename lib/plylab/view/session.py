@@ -33,6 +33,7 @@ class Session:
         self.players, self.analyst, self.paused = players, analyst, False
         self.thought: tuple[str, State, Reasons] | None = None  # whose, and about which state
         self.review: Any = None
+        self.seated: dict[int, tuple[Agent, Agent]] = {}  # by seat: an agent, and its `_for_game()`
         self.busy = self.error = ""
         self.on_change: Callable[[], None] = lambda: None
         self.lock = threading.RLock()
@@ -54,10 +55,13 @@ class Session:
         return None if self.held or self.state.is_over else self.players[self.state.player]
 
     def change(self, **values: Any) -> None:
-        """Set attributes, and start on whatever the position now calls for."""
+        """Set attributes, and start on whatever the position now calls for.
+
+        A new `line` is a new game to the agents, unless `seated` comes with it.
+        """
         with self.lock:
             if "line" in values:
-                values = {"ply": len(values["line"]) - 1, "review": None} | values
+                values = {"ply": len(values["line"]) - 1, "review": None, "seated": {}} | values
             vars(self).update({"error": "", "thought": None} | values)
             if self.mover is not None:
                 self._start(f"{self.mover.name} is thinking…", self._move, self.mover)
@@ -75,7 +79,9 @@ class Session:
                 raise InputError(
                     f"it is {self.mover.name}'s turn: wait, or pause to move in its place"
                 )
-            self.change(line=[*self.line[: self.ply + 1], self.state.play(move)])
+            line = [*self.line[: self.ply + 1], self.state.play(move)]
+            self.seated.pop(self.state.player, None)  # it would miss a turn of its own
+            self.change(line=line, seated=self._still_seated())
 
     def load(self, text: str) -> None:
         """Replace the game by the moves in `text`, played from its first position."""
@@ -96,7 +102,8 @@ class Session:
         """Pause, or let the agents play on from the position on show."""
         with self.lock:
             if self.held:
-                self.change(line=self.line[: self.ply + 1], paused=False)
+                line = self.line[: self.ply + 1]
+                self.change(line=line, paused=False, seated=self._still_seated())
             else:
                 self.change(paused=True)
 
@@ -107,6 +114,10 @@ class Session:
 
     def close(self) -> None:
         self._stop.set()
+
+    def _still_seated(self) -> dict[int, tuple[Agent, Agent]]:
+        """Who may play on from the position on show: nobody who has seen a later one."""
+        return self.seated if self.ply == len(self.line) - 1 else {}
 
     def _start(self, busy: str, work: Callable[..., object] | None, *args: Any) -> None:
         self._stop.set()
@@ -148,12 +159,17 @@ class Session:
 
     def _move(self, state: State, seed: int, agent: Agent) -> None:
         began = time.perf_counter()
-        move = self._think(state, seed, agent)
+        with self.lock:  # it is seated again only if its move lands
+            poll()
+            owner, player = self.seated.pop(state.player, (None, agent))
+        player = player if owner is agent else agent._for_game()
+        move = self._think(state, seed, player)
         if all(self.players):
             time.sleep(max(0, began + PACE - time.perf_counter()))
         with self.lock:
             poll()
-            self.change(line=[*self.line, state._after(move)], thought=self.thought)
+            seated = self.seated | {state.player: (agent, player)}
+            self.change(line=[*self.line, state._after(move)], thought=self.thought, seated=seated)
 
     def _solve(self, state: State, seed: int) -> None:
         from plylab.arena.solving import move_scores
