@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
+from types import SimpleNamespace
 
 import plylab as pl
 import pytest
@@ -24,6 +26,16 @@ def test_yen_both_ways():
         assert pl.yen.loads(pl.yen.dumps(state, players="xo")) == state
 
 
+def test_yen_is_read_as_yovi_reads_it():
+    state = pl.Y(3).position("A1 B2 B1 C2")
+    for change in ({"players": ["R", "B"]}, {"turn": 1}):
+        assert pl.yen.loads(json.dumps(YEN | change)) == state
+    assert pl.yen.loads(json.dumps(YEN | {"layout": "./B./..."})) == pl.Y(3).position("B1")
+    assert json.loads(pl.yen.dumps(state, players="RB")) == YEN | {"players": ["R", "B"]}
+    for state in random_line(pl.Y(4), 0):
+        assert pl.yen.loads(pl.yen.dumps(state, players="RB")) == state
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -32,7 +44,8 @@ def test_yen_both_ways():
         ({"layout": "B/BX/.R."}, "each one of . B R"),
         ({"layout": "B/BB/.R."}, "3 and 1 pieces"),
         ({"layout": "B/BR/BRR"}, "seat 0 has won, yet"),
-        ({"turn": 1}, "turn is 1"),
+        ({"turn": 1, "players": "xo", "layout": "x/xo/.o."}, "turn is 1"),
+        ({"players": ["R", "B"], "layout": "R/../..."}, "with B as seat 0.* 0 and 1 pieces"),
         ({"size": 27}, "size=27"),
         ({"players": ["B", "B"]}, "two different letters"),
     ],
@@ -115,36 +128,61 @@ def test_a_bad_reply_loses_that_game_and_harms_nothing_else(table, reply, ending
     assert (heard(white)[-1], heard(black)[-1]) == ("VICTORY", "DEFEAT")
 
 
-def test_the_commands_play_a_game(tmp_path, capsys):
-    (tmp_path / "mine.py").write_text("def first(state, rng):\n    return state.legal_moves[0]\n")
-    command = [
-        sys.executable,
-        "-m",
-        "plylab",
-        "hadron",
-        "referee",
-        "--port",
-        "0",
-        "--size",
-        "5",
-        "--seconds",
-        "60",
-    ]
+def test_the_referee_waits_before_each_welcome(table, monkeypatch):
+    events, send = [], hadron.Line.send
+    monkeypatch.setattr(hadron, "time", SimpleNamespace(sleep=events.append, monotonic=monotonic))
+    monkeypatch.setattr(hadron, "SETTLE", "wait")
+    monkeypatch.setattr(hadron.Line, "send", lambda *args: (events.append(args[1]), send(*args)))
+    verdict, white, black = table(1)
+    white.sendall(b"MOVE A1\n")
+    heard(white), heard(black), verdict.result()
+    assert events[:4] == ["wait", "WELCOME White", "wait", "WELCOME Black"]
+
+
+@pytest.mark.parametrize(
+    ("script", "printed"),
+    [
+        ("MESSAGE All players connected\nVICTORY", "VICTORY"),
+        ("MESSAGE Good luck\nOPPONENT_MOVE A1\nTIMEOUT", "TIMEOUT"),
+        ("OPPONENT_MOVE A1\nMESSAGE Black is late\nTIMEOUT", "TIMEOUT: Black is late"),
+    ],
+)
+def test_the_player_prints_no_reason_but_that_of_the_end(capsys, script, printed):
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        options = ["--port", str(server.getsockname()[1]), "--size", "3", "--agent", "Random()"]
+        status = pool.submit(main, ["hadron", "player", *options])
+        server.settimeout(120)
+        with server.accept()[0] as connection:
+            connection.sendall(f"WELCOME Black\n{script}\n".encode())
+            assert status.result() == 0
+    assert capsys.readouterr().out == printed + "\n"
+
+
+def test_the_commands_play_a_game(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "beside.py").write_text("def first(state, rng):\n    return state.legal_moves[0]\n")
+    (tmp_path / "mine.py").write_text("from beside import first\n")
+    options = ["hadron", "referee", "--port", "0", "--size", "5", "--seconds", "60"]
+    command = [sys.executable, "-m", "plylab", *options]
     with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as referee,
         ThreadPoolExecutor(2) as pool,
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as referee,
     ):
-        host, port = referee.stdout.readline().split()[-1].split(":")
-        player = ["hadron", "player", "--port", port, "--size", "5", "--agent"]
-        assert list(
-            pool.map(
-                main,
-                [[*player, "MCTS(simulations=50)"], [*player, f"{tmp_path / 'mine.py'}:first"]],
-            )
-        ) == [0, 0]
-        result = referee.stdout.read()
+        try:
+            host, port = referee.stdout.readline().split()[-1].split(":")
+            for variable in ("HOME", "USERPROFILE"):
+                monkeypatch.setenv(variable, str(tmp_path))
+            player = ["hadron", "player", "--port", port, "--size", "5", "--agent"]
+            for agent, message in [("Hyperion()", "Cube only"), ("print('hi')", "no agent print")]:
+                assert main([*player, agent]) == 1
+                assert message in capsys.readouterr().err
+            agents = ["~/mine.py:first", "MCTS(simulations=50)"]
+            assert all(status == 0 for status in pool.map(main, [[*player, a] for a in agents]))
+            result = referee.stdout.read()
+        finally:
+            referee.kill()
     assert host == "127.0.0.1"
-    assert pl.Hadron(5).position(result.split("Moves:")[1]).is_over
+    state = pl.Hadron(5).position(result.split("Moves:")[1])
+    reason = f"{hadron.COLORS[1 - state.winner]} has no move left"
     printed = capsys.readouterr().out
-    assert "VICTORY" in printed and "DEFEAT" in printed
-    assert main([*player, "Hyperion()"]) == main([*player, "print('hi')"]) == 1
+    assert f"VICTORY: {reason}" in printed and f"DEFEAT: {reason}" in printed

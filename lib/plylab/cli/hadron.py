@@ -2,7 +2,9 @@
 
 import runpy
 import socket
+import sys
 from argparse import Namespace
+from os.path import abspath, dirname, expanduser
 from typing import Any
 
 import plylab
@@ -19,6 +21,8 @@ def _agent(text: str, game: Hadron) -> Any:
     """An agent from a call such as `MCTS(seconds=0.5)`, or by its name in a Python file."""
     path, _, name = text.rpartition(":")
     if path.endswith(".py"):
+        path = expanduser(path)
+        sys.path.insert(0, dirname(abspath(path)))  # as `python FILE.py` does
         scope = runpy.run_path(path)
         if name not in scope:
             raise InputError(
@@ -64,5 +68,5 @@ def run_player(options: Namespace) -> int:
         raise InputError(
             f"nobody listens on {address[0]}:{address[1]}: start the referee first"
         ) from None
-    print(f"{ending}: {message}")
+    print(f"{ending}: {message}" if message else ending)
     return 0

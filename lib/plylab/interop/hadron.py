@@ -14,7 +14,8 @@ from plylab.jit.rng import derive
 PORT = 8901
 COLORS = ("White", "Black")
 LONGEST_LINE = 1024
-SETTLE = 0.5  # seconds before the first turn; the course's client needs a moment after it connects
+SETTLE = 0.5  # seconds before WELCOME and the first turn; the course's client may crash without
+GREETING = "All players connected"
 ENDINGS = ("VICTORY", "DEFEAT", "ILLEGAL_MOVE", "TIMEOUT")
 
 
@@ -101,9 +102,10 @@ def referee(server: socket.socket, game: Hadron, seconds: float) -> Verdict:
     try:
         for color in COLORS:
             lines.append(Line(server.accept()[0]))
+            time.sleep(SETTLE)
             lines[-1].send(f"WELCOME {color}")
         for line in lines:
-            line.send("MESSAGE All players connected")
+            line.send(f"MESSAGE {GREETING}")
         time.sleep(SETTLE)
         return _play_out(game, lines, seconds)
     finally:
@@ -112,15 +114,17 @@ def referee(server: socket.socket, game: Hadron, seconds: float) -> Verdict:
 
 
 def play(address: tuple[str, int], game: Hadron, agent: Agent, seed: int) -> tuple[str, str]:
-    """Play one game for `agent`. Return how the referee ended it, and its last message."""
+    """Play one game for `agent`. Return how the referee ended it, and why, if it said so."""
     state, message = game.start(), ""
     state.play(agent.choose(state, seed=seed))  # compile before the referee's clock runs
+    player = agent._for_game()
     line = Line(socket.create_connection(address, timeout=10))
     try:
         while (received := line.receive().partition(" "))[0] not in ENDINGS:
             command, _, text = received
+            message = ""  # only one just before the end tells why it came
             if command == "YOUR_TURN":
-                state = state.play(agent.choose(state, seed=derive(seed, len(state.history))))
+                state = state.play(player.choose(state, seed=derive(seed, len(state.history))))
                 line.send(f"MOVE {state.history[-1]}")
             elif command == "OPPONENT_MOVE":
                 try:
@@ -129,7 +133,7 @@ def play(address: tuple[str, int], game: Hadron, agent: Agent, seed: int) -> tup
                     raise InputError(
                         f"is the referee's board {game.size} wide? Its {str(error)!a}"
                     ) from None
-            elif command == "MESSAGE":
+            elif command == "MESSAGE" and text != GREETING:
                 message = ascii(text)[1:-1]
         return received[0], message
     finally:

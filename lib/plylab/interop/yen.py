@@ -12,21 +12,26 @@ from plylab.games.y import Y
 
 __all__ = ["dumps", "loads"]
 
+_YOVI = ".BR"
 _EXAMPLE = '{"size":3,"turn":0,"players":["B","R"],"layout":"B/BR/.R."}'
 
 
 def _symbols(players: Any) -> str:
-    """The symbols of an empty cell and of the two seats."""
+    """The symbols of an empty cell and of the two seats. To yovi, B is seat 0 in either order."""
     is_pair = isinstance(players, Sequence) and len(players) == 2
     if is_pair and all(isinstance(mark, str) and len(mark) == 1 for mark in players):
         symbols = "." + "".join(players)
         if len(set(symbols + "/ ")) == 5:
-            return symbols
+            return _YOVI if symbols == ".RB" else symbols
     raise InputError(f'players={players!r} will not do: give two different letters, as ["B","R"]')
 
 
 def loads(text: str | bytes) -> State:
-    """The state that a YEN text describes. The first of its `players` is seat 0."""
+    """The state that a YEN text describes.
+
+    B is seat 0 and R seat 1, and the stones say whose turn it is, as in yovi. With other letters,
+    the first of `players` is seat 0, and `turn` must agree with the stones.
+    """
     try:
         fields = json.loads(text.encode() if isinstance(text, str) else text)
     except (ValueError, TypeError) as error:
@@ -48,10 +53,14 @@ def loads(text: str | bytes) -> State:
                 f'row {count} of the layout ("{row[:40]}") is malformed: it needs {count} cells, '
                 f"each one of {' '.join(symbols)}"
             )
-    state = game.from_board(np.array([symbols.index(mark) - 1 for mark in "".join(rows)]))
-    if whole("turn", fields["turn"], 0, 1) != state.player and not state.is_over:
+    try:
+        state = game.from_board(np.array([symbols.index(mark) - 1 for mark in "".join(rows)]))
+    except InputError as error:
+        raise InputError(f"with {symbols[1]} as seat 0, {error}") from None
+    turn = whole("turn", fields["turn"], 0, 1)
+    if symbols != _YOVI and turn != state.player and not state.is_over:
         raise InputError(
-            f"this position cannot arise: turn is {fields['turn']}, but by the count of stones it "
+            f"this position cannot arise: turn is {turn}, but by the count of stones it "
             f"is {state.player}, since the first of the players starts"
         )
     return state
