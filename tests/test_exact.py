@@ -193,6 +193,12 @@ def test_review_marks_estimates():
         b"4453;-2\n121;18\n;\n",
         b'My list of moves\n\nid;Moves;note\n1;"4 4 5 3";a\n;;\n2;121;b\n',
         b"moves\tscore\n4453\t-2\n121\t3\n",
+        b"4453 2\n121\n",
+        b"moves\n4453\n121,3\n",
+        b"44 53\n12 1\n",
+        b"4 4, 5 3\n1 2, 1\n",
+        b"moves score\n4453 2\n121\n",
+        b"moves,note\n4453,good, really\n1 2 1\n",
     ],
 )
 def test_position_files_as_people_save_them(tmp_path, content):
@@ -210,9 +216,40 @@ def test_position_files_as_people_save_them(tmp_path, content):
         ("4453\n".encode("utf-16"), "not UTF-8"),
         (b"moves,score\n2.25258E+36,1\n", "spreadsheet has rounded"),
         (b"\n\n", "no positions"),
+        (b"4453 2 1234 567\n", 'positions, line 1: "4453 2 1234 567" may hold scores'),
+        (b"4453 2\n1 2 1\n", "line 2: .* may hold scores"),
+        (b"4453 2\n 1\n", "line 2: .* may hold scores"),
+        (b"4453 1 2 3 4 5 6 7\n", "may hold scores"),
+        (b"44 12 13 11\n", "may hold scores"),
+        (b"4453 33\n", "may hold scores"),
+        (b"2 4453\n", "may hold scores"),
+        (b"4 4 5 3,2\n", "may hold scores"),
+        (b'"4 4 5 3"\t2\n', "may hold scores"),
+        (b'"4 4 5 3" 2\n', "may hold scores"),
+        (b"4,4,5,3 2\n", "may hold scores"),
+        (b"4 4 5 3 | 2\n", "may hold scores"),
+        (b"moves,score\n4453 2\n", "line 2: .* may hold scores"),
+        (b"moves score\n 1\n", "may hold scores"),
+        (b"moves score\n4 4 5 3 2\n", "5 fields, and the header has 2"),
+        (b"moves,score\n1,4453,2\n", "3 fields, and the header has 2"),
     ],
 )
 def test_bad_position_files(tmp_path, content, message):
     (tmp_path / "positions").write_bytes(content)
     with pytest.raises(pl.InputError, match=message):
         pl.read_positions(tmp_path / "positions", FOUR)
+
+
+def test_a_score_is_no_move_where_some_lines_lack_one(tmp_path):
+    (tmp_path / "positions").write_text("4453 2\n12344 3\n4455\n4 2\n")
+    states = pl.read_positions(tmp_path / "positions", FOUR)
+    assert ["".join(state.history) for state in states] == ["4453", "12344", "4455", "4"]
+
+
+def test_a_score_is_no_move_on_a_wide_board(tmp_path):
+    game, path = pl.ConnectX(4, 12), tmp_path / "positions"
+    path.write_text("10 4 12\n")
+    assert pl.read_positions(path, game) == [game.position([10, 4, 12])]
+    path.write_text("10 4 12,2\n")
+    with pytest.raises(pl.InputError, match="may hold scores"):
+        pl.read_positions(path, game)

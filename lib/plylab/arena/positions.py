@@ -3,6 +3,7 @@
 import csv
 import re
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 
 from plylab.errors import InputError
@@ -10,10 +11,13 @@ from plylab.games.base import Game, require_game
 from plylab.games.state import State
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
+Line = tuple[int, str]  # its number and its text
 _SEPARATORS = ",;\t| "
+_WORD = r'[^\s,;|"\ufeff]+'
+_SCORE = r"[-+]?[12]?\d"  # as Pons gives them
 
 
-def _lines(path: Path) -> list[tuple[int, str]]:
+def _lines(path: Path) -> list[Line]:
     """The lines that hold something, with their numbers."""
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -32,7 +36,71 @@ def _fields(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _rows(lines: list[tuple[int, str]], game: Game) -> list[tuple[int, dict[str, str]]]:
+def _groups(text: str, game: Game) -> list[list[str]]:
+    """The moves in `text`, in the groups that its separators set apart.
+
+    `4453 2` and `4 4 5 3,2` are two groups each; `4453` and `4 4 5 3` are one.
+    """
+    words = re.findall(_WORD, text)
+    if not any(move.isdigit() for move in game.moves):  # then no number can pass for a move
+        return [words]
+    if max(map(len, game.moves)) == 1 and any(len(word) > 1 for word in words):
+        return [list(word) for word in words]
+    gaps = ["".join(sorted(set(gap) - {" "})) for gap in re.split(_WORD, text)[1:-1]]
+    groups = [words[:1]]
+    for gap, word in zip(gaps, words[1:], strict=True):
+        if gap != gaps[0]:
+            groups.append([])
+        groups[-1].append(word)
+    return groups
+
+
+def _unclear(number: int, text: str, cause: str = "may hold scores as well as moves") -> InputError:
+    return InputError(
+        f'line {number}: "{text.strip()[:60]}" {cause}. Write the moves in one run, or as a table '
+        "with commas and a header that names each column, such as moves,score"
+    )
+
+
+def _move_lists(lines: list[Line], game: Game) -> list[str]:
+    """The moves on lines that no header explains. A number that may be a score is never played."""
+    texts = [re.sub(r'["|]', " ", line).strip(_SEPARATORS) for _, line in lines]
+    groups = [_groups(line, game) for _, line in lines]
+    if all(len(line) == 1 for line in groups):
+        return texts
+    pons = [re.fullmatch(rf"(\d+)(?:[,;\s]+({_SCORE}))?", text) for text in texts]
+    if max(map(len, game.moves)) == 1 and any(m and m[2] and len(m[1]) > 1 for m in pons):
+        # A lone small number may be the score of the empty board.
+        clear = [bool(m and (m[2] or not re.fullmatch(_SCORE, m[1]))) for m in pons]
+        if all(clear):
+            return [match[1] for match in pons if match]
+    else:
+        clear = [len(line) == 1 for line in groups]
+    in_pairs = all(len(line[-1]) <= 2 and {*map(len, line[:-1])} <= {2} for line in groups)
+    if in_pairs and any(
+        len(line) > 4 or (line[1:] and not re.fullmatch(_SCORE, "".join(line[1])))
+        for line in groups
+    ):
+        return texts  # as in 44 53 66
+    raise _unclear(*lines[clear.index(False)])
+
+
+def _row(line: Line, header: list[str], separator: str, game: Game) -> dict[str, str]:
+    """A table's row by column, provided that its moves stand in theirs, and nothing else does."""
+    cells = _fields(line[1], separator)
+    fields = dict(zip(header, cells, strict=False))
+    moves = fields.get("MOVES", "")
+    if any(
+        re.fullmatch(r"[-+]?[\d.]+", c) or c.upper() in game._index for c in cells[len(header) :]
+    ):
+        raise _unclear(*line, f"has {len(cells)} fields, and the header has {len(header)}")
+    alone = sum(map(bool, cells)) == 1 and _move_lists([(line[0], moves)], game) != [moves]
+    if alone or (separator == " " and len(cells) < len(header) and re.fullmatch(_SCORE, moves)):
+        raise _unclear(*line)
+    return fields
+
+
+def _rows(lines: list[Line], game: Game) -> list[tuple[int, dict[str, str]]]:
     """Each line as fields by name. A header is a line with a field `moves`."""
     for index, (_, line) in enumerate(lines):
         for separator in _SEPARATORS:
@@ -41,15 +109,9 @@ def _rows(lines: list[tuple[int, str]], game: Game) -> list[tuple[int, dict[str,
             if "MOVES" in header and not words:
                 if len(header) == 1:
                     return _rows(lines[index + 1 :], game)
-                return [
-                    (number, dict(zip(header, _fields(row, separator), strict=False)))
-                    for number, row in lines[index + 1 :]
-                    if row != line
-                ]
-    texts = [re.sub(r'["|]', " ", line).strip(_SEPARATORS) for _, line in lines]
-    pons = [re.fullmatch(r"(\d+)[,;\s]+[-+]?[12]?\d", text) for text in texts]
-    if all(pons) and max(map(len, game.moves)) == 1 and any(len(m[1]) > 1 for m in pons if m):
-        texts = [match[1] for match in pons if match]
+                rows = [row for row in lines[index + 1 :] if row[1] != line]
+                return [(row[0], _row(row, header, separator, game)) for row in rows]
+    texts = _move_lists(lines, game)
     return [(number, {"MOVES": text}) for (number, _), text in zip(lines, texts, strict=True)]
 
 
@@ -67,8 +129,12 @@ def _scores(state: State, fields: dict[str, str]) -> Scores | None:
 
 def read_scored(path: str | PathLike[str], game: Game) -> list[tuple[State, Scores | None]]:
     """The states in a file, each with the scores of its moves if the file gives them."""
-    found = []
-    for number, fields in _rows(_lines(Path(path)), require_game(game)):
+    found, lines, game = [], _lines(Path(expanduser(path))), require_game(game)
+    try:
+        rows = _rows(lines, game)
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+    for number, fields in rows:
         moves = fields.get("MOVES", "")
         try:
             if re.fullmatch(r"\d[.,]\d+E\+\d+", moves, re.IGNORECASE):
