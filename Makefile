@@ -3,6 +3,8 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command 
 PYTHON ?= python3
 ENV := .venv
 RUN := $(ENV)/bin/python -m
+# Start kernels in this environment, even if the user has a python3 kernel of their own.
+export JUPYTER_PREFER_ENV_PATH ?= 1
 
 .PHONY: lab test lint check benchmark
 

@@ -9,17 +9,19 @@ dependencies:
   - cloudpickle>=3
   - deap>=1.4
   - distributed>=2024.8
+  - filelock>=3.16
+  - ipykernel>=6.29,!=7.0.*
   - ipywidgets>=8.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
-  - numba>=0.62
+  - numba>=0.62,<0.69
   - numpy>=2
   - onnx>=1.17
   - onnxruntime>=1.20
-  - onnxscript>=0.3
+  - onnxscript>=0.5.4
   - pandas>=2.2
   - papermill>=2.6
-  - pytorch>=2.6
+  - pytorch>=2.10
   - safetensors>=0.4
   - scipy>=1.13
   - seaborn>=0.13

@@ -1,5 +1,6 @@
 """The package, its environment, its notebooks and its docs."""
 
+import json
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ import plylab as pl
 import pytest
 import yaml
 from helpers import ROOT
+from packaging.requirements import Requirement
 from plylab.cli.main import main
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -37,10 +39,27 @@ def test_the_two_lists_of_packages_agree():
     }
 
 
+@pytest.mark.parametrize(
+    ("package", "refused", "allowed"),
+    [
+        ("ipykernel", ["7.0.0", "7.0.1"], ["6.29.5", "7.4.0"]),
+        ("numba", ["0.69.0"], ["0.68.0"]),
+        ("torch", ["2.6.0"], ["2.10.0"]),
+        ("onnxscript", ["0.3.0"], ["0.5.4"]),
+    ],
+)
+def test_versions_that_do_not_work_are_excluded(package, refused, allowed):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = project["dependencies"] + project["optional-dependencies"]["onnx"]
+    (versions,) = [line.specifier for line in map(Requirement, lines) if line.name == package]
+    assert list(versions.filter(refused + allowed)) == allowed
+
+
 def test_a_search_loads_nothing_heavy():
-    loaded = python(
-        "-c", "import sys, plylab as pl; pl.MCTS(), pl.Y(), pl.match; print(*sys.modules)"
-    ).split()
+    search = "pl.MCTS(simulations=300).choose(pl.ConnectX().position('343434'))"
+    code = f"import sys, plylab as pl; pl.match; print({search}, *sys.modules)"
+    move, *loaded = python("-c", code).split()
+    assert move == "3"
     assert not {"torch", "deap", "distributed", "bitbully", "matplotlib"} & set(loaded)
 
 
@@ -97,7 +116,32 @@ def test_the_installed_wheel_works_outside_the_checkout(tmp_path):
     assert edited.read_text() == "mine"
 
 
-def test_reproduce_reports_a_failure(workspace, capsys):
+@pytest.fixture
+def other_kernel(tmp_path, monkeypatch):
+    """The user has a python3 kernel of their own, and our environment is not activated."""
+    (folder := tmp_path / "jupyter/kernels/python3").mkdir(parents=True)
+    spec = {"argv": [str(tmp_path / "no-python")], "display_name": "theirs", "language": "python"}
+    (folder / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    for variable in ("JUPYTER_PREFER_ENV_PATH", "CONDA_PREFIX"):
+        monkeypatch.setenv(variable, "")  # so that it is restored
+        monkeypatch.delenv(variable)
+
+
+def test_lab_starts_our_own_python(workspace, other_kernel, monkeypatch):
+    def launch(*command):
+        raise SystemExit(python("-m", "jupyter_client.kernelspecapp", "list", "--json"))
+
+    monkeypatch.setattr(os, "execv", launch)
+    monkeypatch.setattr(subprocess, "call", launch)
+    with pytest.raises(SystemExit) as launched:
+        main(["lab", "."])
+    assert json.loads(launched.value.code)["kernelspecs"]["python3"]["resource_dir"].startswith(
+        sys.prefix
+    )
+
+
+def test_reproduce_reports_a_failure(workspace, other_kernel, capsys):
     cells = [nbformat.v4.new_code_cell("raise ValueError(EFFORT)")]
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     nbformat.write(

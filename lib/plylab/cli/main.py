@@ -1,6 +1,7 @@
 """The arguments of the `plylab` command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="command")
 
     command = commands.add_parser("lab", help="lay out the notebooks and data, and open JupyterLab")
-    command.add_argument("folder", type=Path, metavar="DIR", help="files that are there are kept")
+    command.add_argument(
+        "folder",
+        type=lambda text: Path(os.path.expanduser(text)),
+        metavar="DIR",
+        help="files that are there are kept",
+    )
     command.add_argument("--no-open", action="store_true", help="only lay out the files")
     command.epilog = "Any other options go to JupyterLab."
     command.set_defaults(run=lab.run)
@@ -67,6 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if others and options.run is not lab.run:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     options.others = others
+    # Else Jupyter prefers a user's own python3 kernel to that of a conda environment not activated.
+    os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
     try:
         return options.run(options)
     except (InputError, OSError) as error:
