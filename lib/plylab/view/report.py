@@ -3,8 +3,11 @@
 import io
 import re
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from html import escape
+from numbers import Number
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,7 @@ def _write(name: str | PathLike[str], effort: str, formats: dict[str, Callable[[
         raise InputError(f"{name!r} names no file: give a name such as 'scores'")
     if isinstance(name, str) and name == path.name:
         path = workspace() / "figures" / path
+    path = Path(expanduser(path))
     chosen = [path] if path.suffix in formats else [Path(f"{path}{suffix}") for suffix in formats]
     for target in chosen:
         write_whole(target, formats[target.suffix]())
@@ -61,10 +65,13 @@ def save_figure(figure: Any, name: str | PathLike[str], *, effort: str = "stored
 
 
 def _with_text(table: pd.DataFrame, protect: Callable[[str], str]) -> pd.DataFrame:
-    """`table` with `protect` applied to all its text, labels included."""
+    """`table` with `protect` applied to all that prints as text, labels included."""
 
     def apply(value: Any) -> Any:
-        return protect(value) if isinstance(value, str) else value
+        if isinstance(value, Number | timedelta) or value is pd.NA:
+            return value
+        protected = protect(text := str(value))
+        return value if protected == text else protected
 
     table = table.rename(index=apply, columns=apply).rename_axis(index=apply, columns=apply)
     return table.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(apply))

@@ -24,6 +24,7 @@ _AGENTS = {
     "Random": 6,
 }
 _GRAY = "#666666"
+_UNSEEN = "\N{ZERO WIDTH SPACE}"  # goes before a leading _, for which legends would skip a line
 
 
 def use() -> None:
@@ -96,7 +97,7 @@ def band(
         look: dict[str, Any] = {"marker": marker if len(part) < 20 else None, "markersize": 3.5}
         if by:
             look |= {
-                "label": str(name),
+                "label": re.sub("^(?=_)", _UNSEEN, str(name)),
                 "color": color(str(name)) if len(known) == len(parts) else None,
             }
         (drawn,) = ax.plot(part[x], part[y], **look | options)
@@ -106,7 +107,7 @@ def band(
     ax.set(xlabel=x, ylabel=f"{y} (95% interval)")
     if by:
         for text in ax.legend().get_texts():
-            text.set_parse_math(False)
+            text.set(text=text.get_text().removeprefix(_UNSEEN), parse_math=False)
     return ax
 
 
