@@ -13,6 +13,7 @@ import numpy as np
 from plylab.errors import InputError, whole
 from plylab.games.base import Game
 from plylab.games.state import State, require_move_left
+from plylab.jit.callbacks import warn_if_unseeded
 from plylab.jit.rng import mix
 
 if TYPE_CHECKING:
@@ -195,6 +196,7 @@ def as_agent(player: Any, game: Game | None = None) -> Agent:
                 f"{player!r} is not an agent: give one such as pl.MCTS(), or a function "
                 "(state, rng) -> move"
             )
+        warn_if_unseeded(player, "agent")
         player = FunctionAgent(player, name=getattr(player, "__name__", type(player).__name__))
     if game is not None:
         player._check(game)

@@ -13,7 +13,7 @@ import numpy as np
 from plylab.agents.base import Agent, Reasons, check_seed
 from plylab.agents.playouts import BiasedFill, compiled_playout
 from plylab.errors import InputError, number, one_of, positive, whole
-from plylab.games.base import Game
+from plylab.games.base import Game, require_unchanged
 from plylab.games.state import DRAW, ONGOING, State, require_move_left
 from plylab.games.y import Y
 from plylab.jit.control import poll
@@ -84,6 +84,8 @@ class MCTS(Agent):
         super()._check(game)
         if isinstance(self.playout, BiasedFill) and not isinstance(game, Y):
             raise InputError(f"BiasedFill fills Y boards only, not {game!r}: leave playout= out")
+        if isinstance(self.playout, BiasedFill):
+            require_unchanged(game, "BiasedFill", "legal_moves", "play")
 
     def search(self, state: State, *, seed: int | None = None) -> Search:
         """A search from `state` that has not begun, to be run and looked into step by step."""

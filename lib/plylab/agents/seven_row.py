@@ -11,6 +11,7 @@ import numpy as np
 
 from plylab.agents.base import Reasons, Scorer
 from plylab.errors import InputError, numbers, one_of
+from plylab.games.base import Game, require_unchanged
 from plylab.games.connectx import ConnectX
 from plylab.games.state import State
 from plylab.jit.decorators import Array, Ints, brief, inline
@@ -96,6 +97,10 @@ class SevenRow(Scorer):
             )
         one_of("defend", self.defend, (False, True))
         self._set(_weights=np.array(self.weights, np.float64))
+
+    def _check(self, game: Game) -> None:
+        super()._check(game)
+        require_unchanged(game, "SevenRow", "legal_moves")
 
     def _fits(self, state: State) -> tuple[int, Array]:
         game, (rows, columns) = state._game, state._game.shape

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from plylab.agents.base import Agent, Reasons, Scorer
+from plylab.games.base import Game, require_unchanged
 from plylab.games.connectx import ConnectX
 from plylab.games.state import State
 from plylab.jit.bits import copy, popcount
@@ -29,6 +30,10 @@ def _runs(rules: Any, position: Ints, seat: int, out: Ints) -> None:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class _Tactical(Scorer):
     _plays = ConnectX
+
+    def _check(self, game: Game) -> None:
+        super()._check(game)
+        require_unchanged(game, type(self).__name__, "legal_moves")
 
     def _preference(self, game: Any, column: int, run: int) -> float:
         raise NotImplementedError
@@ -131,6 +136,10 @@ class Negamax(Agent):
     """
 
     _plays = ConnectX
+
+    def _check(self, game: Game) -> None:
+        super()._check(game)
+        require_unchanged(game, "Kaggle's negamax", "legal_moves")
 
     def _reasons(self, state: State, seed: int) -> Reasons:
         game, scores = state._game, np.empty(len(state._game.moves))

@@ -14,13 +14,19 @@ from plylab.arena.intervals import interval
 from plylab.arena.positions import Scores, read_scored
 from plylab.arena.solving import move_scores
 from plylab.errors import InputError, OutOfTimeError, positive
-from plylab.games.base import Game, require_two_players
+from plylab.games.base import Game, require_game, require_two_players
 from plylab.games.connectx import ConnectX
+from plylab.games.editions import Edition
 from plylab.games.state import EMPTY, State, require_state
 from plylab.jit.rng import derive
 
 STAGES = ["opening", "middle", "end"]  # by thirds of the cells filled
-_solved = lru_cache(maxsize=100_000)(move_scores)  # so that many agents can be graded for one solve
+
+
+@lru_cache(maxsize=100_000)
+def _solved(state: State, edition: Edition, seconds: float) -> Scores:
+    """Kept, so that many agents can be graded for one solve, as long as the rules last."""
+    return move_scores(state, seconds)
 
 
 class Grade:
@@ -57,7 +63,7 @@ def _rows(
     states, _, seeds = zip(*cases, strict=True)
     for (state, known, _), move in zip(cases, agent._moves(list(states), list(seeds)), strict=True):
         try:
-            scores = known or _solved(state, seconds)
+            scores = known or _solved(state, state.game._edition, seconds)
         except OutOfTimeError as error:
             raise OutOfTimeError(f"{state!r}: {error}") from None
         pieces, best = int((state.board != EMPTY).sum()), max(scores.values())
@@ -96,6 +102,8 @@ def grade(
     if not scored:
         raise InputError("there are no states to grade: give at least one")
     agent, seed = as_agent(agent), check_seed(seed)
+    for played in {id(state.game): state.game for state, _ in scored}.values():
+        require_game(played)
     for count, (state, _) in enumerate(scored, 1):
         require_two_players(state.game, "grade")
         agent._check(state.game)

@@ -16,7 +16,7 @@ from plylab.arena import jobs
 from plylab.arena.intervals import interval, wilson
 from plylab.arena.referee import Referee, Result
 from plylab.errors import InputError, one_of, whole
-from plylab.games.base import Game, require_game
+from plylab.games.base import Game, label, other_rules, require_game
 from plylab.games.state import LONGEST_GAME, State, require_move_left
 
 MOST_GAMES = 10_000_000
@@ -49,6 +49,7 @@ class Match:
     ) -> None:
         self._referee, self._names, self._results = referee, names, results
         self._planned, self._set_size = planned, len(referee.seatings)
+        self._label = label(self.game)
 
     @property
     def partial(self) -> bool:
@@ -91,7 +92,7 @@ class Match:
         table = pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
         origin = start._origin or start
         diagram = {} if origin == self.game.start() else {"diagram": str(origin)}
-        table = table.assign(game=repr(self.game), **diagram)
+        table = table.assign(**self._label, **diagram)
         return table.assign(planned=self._planned) if self.partial else table
 
     def summary(self) -> pd.DataFrame:
@@ -116,6 +117,8 @@ class Match:
     def lost_by(self, name: str) -> list[State]:
         """The final states of the games in which this agent scored nothing."""
         agent = self._names.index(one_of("name", name, self._names))
+        if label(self.game) != self._label:
+            raise other_rules(repr(self.game))
         states = []
         for result in self._results:
             if result.reward(result.seating.index(agent)) == 0:

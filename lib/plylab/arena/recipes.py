@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from plylab.games.base import Game
-from plylab.jit.functions import is_users, references
+from plylab.jit.sources import is_users
+from plylab.jit.sources import variables as references
 
 
 def digest(content: str | bytes) -> str:

@@ -32,9 +32,11 @@ def cell_names(grid: Array) -> tuple[str, ...]:
     return tuple(f"{row_letter(row)}{column + 1}" for row, column in grid)
 
 
-def write(template: str, board: Array) -> str:
-    """The diagram of a board: `template` with its dots replaced, in order."""
-    symbols = (SYMBOLS[cell + 1] for cell in board.flat)
+def write(template: str, board: Array, counts: bool) -> str:
+    """The diagram of a board: `template` with pieces, or `counts`, in place of its dots."""
+    texts = [str(cell) if counts and cell != EMPTY else SYMBOLS[cell + 1] for cell in board.flat]
+    width = max(map(len, texts))
+    symbols = (text.rjust(width) for text in texts)
     return re.sub(r"\.", lambda _: next(symbols), template)
 
 
@@ -45,6 +47,8 @@ def _rows(diagram: str) -> list[str]:
 
 def read(game: Game, board: Any) -> Array:
     """The flat cells of a diagram or an array."""
+    if game._holds_counts:
+        raise InputError(f"the cells of {game!r} hold counts, not pieces: use game.position(moves)")
     if isinstance(board, str):
         rows, expected = _rows(board), _rows(game._template())
         symbols = SYMBOLS[: game.players + 1]
@@ -135,18 +139,18 @@ def _unwinds(
     return take_back(sum(map(len, owned)), 0, last_cells, None)
 
 
-def replay_to(start: State, cells: Array) -> State:
+def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) -> State:
     """Search for moves that put down just these pieces. It asks nothing more of a game."""
     seen, stack = {start}, [start]
     while stack and len(seen) < SEARCH_LIMIT:
         state = stack.pop()
-        board = state.board.ravel()
-        if (board == cells).all():
+        if (state.board.ravel() == cells).all() and fits(state):
             return State(state.game, state._position, state.player, state._outcome)
-        if state is start or ((board == cells) | (board == EMPTY)).all():
-            fresh = [after for after in map(state._after, state._legal()) if after not in seen]
-            seen.update(fresh)
-            stack += fresh
+        for after in map(state._after, state._legal()):
+            board = after.board.ravel()
+            if ((board == cells) | (board == EMPTY)).all() and after not in seen:
+                seen.add(after)
+                stack.append(after)
     raise InputError(
         "no way to this board was found by adding its pieces one move after another: correct it, "
         "or use game.position(moves)"

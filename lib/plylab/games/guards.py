@@ -6,6 +6,7 @@ from plylab.errors import RulesError
 from plylab.games.state import DRAW
 from plylab.jit.decorators import Ints
 from plylab.jit.records import record
+from plylab.jit.sources import is_users
 
 NO_MOVE = (
     "legal_moves found no move in a game that is not over: `play` must return DRAW or the "
@@ -17,6 +18,7 @@ FAILED = (
     "pl.check_game(game, games=1000) looks for the line"
 )
 BAD_OUTCOME = "play must return pl.ONGOING, pl.DRAW or the winner's seat"
+BAD_ENDING = "rollout must play to the end, and return pl.DRAW or the winner's seat"
 
 
 def _legal_moves(self: Any, position: Ints, seat: int, out: Ints) -> int:
@@ -50,16 +52,20 @@ def _play(self: Any, position: Ints, seat: int, move: int) -> int:
     return int(outcome)
 
 
-def record_of(game: Any, methods: dict[str, Any]) -> Any:
-    """The compiled rules of a checked game, after a short trial that explains their faults."""
-    from plylab.games.check import trial
+def _rollout(self: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
+    outcome = self.unguarded_rollout(position, seat, rng, moves, played)
+    if outcome != DRAW and not 0 <= outcome < self.players:
+        raise RulesError(BAD_ENDING)
+    return int(outcome)
 
-    guarded = methods | {
-        "legal_moves": _legal_moves,
-        "play": _play,
-        "unguarded_legal_moves": methods["legal_moves"],
-        "unguarded_play": methods["play"],
-    }
-    rules = record(game, guarded, checked=True)
-    trial(game, rules)
-    return rules
+
+def record_of(game: Any, methods: dict[str, Any]) -> tuple[Any, bool]:
+    """The compiled rules of a user's game, and whether its symmetries passed their trial."""
+    from plylab.games.trial import trial
+
+    if game._checked:
+        guards = {"legal_moves": _legal_moves, "play": _play}
+        guards |= {"rollout": _rollout} if is_users(methods["rollout"]) else {}
+        methods = methods | guards | {f"unguarded_{name}": methods[name] for name in guards}
+    rules = record(game, methods, checked=game._checked)
+    return rules, trial(game, rules)

@@ -126,6 +126,11 @@ class State:
 
         return still(self)
 
+    def _shows_counts(self) -> bool:
+        """Whether the board is to be shown as numbers, and not as pieces."""
+        board = self.board
+        return self._game._holds_counts or board.min() < EMPTY or board.max() >= self._game.players
+
     def _names(self, moves: Any) -> tuple[str, ...]:
         return tuple(self._game.moves[move] for move in moves)
 
@@ -187,6 +192,10 @@ class State:
     def _key(self) -> tuple[Any, ...]:
         return self._position.tobytes(), self._seat, self._outcome
 
+    def __fingerprint__(self) -> tuple[Any, ...]:
+        origin = self._origin or self
+        return self._game, None if origin == self._game.start() else str(origin), self.history
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and (self._key(), self._game) == (other._key(), other._game)
 
@@ -200,6 +209,15 @@ class State:
         if (self._origin or self) == self._game.start():
             return f"{self._game!r}.position({' '.join(self.history)!r})"
         return f"{self._game!r}.from_board({str(self)!r})"
+
+
+def random_line(start: State, rng: np.random.Generator) -> list[State]:
+    """Every state of a random game, from `start` to the end or to the longest allowed."""
+    line = [start]
+    while not line[-1].is_over and len(line) <= LONGEST_GAME:
+        moves = line[-1]._legal()
+        line.append(line[-1]._after(moves[rng.integers(len(moves))]))
+    return line
 
 
 def require_state(value: Any) -> State:

@@ -217,7 +217,10 @@ class UltimateTicTacToe(Game):
             forced = line[1] if forced is None else forced
         if forced is not None and str(forced) not in tuple("123456789"):
             raise InputError(f"forced={forced!r} is no small board: give 1 to 9, or None for any")
-        return self._reach(diagrams.read(self, board), int(forced or 0) - 1)
+        cells, sent_to = diagrams.read(self, board), int(forced or 0) - 1
+        if type(self)._reach is Game._reach:  # a variant, which only its own rules can judge
+            return diagrams.replay_to(self.start(), cells, lambda s: s._position[FORCED] == sent_to)
+        return self._reach(cells, sent_to)
 
     def _template(self) -> str:
         return "\n------+-------+------\n".join(["\n".join([". . . | . . . | . . ."] * 3)] * 3)

@@ -3,32 +3,58 @@
 import threading
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 
-from plylab.jit.functions import CHECKED, explain, fingerprint, is_users, with_helpers
+from plylab.jit.fingerprint import fingerprint
+from plylab.jit.functions import CHECKED, explain, unseeded, where, with_helpers
 from plylab.jit.records import methods_of, record
+from plylab.jit.sources import is_users
 from plylab.jit.upcalls import upcall
 
-_compiled: dict[Any, Any] = {}  # by fingerprint: a `callback` method, or why there is none
-_in_python: dict[int, Callable[..., float]] = {}  # by id: the functions that cannot be compiled
+Callback = Callable[..., float]
+
+_compiled: dict[Any, Callback | str] = {}  # by fingerprint: a method, or why there is none
+_in_python: dict[int, Callback] = {}  # by id: the functions that cannot be compiled
 _records: dict[Any, Any] = {}
 _lock = threading.Lock()
+_COMPILED_ONLY = "your function fails when compiled, though not in Python: does it divide by zero?"
 
-_call_python = upcall(lambda handle, *args: float(_in_python[handle](*args)))
+
+def _name(function: Any) -> str:
+    return str(getattr(function, "__name__", function))
+
+
+def _in_plain_python(function: Callback, *args: Any) -> float:
+    """Call `function`, so that an index or a division that goes wrong names its line."""
+    try:
+        return float(function(*args))
+    except (IndexError, ZeroDivisionError) as error:
+        cause = f"{_name(function)} raised {type(error).__name__}{where(error)}: {error}"
+        raise type(error)(cause) from error
+
+
+_call_python = upcall(lambda handle, *args: _in_plain_python(_in_python[handle], *args))
 
 
 def _python_callback(self: Any, first: Any, second: Any, third: Any) -> float:
     return _call_python(self.handle, first, second, third)
 
 
-def _compile(function: Any, sample: tuple[Any, ...]) -> Callable[..., float] | str:
+def _compile(function: Any, sample: tuple[Any, ...]) -> Callback | str:
     twin = with_helpers(function)
+    again = upcall(partial(_in_plain_python, twin))
 
     @numba.njit(**CHECKED)
     def compiled(first: Any, second: Any, third: Any) -> float:
-        return float(twin(first, second, third))
+        try:
+            return float(twin(first, second, third))
+        except Exception:  # compiled code knows no lines, so Python is to meet the fault too
+            pass
+        again(first, second, third)
+        raise ZeroDivisionError(_COMPILED_ONLY)
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -38,24 +64,35 @@ def _compile(function: Any, sample: tuple[Any, ...]) -> Callable[..., float] | s
     return lambda self, first, second, third: compiled(first, second, third)
 
 
-def _callback(function: Any, sample: tuple[Any, ...], role: str) -> Callable[..., float]:
+def _callback(function: Any, sample: tuple[Any, ...], role: str) -> Callback:
     if id(function) in _in_python:
         return _python_callback
-    found = "it is not a plain function"
+    found: Callback | str = "it is not a plain function"
     if is_users(function):
-        key = fingerprint(function), tuple(getattr(value, "ndim", 0) for value in sample)
+        key = fingerprint(function, local=True), tuple(getattr(v, "ndim", 0) for v in sample)
         if key not in _compiled:
+            warn_if_unseeded(function, role)
             _compiled[key] = _compile(function, sample)
         found = _compiled[key]
     if not isinstance(found, str):
         return found
     _in_python[id(function)] = function
     warnings.warn(
-        f"the {role} {getattr(function, '__name__', function)} runs in Python, many times slower, "
+        f"the {role} {_name(function)} runs in Python, many times slower, "
         f"since Numba cannot compile it: {found}",
         stacklevel=2,
     )
     return _python_callback
+
+
+def warn_if_unseeded(function: Any, role: str) -> None:
+    """Say so if a user's function draws random numbers that no seed of ours can fix."""
+    if place := next(unseeded(function), None):
+        warnings.warn(
+            f"the {role} {_name(function)} is random outside the seed, so no seed will give its "
+            f"games again: {place}",
+            stacklevel=2,
+        )
 
 
 def compile_callback(function: Any, host: Any, sample: tuple[Any, ...], role: str) -> Any:
@@ -68,6 +105,5 @@ def compile_callback(function: Any, host: Any, sample: tuple[Any, ...], role: st
     with _lock:
         key = type(host), _callback(function, sample, role)
         if key not in _records:
-            methods = methods_of(type(host)) | {"callback": key[1]}
-            _records[key] = type(record(host, methods, version=len(_records)))
+            _records[key] = type(record(host, methods_of(type(host)) | {"callback": key[1]}))
     return _records[key](*(getattr(host, name) for name in _records[key]._fields))

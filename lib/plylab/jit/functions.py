@@ -1,16 +1,17 @@
-"""Compiling the functions that users write, and telling when one has changed."""
+"""Compiling the functions that users write, and saying why one cannot be."""
 
-import dis
-import hashlib
+import random
 import re
+import traceback
 from collections.abc import Iterator
-from functools import lru_cache
-from types import CellType, CodeType, FunctionType, ModuleType
+from enum import Enum
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
+
+from plylab.jit.sources import Chain, chains, is_users, is_users_file, is_users_module, references
 
 CHECKED: dict[str, Any] = {
     "_nrt": True,
@@ -18,76 +19,26 @@ CHECKED: dict[str, Any] = {
     "error_model": "python",
     "no_cfunc_wrapper": True,
 }
+_CAUSES = {  # Numba's words, and plainer ones
+    "yield in a closure": "a generator, as in `any(… for …)`, must be written as a loop",
+    r"Unknown attribute '(\w+)' of type \w+_v\d+\(": (
+        r"`self.\1` is not a number, an array or a tuple of numbers that the game has by then"
+    ),
+    "LOAD_SUPER_ATTR|global name 'super'": (
+        "in place of super(), name the class, as in pl.Y.play(self, position, seat, move)"
+    ),
+}
 
 
-def is_users(value: Any) -> bool:
-    """Whether `value` is a plain function from outside plylab and the libraries Numba knows."""
-    known = ("plylab", "numpy", "numba", "random")
-    return isinstance(value, FunctionType) and str(value.__module__).split(".")[0] not in known
-
-
-def names_in(code: CodeType) -> Iterator[str]:
-    """Every global and attribute that `code` names, nested functions included."""
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from names_in(constant)
-
-
-def _globals_in(code: CodeType) -> Iterator[str]:
-    yield from (op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL")
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _globals_in(constant)
-
-
-@lru_cache(maxsize=1024)
-def _global_names(code: CodeType) -> list[str]:
-    return sorted(set(_globals_in(code)))
-
-
-def references(function: FunctionType) -> dict[str, Any]:
-    """The globals and enclosed variables that `function` reads."""
-    scope = function.__globals__
-    found = {name: scope[name] for name in _global_names(function.__code__) if name in scope}
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    return found | {name: cell.cell_contents for name, cell in cells}
-
-
-def fingerprint(*values: Any) -> str:
-    """A digest of functions with the helpers and constants that compiling them would freeze."""
-    digest, seen = hashlib.sha256(), set()
-
-    def add(value: Any) -> None:
-        if isinstance(value, FunctionType):
-            if value not in seen:
-                seen.add(value)
-                add(value.__code__)
-                add(value.__defaults__)
-                add(tuple(references(value).items()) if is_users(value) else ())
-        elif isinstance(value, CodeType):
-            add((value.co_code, value.co_consts, value.co_names, value.co_varnames))
-        elif isinstance(value, tuple | list):
-            digest.update(b"%d(" % len(value))
-            for item in value:
-                add(item)
-        elif isinstance(value, np.ndarray):
-            add((value.shape, str(value.dtype), value.tobytes()))
-        elif numba.extending.is_jitted(value):
-            add(value.py_func)
-        elif isinstance(value, dict):
-            add(list(value.items()))
-        elif isinstance(value, set | frozenset):
-            add(sorted(map(repr, value)))
-        elif not isinstance(value, ModuleType):
-            digest.update(repr(value).encode())
-
-    add(values)
-    return digest.hexdigest()[:16]
+def _is_namespace(value: Any) -> bool:
+    """Whether compiled code is to take attributes of `value`, as in `mine.f` or `pl.Y.play`."""
+    if isinstance(value, ModuleType):
+        return is_users_module(value) or value.__name__ == "plylab"
+    return type(value) is type and not issubclass(value, Enum | np.generic | int | float | tuple)
 
 
 def with_helpers(function: FunctionType, done: dict[Any, Any] | None = None) -> FunctionType:
-    """A copy of a user's function whose helpers compile along with it, bounds-checked."""
+    """A copy of `function` that compiles bounds-checked, with what it refers to as it is now."""
     done = {} if done is None else done
     if function not in done:
         code = function.__code__
@@ -97,18 +48,63 @@ def with_helpers(function: FunctionType, done: dict[Any, Any] | None = None) -> 
         twin = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
         done[function] = twin
         register_jitable(**CHECKED)(twin)
-        for name, value in references(function).items():
-            if is_users(value):
-                value = with_helpers(value, done)
-            elif isinstance(value, list) and all(isinstance(item, int | float) for item in value):
-                value = np.array(value)
-            elif isinstance(value, list):
-                value = tuple(value)
-            if name in cells:
-                cells[name].cell_contents = value
-            else:
-                scope[name] = value
+        found = references(function, _is_namespace)
+        for chain, value in found.items():
+            if not any(chain[:length] in found for length in range(1, len(chain))):
+                is_method = (
+                    len(chain) > 1 and isinstance(value, FunctionType) and "." in value.__qualname__
+                )
+                _bind(scope, chain, _frozen(value, is_method, done))
+        for name, cell in cells.items():
+            cell.cell_contents = scope.pop(name, None)
     return done[function]
+
+
+def _frozen(value: Any, is_method: bool, done: dict[Any, Any]) -> Any:
+    if is_method or is_users(value):
+        return with_helpers(value, done)
+    if isinstance(value, list):
+        numbers = all(isinstance(item, int | float) for item in value)
+        return np.array(value) if numbers else tuple(_frozen(item, False, done) for item in value)
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _bind(scope: dict[str, Any], chain: Chain, value: Any) -> None:
+    """Let `a.b.c` be `value`. Numba takes attributes of modules only, so `a` and `b` are such."""
+    for name in chain[:-1]:
+        scope = vars(scope.setdefault(name, ModuleType(name)))
+    scope[chain[-1]] = value
+
+
+def helpers_of(*functions: Any) -> list[FunctionType]:
+    """These functions, and those of the user's that they call, however indirectly."""
+    found = list(dict.fromkeys(functions))
+    for function in found:
+        values = references(function, _is_namespace).values() if is_users(function) else ()
+        for value in (v.py_func if is_jitted(v) else v for v in values):
+            if is_users(value) and value not in found:
+                found.append(value)
+    return found
+
+
+def unseeded(*functions: Any) -> Iterator[str]:
+    """The places in which these functions or their helpers draw from a generator of their own."""
+    generators = (random.Random, np.random.RandomState, np.random.Generator)
+    for function in filter(is_users, helpers_of(*functions)):
+        found = references(function, lambda value: isinstance(value, ModuleType))
+        for chain, value in found.items():
+            if isinstance(getattr(value, "__self__", value), generators):
+                lines = chains(function.__code__).items()
+                line = min(line for whole, line in lines if whole[: len(chain)] == chain)
+                yield f"{function.__name__} uses `{'.'.join(chain)}` at line {line}"
+
+
+def where(error: BaseException) -> str:
+    """The last line of the user's code that an error passed through, as ` at line 3, `…``."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if is_users_file(frame.filename)]
+    inside = f" in {own[-1].name}" if len(own) > 1 else ""
+    return f"{inside} at line {own[-1].lineno}, `{own[-1].line}`" if own else ""
 
 
 def explain(error: Exception) -> str:
@@ -117,6 +113,9 @@ def explain(error: Exception) -> str:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     wrappers = ("Failed in", "- Resolution failure", "During:", "Pass ")
     cause = next((line for line in lines if not line.startswith(wrappers)), repr(error))
+    for pattern, plain in _CAUSES.items():
+        if found := re.search(pattern, text):
+            cause = found.expand(plain)
     for index, line in enumerate(lines):
         if line.startswith("File "):
             marked = [i for i in range(index, min(index + 5, len(lines))) if lines[i] == "^"]

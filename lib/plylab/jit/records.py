@@ -20,9 +20,11 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
 from plylab.jit.decorators import LEAN, njit
-from plylab.jit.functions import CHECKED, fingerprint, is_users, names_in, with_helpers
+from plylab.jit.fingerprint import fingerprint
+from plylab.jit.functions import CHECKED, helpers_of, with_helpers
+from plylab.jit.sources import functions_of, is_users, names_in
 
-_classes: dict[str, Any] = {}
+_classes: dict[Any, Any] = {}
 _lock = threading.Lock()
 
 
@@ -108,23 +110,28 @@ def _define(name: str, fields: list[str], methods: Mapping[str, Any], checked: b
     return cls
 
 
-def record(
-    thing: Any, methods: Mapping[str, Any] | None = None, *, checked: bool = False, version: int = 0
-) -> Any:
-    """The compiled form of `thing`. With `checked`, a wrong index raises `IndexError`.
+def fields_of(thing: Any, methods: Mapping[str, Any]) -> dict[str, Any]:
+    """The numbers and arrays of `thing` that these methods, or their parents, may read."""
+    inherited = [
+        f for cls in type(thing).__mro__[1:] for f in functions_of(cls) if f.__name__ in methods
+    ]
+    functions = helpers_of(*methods.values(), *inherited)
+    used = {"players"}.union(*(names_in(function.__code__) for function in functions))
+    found = {name: _as_field(inspect.getattr_static(thing, name, None)) for name in sorted(used)}
+    return {name: value for name, value in found.items() if value is not None}
 
-    `version` tells apart records whose methods have the same code but call different functions.
-    """
+
+def record(thing: Any, methods: Mapping[str, Any] | None = None, *, checked: bool = False) -> Any:
+    """The compiled form of `thing`. With `checked`, a wrong index raises `IndexError`."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return thing
     methods = methods or methods_of(type(thing))
-    used = {name for method in methods.values() for name in names_in(method.__code__)}
-    used.add("players")  # every search reads it
-    found = {name: _as_field(inspect.getattr_static(thing, name, None)) for name in sorted(used)}
-    fields = {name: value for name, value in found.items() if value is not None}
-    key = fingerprint(list(methods.items()), list(fields), checked, version, type(thing).__name__)
+    fields, name = fields_of(thing, methods), type(thing).__name__
+    own = {role: method for role, method in methods.items() if is_users(method)}
+    ours = [(role, f, f.__code__) for role, f in methods.items() if role not in own]
+    key = name, checked, fingerprint(own, local=True) if own else None, *ours, *fields
     with _lock:
         if key not in _classes:
             # Numba tells named tuples apart by name, so each version of the code gets its own.
-            _classes[key] = _define(f"{type(thing).__name__}_{key}", list(fields), methods, checked)
+            _classes[key] = _define(f"{name}_v{len(_classes)}", list(fields), methods, checked)
     return _classes[key](*fields.values())

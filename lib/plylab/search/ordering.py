@@ -7,9 +7,9 @@ from plylab.jit.decorators import Ints, inline
 
 @inline
 def sort_moves(rules: Any, position: Ints, seat: int, moves: Ints, count: int) -> None:
-    """Put the first `count` moves in order of falling promise, by insertion."""
+    """Put the first `count` moves in order of falling promise, to a thousandth, by insertion."""
     for index in range(count):
-        entry = rules.promise(position, seat, moves[index]) << 10 | moves[index]
+        entry = int(rules.promise(position, seat, moves[index]) * 1024) << 10 | moves[index]
         while index > 0 and moves[index - 1] < entry:
             moves[index] = moves[index - 1]
             index -= 1

@@ -38,7 +38,8 @@ def _state_of(source: Any) -> State:
     if hasattr(source, "keys") and {"game", "moves"} <= set(source.keys()):
         if hasattr(source, "columns"):
             raise InputError("a board shows one game: give one row, such as match.games.iloc[0]")
-        game = game_named(source["game"])
+        rules = source.get("rules")  # NaN beside other games' rows
+        game = game_named(source["game"], rules if isinstance(rules, str) else None)
         start = game.from_board(source["diagram"]) if "diagram" in source else game.start()
         return start._follow(source["moves"])
     return require_game(source).start()

@@ -97,19 +97,24 @@ def scene(state: State, scores: Mapping[str, float] | None = None) -> Scene:
         Shape(face, fills.get(cell, CELL), EDGE) for cell, face in enumerate(plan.faces)
     ]
     marks += plan.frame
+    counts = state._shows_counts()
     marks += [
-        piece(plan.centers[cell], int(board[cell]), plan.radius)
+        Label(plan.centers[cell], str(board[cell]), 0.5, INK)
+        if counts
+        else piece(plan.centers[cell], int(board[cell]), plan.radius)
         for cell in np.flatnonzero(board != EMPTY)
     ]
     marks += plan.overlay
     last = _landing_cell(state._line()[-2], state._played[-1]) if state._played else None
-    if last is not None:
+    if last is not None and not counts:
         marks.append(Shape(plan.centers[[last]], OPEN, INK, 0.02, radius=plan.radius / 3.2))
     targets = []
     for move, cell in landing.items():
         name, center = state.game.moves[move], plan.centers[cell]
         if move in values:
-            marks.append(Label(center, short(values[move]), plan.radius + 0.01, INK))
+            below = center + np.array([0, 0.35])  # the count has the middle
+            at, size = (below, 0.22) if counts else (center, plan.radius + 0.01)
+            marks.append(Label(at, short(values[move]), size, INK))
         elif plan.names_on_cells:
             marks.append(Label(center, name, 0.3))
         faces = [plan.faces[index] for index in plan.reach.get(move, [cell])]

@@ -1,0 +1,278 @@
+"""A game that is edited, varied or wrong: no number may come from other rules than it has."""
+
+import copy
+import gc
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from types import ModuleType
+
+import plylab as pl
+import pytest
+from helpers import TIC_TAC_TOE, cell, minimax, random_line
+from plylab.games.base import game_named
+from plylab.jit.fingerprint import fingerprint
+
+RANDOM = [pl.Random(), pl.Random()]
+RACE = """
+MISERE = False
+
+@pl.game
+class Race:
+    shape, moves = (1,), ("1", "2")
+
+    def __init__(self, length=5):
+        self.length = length
+
+    def setup(self):
+        return [0]
+
+    def legal_moves(self, position, seat, out):
+        out[0], out[1] = 0, 1
+        return 2
+
+    def play(self, position, seat, move):
+        position[0] += move + 1
+        if position[0] < self.length:
+            return pl.ONGOING
+        return 1 - seat if MISERE else seat
+"""
+MISERE = """
+@pl.game
+class Misere(pl.{0}):
+    def play(self, position, seat, move):
+        outcome = pl.{0}.play(self, position, seat, move)
+        return outcome if outcome < 0 else 1 - outcome
+"""
+
+
+def edit(source, old="", new="", **names):
+    assert old in source
+    scope = cell(source.replace(old, new) if old else source, **names)
+    return next(v for v in reversed(scope.values()) if isinstance(v, type))
+
+
+def test_a_constant_in_ones_own_module_is_compiled_anew():
+    settings = ModuleType("settings")
+    race = edit(RACE, "< self.length", "< settings.LENGTH", settings=settings)
+    judge = cell("def h(board, seat, weights): return settings.LENGTH", settings=settings)["h"]
+    for settings.LENGTH in (3, 6):
+        assert race().position("1" * settings.LENGTH).is_over
+        assert set(pl.Negamax(judge, depth=1).analyze(pl.Y(3).start()).score) == {settings.LENGTH}
+
+
+def test_the_solver_does_not_remember_other_rules():
+    scope = cell(RACE)
+    for scope["MISERE"] in (False, True):
+        game = scope["Race"]()
+        assert not pl.grade(pl.MinMax(8), [game.start()]).positions.mistake.any()
+    game.length = 6
+    assert not pl.grade(pl.MinMax(8), [game.start()]).positions.mistake.any()
+
+
+def test_a_game_used_before_an_edit_keeps_its_rules_and_says_so():
+    scope = cell(RACE)
+    old = scope["Race"]()
+    before, winners = fingerprint(old), pl.match(old, RANDOM, games=8).games.winner
+    assert fingerprint(old) == before
+    scope["MISERE"] = True
+    new = scope["Race"]()
+    assert new != old
+    assert (pl.match(new, RANDOM, games=8).games.winner != winners).all()
+    with pytest.warns(UserWarning, match=r"Race\(length=5\) keeps the rules.*make a new game"):
+        assert pl.match(old, RANDOM, games=8).games.winner.equals(winners)
+        assert fingerprint(old) != fingerprint(new)
+    with pytest.raises(pl.InputError, match="a copy would play by the new ones"):
+        pickle.dumps(old)
+
+
+def test_an_older_row_opens_as_played_or_not_at_all():
+    match = pl.match(edit(RACE)(), RANDOM, games=2)
+    row = match.games.iloc[0]
+    edit(RACE, "False", "True")
+    assert game_named(row.game, row.rules) is match.game
+    del match
+    gc.collect()
+    with pytest.raises(pl.InputError, match="played under other rules"):
+        pl.Board(row)
+    edit(RACE, "MISERE = False", "MISERE = False  # as it was")
+    assert pl.Board(row).state.winner == row.winner
+
+
+def test_an_attribute_set_later_counts_everywhere():
+    game = edit(RACE)()
+    short = pl.match(game, RANDOM, games=8)
+    game.length = 10
+    here = pl.match(game, RANDOM, games=8).games
+    assert here.plies.min() >= 5 >= short.games.plies.max()
+    assert here.rules[0] != short.games.rules[0]
+    with pytest.raises(pl.InputError, match="played under other rules"):
+        short.lost_by("Random")
+    assert copy.deepcopy(game) == game
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        assert pl.match(game, RANDOM, games=8, executor=pool).games.equals(here)
+    with pytest.raises(pl.InputError, match=r"inarow of ConnectX\(.*make a new game"):
+        pl.ConnectX().inarow = 5
+
+
+def test_a_list_changed_in_place_counts_in_the_next_match():
+    game = edit(RACE, "< self.length", "< self.length[0]")([2])
+    assert pl.match(game, RANDOM, games=8).games.plies.max() <= 2
+    game.length[0] = 10
+    assert pl.match(game, RANDOM, games=8).games.plies.min() >= 5
+
+
+@pytest.mark.parametrize(("name", "size"), [("Hadron", 3), ("Y", 3)])
+def test_a_variant_plays_by_its_own_rules(name, size):
+    game, parent = edit(MISERE.format(name))(size), getattr(pl, name)(size)
+    assert "symmetries checked: 1" in pl.check_game(game)
+    end = random_line(game, 0)[-1]
+    assert (
+        game.from_board(end.board).winner == end.winner == 1 - parent.position(end.history).winner
+    )
+    start = game.start()
+    assert pl.solve(start).score.to_dict() == {m: minimax(start, m) for m in start.legal_moves}
+    larger = type(game)(5)
+    score = pl.match(larger, [pl.MCTS(simulations=100), pl.Random()], games=100).summary().low
+    assert score.iloc[0] > 0.8
+
+
+def test_a_variant_keeps_the_shortcuts_that_still_hold():
+    kept = edit(MISERE.format("Y") + "    symmetries = pl.Y.symmetries\n")
+    assert "symmetries checked: 6" in pl.check_game(kept(4))
+    named = edit("class Named(pl.Y):\n    def why_illegal(self, state, move): return 'no'")
+    agents = [pl.MCTS(simulations=20), pl.EvilBot(simulations=20)]
+    games = (pl.match(game, agents, games=4).games.moves for game in (named(5), pl.Y(5)))
+    assert next(games).equals(next(games))
+
+
+def test_a_variant_is_refused_what_relies_on_the_old_rules():
+    with pytest.raises(pl.InputError, match="BiasedFill relies on the play of Y"):
+        pl.EvilBot().choose(edit(MISERE.format("Y"))(4).start())
+    narrow = "class Narrow(pl.ConnectX):\n    def legal_moves(self, position, seat, out): return 1"
+    for agent in (pl.Greedy(), pl.SevenRow(), pl.kaggle.Negamax()):
+        with pytest.raises(pl.InputError, match="relies on the legal_moves of ConnectX"):
+            pl.match(edit(narrow)(), [agent, pl.Random()])
+    with pytest.raises(pl.RulesError, match=r"rollout gave a win.*plays by other rules"):
+        edit(MISERE.format("Y") + "    rollout = pl.Y.rollout\n")(4).position("A1")
+
+
+def test_a_variant_of_ultimate_reads_a_diagram():
+    game = edit(MISERE.format("UltimateTicTacToe").replace("@pl.game", ""))()
+    state = game.position("55 51 15 52")
+    assert game.from_board(str(state)) == state
+
+
+HEX = """
+DOWN = [[int(cell) for cell in path.ljust(5, path[0])]
+        for path in "036 136 146 147 246 247 257 258 0347 1458 03458".split()]
+PATHS = np.array([DOWN, [[cell % 3 * 3 + cell // 3 for cell in path] for path in DOWN]])
+
+def has_line(board, seat):
+    for path in PATHS[seat]:
+        if (board[path] == seat).all():
+            return True
+    return False
+
+@pl.game"""
+
+
+def test_false_symmetries_are_named_and_not_used():
+    game = edit(TIC_TAC_TOE, "@pl.game", HEX)()
+    with pytest.warns(UserWarning, match=r"symmetry \d does not hold.*no symmetry is used"):
+        scores = pl.solve(game.start()).score.tolist()
+    assert scores == [minimax(game.start(), move) for move in game.moves]
+    assert scores == [-1, -1, 1, 1, 1, 1, 1, -1, -1]
+    with pytest.raises(pl.RulesError, match="does not hold"):
+        pl.check_game(game)
+
+
+ROLLOUT = (
+    "def rollout(self, position, seat, rng, moves, played):\n        return {}\n\n    def symm"
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("def symm", ROLLOUT.format(7), "rollout must play to the end"),
+        ("def symm", ROLLOUT.format("pl.ONGOING"), "rollout must play to the end"),
+        ("def symm", ROLLOUT.format("np.random.randint(2)"), "rollout uses `np.random.randint`"),
+        (
+            "    return False",
+            "    return np.random.rand() < 1e-9",
+            "has_line uses `np.random.rand` at line 9",
+        ),
+        (
+            "def symm",
+            "def setup(self): return np.r_[[-1] * 9, np.random.randint(9**9)]\n    def symm",
+            "setup gives another",
+        ),
+        (
+            "board[move] = seat",
+            "board[move] = seat + self.bonus[0]",
+            "`self.bonus` is not a number",
+        ),
+        ("board[move] = seat", "board[move] = self.last[0] = seat", "write to self.last"),
+        (
+            "(board == pl.EMPTY).any()",
+            "any(c == pl.EMPTY for c in board)",
+            "written as a loop.*line",
+        ),
+    ],
+)
+def test_first_use_finds_the_fault(old, new, message):
+    init = "def __init__(self):\n        self.bonus, self.last = {0: 0}, np.full(1, 9)\n"
+    game = edit(TIC_TAC_TOE.replace("shape = (3, 3)", f"shape = (3, 3)\n    {init}"), old, new)()
+    for _ in range(2):
+        with pytest.raises(pl.RulesError, match=message):
+            pl.solve(game.start())
+
+
+def test_super_names_the_form_that_works():
+    game = edit(MISERE.format("Y"), "pl.Y.play(self, ", "super().play(")(3)
+    with pytest.raises(pl.RulesError, match=r"pl\.Y\.play\(self, position, seat, move\)"):
+        game.position("A1")
+
+
+def test_a_class_without_the_decorator_is_told_so():
+    cls = edit(TIC_TAC_TOE, "@pl.game\n", "\n")
+    for game in (cls, cls()):
+        with pytest.raises(pl.InputError, match=r"put @pl\.game above"):
+            pl.match(game, RANDOM)
+
+
+def test_a_promise_may_be_a_fraction():
+    promise = "def promise(self, board, seat, move): return -abs(move - 4) / 3\n    def symm"
+    assert set(pl.solve(edit(TIC_TAC_TOE, "def symm", promise)().start()).score) == {0}
+
+
+def test_counts_are_shown_and_never_taken_for_pieces(tmp_path):
+    game = edit(RACE)(12)
+    assert [str(game.position(moves)) for moves in ("", "1", "22222")] == ["0", "1", "10"]
+    assert ">10<" in game.position("22222")._repr_svg_()
+    assert game.position("22222").plot().patches
+    config = pl.AlphaZeroConfig(iterations=1, games=2, width=8, simulations=4, test_games=0)
+    with pytest.raises(pl.RulesError, match="give the game its own `features`"):
+        pl.train(game, config, folder=tmp_path)
+    with pytest.warns(UserWarning, match="from -128 to 127"):
+        assert edit(RACE)(200).start().legal_moves
+
+
+def test_a_function_that_escapes_the_seed_is_named():
+    scope = cell(
+        "def noisy(board, seat, move):\n    return np.random.rand()\n"
+        "def careless(state, rng):\n    return np.random.choice(state.legal_moves)"
+    )
+    with pytest.warns(UserWarning, match=r"playout noisy is random.*np\.random\.rand` at line 2"):
+        pl.MCTS(simulations=5, playout=scope["noisy"]).choose(pl.Y(3).start())
+    with pytest.warns(UserWarning, match="agent careless is random outside the seed"):
+        pl.match(pl.Y(3), [scope["careless"], pl.Random()], games=2)
+
+
+def test_a_wrong_index_in_a_heuristic_names_function_and_line():
+    scope = cell(
+        "def corner(board):\n    return board[9, 9]\ndef h(b, s, w):\n    return corner(b)"
+    )
+    with pytest.raises(IndexError, match=r"h raised IndexError in corner at line 2, `return board"):
+        pl.Negamax(scope["h"], depth=1).choose(pl.ConnectX().start())
