@@ -3,15 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from threading import Event
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import cloudpickle
 from tqdm.auto import tqdm
 
+from plylab.arena.interrupts import settle_for_part, stop_if_interrupted
+from plylab.arena.threads import GRACE, Crew, DaemonPool
 from plylab.errors import InputError
-from plylab.jit.control import Cancelled, poll, stoppable
 
 R = TypeVar("R")
 Task = Callable[[Sequence[Any]], Iterable[R]]  # a batch of items -> their results, in order
@@ -39,16 +38,6 @@ def progress_bar(total: int, unit: str, shown: bool = True, initial: int = 0) ->
     )
 
 
-def _on_thread(task: Task[R], batch: Sequence[Any], stop: Event) -> list[R]:
-    results = []
-    with stoppable(stop), suppress(Cancelled):
-        poll()
-        for result in task(batch):
-            results.append(result)
-            poll()
-    return results
-
-
 def _on_worker(pickled_task: bytes, batch: Sequence[Any]) -> list[Any]:
     return list(cloudpickle.loads(pickled_task)(batch))
 
@@ -64,15 +53,16 @@ def run(
     """Run `task` over `items`, by default on a thread for each core, with a bar counting `unit`.
 
     Give `batch` where results depend on which items go together. Interrupt stops the threads and
-    keeps what is finished.
+    keeps what is finished, or inside `pl.stored` is passed on.
     """
     if not isinstance(executor, Executor | None):
         raise InputError(
             f"executor={executor!r} will not do: give a concurrent.futures executor, such as "
             "Dask's client.get_executor(pure=False)"
         )
-    pool, stop, interrupted = executor or ThreadPoolExecutor(cores()), Event(), False
-    threads = isinstance(pool, ThreadPoolExecutor)
+    stop_if_interrupted()
+    pool, crew, interrupted = executor or DaemonPool(cores()), Crew(), False
+    threads = isinstance(pool, ThreadPoolExecutor | DaemonPool)
     size = batch or 1 + len(items) // (128 if threads else 64)
     # cloudpickle, unlike pickle, can send the games and functions that a notebook defines.
     pickled = None if threads else cloudpickle.dumps(task)
@@ -81,20 +71,23 @@ def run(
         with progress_bar(len(items), unit or "", shown=unit is not None) as bar:
             for start in range(0, len(items), size):
                 part = items[start : start + size]
-                job = (_on_worker, pickled, part) if pickled else (_on_thread, task, part, stop)
+                job = (_on_worker, pickled, part) if pickled else (crew.work, task, part)
                 futures.append(pool.submit(*job))  # type: ignore[arg-type]
             pending = set(futures)
             while pending:
                 done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
                 bar.update(sum(len(future.result()) for future in done))
     except KeyboardInterrupt:
+        settle_for_part()
         interrupted = True
     finally:
-        stop.set()
+        crew.stop()
         running = [future for future in futures if not future.cancel()]
-        wait(running, timeout=0.3 if threads else 0)
+        wait(running, timeout=GRACE if threads else 0)
         if executor is None:
             pool.shutdown(wait=False)
+    if executor is None and not interrupted:
+        pool.shutdown()
     finished = [future for future in running if future.done() and not future.exception()]
     return Finished([result for future in finished for result in future.result()], interrupted)
 
