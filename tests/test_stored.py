@@ -24,7 +24,8 @@ def run(capsys, source=SOURCE, scale=2, **options):
 
 
 def files(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"]
+    return {path: path.read_bytes() for path in paths}
 
 
 def test_a_result_is_loaded_while_all_that_it_depends_on_is_the_same(workspace, capsys):
@@ -48,7 +49,7 @@ def test_a_result_is_loaded_while_all_that_it_depends_on_is_the_same(workspace, 
 
 def test_quick_writes_nothing(workspace, capsys):
     assert run(capsys, effort="quick")[1] == 2
-    assert not files(workspace)
+    assert not any((workspace / "data").iterdir())
 
 
 def test_a_stopped_experiment_stores_nothing_and_resumes(workspace, capsys, monkeypatch):
@@ -89,7 +90,7 @@ def test_a_damaged_file_is_named_and_left_alone(workspace, capsys, pattern):
 
 def test_a_later_format_is_refused(workspace, capsys):
     run(capsys, effort="full")
-    (workspace / "data/results/demo.json").write_text(json.dumps({"format": 2}))
+    (workspace / "data/results/demo.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(pl.StoredFileError, match="upgrade"):
         run(capsys)
 

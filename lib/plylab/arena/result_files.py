@@ -4,30 +4,22 @@ The JSON names its CSV, whose name carries a checksum, and is written last. So a
 whole or not at all.
 """
 
-import io
+import codecs
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from plylab.arena.recipes import digest
+from plylab.arena import table_text
 from plylab.errors import StoredFileError
 from plylab.files import write_whole
 
-FORMAT = 1
-MISSING = "NA"
-FIELDS = {
-    "format",
-    "recipe",
-    "parameters",
-    "table",
-    "sha256",
-    "dtypes",
-    "cases",
-    "date",
-    "hardware",
-}
+FORMAT = 2
+About = dict[str, Any]  # the content of the JSON file
+_COMMON = {"format", "recipe", "parameters", "table", "sha256", "cases", "date", "hardware"}
+FIELDS = {1: _COMMON | {"dtypes"}, 2: _COMMON | {"layout"}}
 
 
 def _damaged(path: Path, cause: object) -> StoredFileError:
@@ -36,50 +28,57 @@ def _damaged(path: Path, cause: object) -> StoredFileError:
     )
 
 
-def to_csv(table: pd.DataFrame) -> str:
-    return table.to_csv(index=False, lineterminator="\n", na_rep=MISSING)
-
-
-def write(path: Path, table: pd.DataFrame, about: dict[str, Any]) -> None:
-    """Store `table`, with `about` in the JSON file `path`."""
-    text = to_csv(table)
-    csv = path.with_suffix(f".{digest(text)[:8]}.csv")
-    dtypes = {str(name): str(dtype) for name, dtype in table.dtypes.items()}
-    about = {"format": FORMAT, **about, "table": csv.name, "sha256": digest(text), "dtypes": dtypes}
+def write(path: Path, table: pd.DataFrame, about: About) -> None:
+    """Store `table`, with `about` in the JSON file `path`, or refuse it and write nothing."""
+    text, layout = table_text.encode(table)
+    checksum = hashlib.sha256(text.encode()).hexdigest()
+    csv = path.with_suffix(f".{checksum[:8]}.csv")
+    about = {"format": FORMAT, **about, "table": csv.name, "sha256": checksum, "layout": layout}
+    description = json.dumps(about, indent=1)
     write_whole(csv, text.encode())
-    write_whole(path, json.dumps(about, indent=1, default=repr).encode() + b"\n")
+    write_whole(path, description.encode() + b"\n")
     for older in set(path.parent.glob(f"{path.stem}.*.csv")) - {csv}:
         older.unlink()
 
 
-def read_about(path: Path) -> dict[str, Any]:
+def read_about(path: Path) -> About:
     try:
         about = json.loads(path.read_bytes())
     except ValueError as error:
         raise _damaged(path, error) from None
-    if isinstance(about, dict) and about.get("format", FORMAT) != FORMAT:
+    if isinstance(about, dict) and about.get("format", FORMAT) not in list(FIELDS):
         raise StoredFileError(
             f"{path} has format {about['format']!r}, not {FORMAT}: upgrade plylab"
         )
-    if not isinstance(about, dict) or FIELDS - about.keys():
+    if not isinstance(about, dict) or FIELDS[about.get("format", FORMAT)] - about.keys():
         raise _damaged(path, "fields are missing")
     return about
 
 
-def read_table(path: Path, about: dict[str, Any]) -> pd.DataFrame:
+def read_table(path: Path, about: About) -> pd.DataFrame:
     csv = path.with_name(about["table"])
     try:
-        text = csv.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
+        content = csv.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
         raise _damaged(csv, error) from None
-    if digest(text) != about["sha256"]:
+    versions = (content, content.replace(b"\r\n", b"\n"))  # Windows line ends are no damage
+    intact = [text for text in versions if hashlib.sha256(text).hexdigest() == about["sha256"]]
+    if not intact:
         raise _damaged(csv, "it has changed since it was written")
-    # pandas' own reading of a float can be off in its last digit, and Python's cannot.
-    floats = {name: kind for name, kind in about["dtypes"].items() if kind.startswith("float")}
-    return pd.read_csv(
-        io.StringIO(text),
-        dtype=about["dtypes"] | dict.fromkeys(floats, object),
-        keep_default_na=False,
-        na_values=[MISSING],
-        skip_blank_lines=False,
-    ).astype(floats)
+    try:
+        if about["format"] == 1:
+            return table_text.decode_format_1(intact[0].decode(), about["dtypes"])
+        return table_text.decode(intact[0].decode(), about["layout"])
+    except (ValueError, TypeError, LookupError, SyntaxError) as error:
+        raise _damaged(path, f"it does not describe its table: {error!r}") from None
+
+
+def read(path: Path) -> tuple[About, pd.DataFrame]:
+    """A result, read without a lock, and so once more if a writer replaces it meanwhile."""
+    about = read_about(path)
+    try:
+        return about, read_table(path, about)
+    except StoredFileError:
+        if read_about(path)["table"] == about["table"]:
+            raise
+        return read(path)
