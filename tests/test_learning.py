@@ -1,5 +1,6 @@
 """AlphaZero and the deep Q-learner."""
 
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,8 +10,9 @@ import onnxruntime
 import plylab as pl
 import pytest
 import torch
-from helpers import GAMES, random_line, wait_until
-from plylab.learn import alphazero, dqn, replay, training
+from helpers import GAMES, TIC_TAC_TOE, cell, random_line, wait_until
+from plylab.agents import networks
+from plylab.learn import alphazero, dqn, replay, trainer
 from plylab.search import puct, solver
 
 FOUR, CUBE = pl.ConnectX(), pl.Cube()
@@ -54,12 +56,21 @@ class Constant(torch.nn.Module):
         return self.scores.expand(len(features), -1), torch.zeros(len(features), self.players)
 
 
-def test_it_learns_without_the_solver(tmp_path, monkeypatch):
-    monkeypatch.setattr(solver, "_move_value", None)
+def test_it_learns_without_the_solver(tmp_path):
+    """In a process of its own, where no other test can have imported the solver."""
     config = replace(
         ZERO, iterations=6, games=256, width=64, simulations=24, batch_size=128, opening=2
     )
-    run = pl.train(pl.Y(5), config, folder=tmp_path)
+    code = f"""
+import sys, plylab as pl
+pl.train(pl.Y(5), pl.{config!r}, folder={str(tmp_path)!r})
+solver = {solver.__name__!r}
+assert solver not in sys.modules
+pl.solve
+assert solver in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    run = pl.load_run(tmp_path)
     agents = [run.agent(simulations=4), run.agent(iteration=0, simulations=4)]
     assert pl.match(pl.Y(5), agents, games=96, opening=3).summary().low.iloc[0] > 0.6
 
@@ -142,7 +153,7 @@ def test_each_switch_changes_the_training(tmp_path, switch):
 def test_the_improvements_follow_their_descriptions():
     config = pl.AlphaZeroConfig(window=20)
     assert [config._window_at(i) for i in (*range(1, 9), 99)] == [1, 2, 3, 4, 4, 5, 5, 6, 20]
-    low, peak, end = (training.learning_rate(config, 1, step) for step in (0, 0.3, 1))
+    low, peak, end = (trainer.learning_rate(config, 1, step) for step in (0, 0.3, 1))
     assert [peak / low, peak / end] == pytest.approx([10, 10], rel=0.01)
     fastest, slowest = (
         FOUR.position("1212121"),
@@ -257,17 +268,67 @@ def test_onnx_agrees_with_torch(tmp_path, network):
     assert torch.tensor(value[0]).softmax(0).tolist() == pytest.approx(agent.value(state), abs=1e-4)
 
 
+def test_an_export_with_a_fixed_batch_is_refused(tmp_path, monkeypatch):
+    export = torch.onnx.export
+
+    def as_older_versions_do(*arguments, dynamic_shapes, **options):
+        return export(*arguments, **options)
+
+    monkeypatch.setattr(torch.onnx, "export", as_older_versions_do)
+    with pytest.raises(RuntimeError, match="fails on a batch of 1"):
+        pl.DQN.pretrained(CUBE).export_onnx(CUBE, tmp_path / "net.onnx")
+    assert not contents(tmp_path)
+
+
+def test_the_device_asked_for_is_used_though_there_is_a_gpu(tmp_path, monkeypatch):
+    choose = networks.device  # "meta" stands in for the GPU: nothing can be computed on it
+    monkeypatch.setattr(
+        networks, "device", lambda wanted=None: choose(wanted) if wanted else torch.device("meta")
+    )
+    run = pl.train(FOUR, replace(ZERO, iterations=1), folder=tmp_path, device="cpu")
+    assert networks.device_of(pl.AlphaZero.load(tmp_path).network).type == "meta"
+    for agent in (
+        run.agent(),
+        pl.load_run(tmp_path, device="cpu").agent(),
+        pl.load_run(tmp_path).agent(device="cpu"),
+        pl.AlphaZero.load(tmp_path, device="cpu"),
+        pl.AlphaZero.pretrained(FOUR, device="cpu"),
+    ):
+        assert agent.choose(FOUR.position("121212")) == "1"
+
+
+def test_a_worker_without_the_senders_gpu_plays_on_its_cpu(monkeypatch):
+    agent, state = pl.DQN.pretrained(CUBE, device="cpu"), CUBE.position("15")
+    with monkeypatch.context() as patch:
+        moved, cpu = [], torch.nn.Module.cpu
+        patch.setattr(networks, "device_of", lambda network: torch.device("cuda:99"))
+        patch.setattr(torch.nn.Module, "cpu", lambda network: moved.append(network) or cpu(network))
+        sent = pickle.dumps(agent)
+    assert len(moved) == 1 and moved[0] is not agent.network
+    assert pickle.loads(sent).analyze(state).equals(agent.analyze(state))
+
+
+def test_a_tilde_is_the_home_folder(workspace, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(workspace / "home"))
+    pl.train(FOUR, replace(ZERO, iterations=1), folder="~/run")
+    pl.load_run("~/run").export("~/shared")
+    pl.AlphaZero.load("~/shared").export_onnx(FOUR, "~/net.onnx")
+    assert {"run", "shared", "net.onnx"} <= {path.name for path in workspace.glob("home/*")}
+    assert not (workspace / "~").exists()
+
+
 @pytest.mark.parametrize("game", SHIPPED, ids=repr)
 def test_shipped_networks_beat_mcts_at_equal_simulations(game):
     folder = pl.AlphaZero.folder(game)
     assert sum(map(len, contents(folder).values())) < 5e6
     assert len(pl.load_run(folder).log) == pl.load_run(folder).config.iterations
     # At 200 simulations the cube's lead takes thousands of games to show: notebook 5 plays them.
-    budget, opening = (2000, 0) if game.players == 3 else (200, 2)
+    budget = 2000 if game.players == 3 else 200
     rivals = [pl.MCTS(simulations=budget)] * (game.players - 1)
     agents = [pl.AlphaZero.pretrained(game, simulations=budget), *rivals]
-    games = {pl.Hadron: 144, pl.Cube: 96}.get(type(game), 48)
-    match = pl.match(game, agents, games=games, opening=opening)
+    games = {pl.Hadron: 144, pl.Cube: 288}.get(type(game), 48)
+    match = pl.match(game, agents, games=games, opening=2)
     assert match.summary().low.iloc[0] > 1 / game.players
 
 
@@ -279,10 +340,15 @@ def test_the_shipped_connect_four_network_on_ponss_positions(pons):
 
 
 def test_bad_input(tmp_path):
+    own = cell(TIC_TAC_TOE)["TicTacToe"]()
     for call, message in [
         (lambda: pl.AlphaZero.pretrained(pl.Y(9)), r"pl\.train\(pl\.Y\(size=9\)"),
         (lambda: pl.AlphaZero.pretrained(FOUR).choose(CUBE.start()), "trained on ConnectX"),
         (lambda: pl.DQN.load(pl.AlphaZero.folder(CUBE)), "holds a AlphaZero run"),
+        (lambda: pl.AlphaZero.pretrained(own), r"your own game TicTacToe.*pl\.train\(game, "),
+        (lambda: pl.train(FOUR, ZERO, folder=tmp_path, device="cuda:99"), "device='cuda:99'"),
+        (lambda: pl.AlphaZero.pretrained(FOUR, device="gpu"), "device='gpu'"),
+        (lambda: pl.train(FOUR, ZERO, folder=None), "folder=None"),
         (lambda: pl.AlphaZeroConfig(games=0), "games=0"),
         (lambda: pl.DQNConfig(opponents=["mcts"]), "opponents"),
         (lambda: pl.train(FOUR, pl.DQNConfig(), folder=tmp_path), "for the cube"),

@@ -3,6 +3,9 @@
 import os
 import uuid
 from pathlib import Path
+from typing import Any
+
+from plylab.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -19,6 +22,13 @@ def workspace() -> Path:
         if (folder / "notebooks").is_dir() and (folder / "data").is_dir():
             return folder
     return here
+
+
+def as_path(name: str, value: Any) -> Path:
+    """The argument `name` as a path, with `~` for the home folder."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name}={value!r} will not do: give a path, as text or a Path")
+    return Path(os.path.expanduser(value))
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -7,6 +7,8 @@ run that is killed at any moment stands at its last whole iteration.
 
 import hashlib
 import json
+import warnings
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,10 @@ from torch import Tensor, nn
 from plylab.agents import networks
 from plylab.errors import InputError, StoredFileError
 from plylab.files import write_whole
+from plylab.jit.fingerprint import fingerprint
 
-FORMAT = 1
+FORMAT = 2
+BY_NAME = ""  # in place of a fingerprint: format 1 knew a game and a module by their names alone
 MANIFEST = "run.json"
 Tensors = dict[str, Tensor]
 
@@ -35,6 +39,13 @@ class Manifest:
     best: int = 0  # the iteration whose weights play
     log: list[dict[str, float]] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
+    rules: str = BY_NAME  # the fingerprint of the game
+    module: str | None = BY_NAME  # and of the user's class or function that makes the network
+    loose: bool = False  # whether it began in format 1
+
+    @property
+    def partial(self) -> bool:
+        return len(self.log) < self.config["iterations"]
 
 
 def file_name(kind: str, iteration: int) -> str:
@@ -58,11 +69,11 @@ def read_manifest(folder: Path) -> Manifest:
         version, run, seal = content["format"], content.get("run"), content.get("sha256")
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, repr(error)) from None
-    if version != FORMAT:
+    if version not in (1, FORMAT):
         raise StoredFileError(f"{path} has format {version!r}, not {FORMAT}: upgrade plylab")
     if seal != _seal(run):
         raise _damaged(path, "its checksum differs")
-    return Manifest(**run)
+    return Manifest(**{"loose": True} | run)
 
 
 def read_bytes(folder: Path, manifest: Manifest, name: str) -> bytes:
@@ -73,6 +84,12 @@ def read_bytes(folder: Path, manifest: Manifest, name: str) -> bytes:
     if hashlib.sha256(content).hexdigest() != manifest.files[name]:
         raise _damaged(path, "its checksum differs")
     return content
+
+
+def verify(folder: Path, manifest: Manifest) -> None:
+    """Raise if any file of the run is damaged."""
+    for name in manifest.files:
+        read_bytes(folder, manifest, name)
 
 
 def read_tensors(folder: Path, manifest: Manifest, name: str) -> Tensors:
@@ -96,8 +113,29 @@ def commit(folder: Path, manifest: Manifest, add: dict[str, Tensors], drop: list
         (folder / name).unlink(missing_ok=True)
 
 
+def warn_if_partial(folder: Path, manifest: Manifest) -> None:
+    """Tell whoever takes a run's final network that it is not final."""
+    if manifest.partial:
+        warnings.warn(
+            f"Partial: the run in {folder} has done {len(manifest.log)} of its "
+            f"{manifest.config['iterations']} iterations, so this is not its final network. "
+            "The call that began the run resumes it.",
+            stacklevel=3,
+        )
+
+
+def _is_as_trained(manifest: Manifest, factory: networks.Factory | None) -> bool:
+    with suppress(InputError):
+        return not manifest.module or fingerprint(factory) == manifest.module
+    return False
+
+
 def read_network(
-    folder: Path, manifest: Manifest, factory: networks.Factory | None, iteration: int | None = None
+    folder: Path,
+    manifest: Manifest,
+    factory: networks.Factory | None,
+    iteration: int | None = None,
+    device: networks.Device = None,
 ) -> nn.Module:
     """The network after an iteration; by default, the one that plays."""
     if manifest.own_network and factory is None:
@@ -112,4 +150,10 @@ def read_network(
         network.load_state_dict(read_tensors(folder, manifest, name))
     except RuntimeError as error:
         raise InputError(f"{folder / name} does not fit this network: {error}") from None
-    return network
+    if not _is_as_trained(manifest, factory):
+        warnings.warn(
+            f"network= is not the code of {manifest.own_network} that {folder} was trained with. "
+            "The weights fit, but unless it computes the same, this is not the trained agent.",
+            stacklevel=3,
+        )
+    return network.to(networks.device(device))

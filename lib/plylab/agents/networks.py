@@ -1,10 +1,11 @@
 """Neural networks: features `[batch, plane, cell]` in, a score a move and a logit a seat out."""
 
+import copy
 import math
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ class Sizes(NamedTuple):
 
 
 Factory = Callable[[Sizes], nn.Module]
+Device = str | int | torch.device | None
 
 
 def sizes_of(game: Game) -> Sizes:
@@ -103,15 +105,45 @@ class ResNet(nn.Module):
         return self.policy(hidden), self.value(hidden)
 
 
-def device() -> torch.device:
-    """A CUDA GPU where there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def device(wanted: Device = None) -> torch.device:
+    """The device `wanted`, provided torch can use it; by default, a CUDA GPU where there is one."""
+    if wanted is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=wanted).cpu()
+    except Exception as error:  # each kind of device fails in its own way
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f'device={wanted!r} will not do ({cause}): give "cpu", or a device that torch has '
+            'here, such as "cuda:0"'
+        ) from None
+    return torch.device(wanted)
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters(), torch.empty(0)).device
+
+
+class Portable:
+    """A network that is pickled on the CPU, and returns to its device if the receiver has that."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self.network = network
+
+    def __getstate__(self) -> tuple[nn.Module, str]:
+        where = str(device_of(self.network))
+        return self.network if where == "cpu" else copy.deepcopy(self.network).cpu(), where
+
+    def __setstate__(self, state: tuple[nn.Module, str]) -> None:
+        self.network, where = state
+        with suppress(InputError):
+            self.network.to(device(where))
 
 
 def build(
     sizes: Sizes, config: dict[str, Any], factory: Factory | None, seed: int = 0
 ) -> nn.Module:
-    """A new network, checked against the game. The caller's generator is left as it was."""
+    """A new network on the CPU, checked against the game. The caller's generator is untouched."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if factory is None:
@@ -129,7 +161,7 @@ def build(
             f"the network must return two tensors: [batch, {sizes.moves}] for the moves and "
             f"[batch, {sizes.players}] for the seats"
         )
-    return network.to(device())
+    return network
 
 
 _threads_lock = threading.Lock()
@@ -156,20 +188,23 @@ def one_thread() -> Iterator[None]:
 def evaluate(network: nn.Module, features: Array) -> tuple[Array, Array]:
     """The network's score for each move, and its expected reward for each seat, the mover first."""
     with torch.inference_mode():
-        where = next(network.parameters()).device
-        scores, logits = network(torch.from_numpy(features).to(where).float())
+        scores, logits = network(torch.from_numpy(features).to(device_of(network)).float())
         return scores.cpu().contiguous().numpy(), logits.softmax(1).cpu().numpy()
 
 
 def export_onnx(network: nn.Module, features: Array, path: Path) -> None:
-    """Write the network as ONNX, provided onnxruntime then agrees with torch on `features`."""
+    """Write the network as ONNX, provided onnxruntime then agrees with torch on `features`.
+
+    The export sees two positions, and the check one and then all, which must be three or more: some
+    versions of the exporter fix the batch's size.
+    """
     import onnxruntime
 
-    sample = torch.from_numpy(features).float().to(next(network.parameters()).device)
+    sample = torch.from_numpy(features).float().to(device_of(network))
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
-            (sample,),
+            (sample[:2].clone(),),
             input_names=["features"],
             output_names=["policy", "value"],
             dynamic_shapes=({0: torch.export.Dim("batch")},),
@@ -178,9 +213,18 @@ def export_onnx(network: nn.Module, features: Array, path: Path) -> None:
         )
     model = program.model_proto.SerializeToString()  # type: ignore[union-attr]
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    theirs = session.run(None, {"features": features.astype(np.float32)})
-    with torch.no_grad():
-        for ours, other in zip(network(sample), theirs, strict=True):
-            if not np.allclose(ours.cpu().numpy(), other, atol=1e-3):
-                raise RuntimeError("onnxruntime disagrees with torch, so nothing was written")
+    for size in (1, len(features)):
+        try:
+            theirs = session.run(None, {"features": features[:size].astype(np.float32)})
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise RuntimeError(
+                f"the exported network fails on a batch of {size}, so nothing was written: upgrade "
+                "torch and onnxscript, and let your module take a batch of any size"
+            ) from error
+        with torch.no_grad():
+            for ours, other in zip(network(sample[:size]), theirs, strict=True):
+                if ours.shape != other.shape or not np.allclose(
+                    ours.cpu().numpy(), other, atol=1e-3
+                ):
+                    raise RuntimeError("onnxruntime disagrees with torch, so nothing was written")
     write_whole(path, model)

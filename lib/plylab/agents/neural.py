@@ -1,8 +1,10 @@
 """Agents that play from a trained network: AlphaZero and the deep Q-learner."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +14,10 @@ from torch import nn
 
 from plylab.agents import checkpoints, networks
 from plylab.agents.base import Agent, Random, Reasons, Scorer
+from plylab.agents.checkpoints import Manifest
 from plylab.errors import InputError, number, whole
-from plylab.files import shipped
+from plylab.files import as_path, shipped
+from plylab.games import editions
 from plylab.games.base import Game, require_game
 from plylab.games.state import State, require_move_left
 from plylab.jit.decorators import Array
@@ -22,25 +26,60 @@ from plylab.search import puct
 MOST_SLOTS = 1 << 24  # nodes in all the trees of one batch
 
 
+def _is_built_in(game: Game) -> bool:
+    return type(game) is editions.built_in(type(game))
+
+
+def warn_if_loose(folder: Path, manifest: Manifest, game: Game | None = None) -> None:
+    """Say so if a run began in format 1 and has code of the user's."""
+    named_like_ours = manifest.game.partition("(")[0] in dir(import_module("plylab"))
+    built_in = named_like_ours if game is None else _is_built_in(game)
+    if manifest.loose and (manifest.own_network or not built_in):
+        warnings.warn(
+            f"The run in {folder} carries the looser check of format 1: your game or module was "
+            "recorded by name alone, so an edit since then goes unnoticed. Train into a new folder "
+            "for the strict check.",
+            stacklevel=3,
+        )
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class NetworkAgent(Agent):
-    """`network` is the torch module, and `trained_on` names its game."""
+    """`network` is the torch module, and `trained_on` names its game.
+
+    An agent from a run also has `rules`, the fingerprint of that game, and plays no other.
+    """
 
     network: nn.Module = field(repr=False)
     trained_on: str = field(repr=False)
+    rules: str | None = field(default=None, repr=False, compare=False)
 
     _batched = True
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     @classmethod
-    def load(cls, folder: str | PathLike[str], *, network: Any = None, **options: Any) -> Self:
-        """The agent that `pl.train` left in `folder`. Give `network=` if training was given one."""
-        manifest = checkpoints.read_manifest(Path(folder))
+    def load(
+        cls,
+        folder: str | PathLike[str],
+        *,
+        network: Any = None,
+        device: networks.Device = None,
+        **options: Any,
+    ) -> Self:
+        """The agent that `pl.train` left in `folder`. Give `network=` if training was given one.
+
+        device: where the network goes; by default, on a CUDA GPU if there is one.
+        """
+        folder = as_path("folder", folder)
+        manifest = checkpoints.read_manifest(folder)
         if manifest.method != cls.__name__:
             raise InputError(
                 f"{folder} holds a {manifest.method} run: use pl.{manifest.method}.load"
             )
-        module = checkpoints.read_network(Path(folder), manifest, network)
+        module = checkpoints.read_network(folder, manifest, network, None, device)
+        warn_if_loose(folder, manifest)
+        checkpoints.warn_if_partial(folder, manifest)
+        options.setdefault("rules", manifest.rules)
         return cls(network=module, trained_on=manifest.game, **options)
 
     @classmethod
@@ -48,17 +87,23 @@ class NetworkAgent(Agent):
         """The shipped run for `game`, to read with `pl.load_run`."""
         words = re.findall(r"\w+", re.sub(r"\w+=", "", f"{cls.__name__} {require_game(game)!r}"))
         folder = shipped("data") / "networks" / "-".join(words).lower()
-        if not folder.is_dir():
+        if not (_is_built_in(game) and folder.is_dir()):
+            named, call = f"{game!r}", f"pl.{game!r}"
+            if not _is_built_in(game):
+                named, call = f"your own game {game!r}", "game"
+            rivals = 'opponents=("self", "random")' * (cls.__name__ == "DQN")
             raise InputError(
-                f"no {cls.__name__} network ships for {game!r}. Train one: "
-                f'pl.train(pl.{game!r}, pl.{cls.__name__}Config(), folder="my-run").agent()'
+                f"no {cls.__name__} network ships for {named}. Train one: "
+                f'pl.train({call}, pl.{cls.__name__}Config({rivals}), folder="my-run").agent()'
             )
         return folder
 
     @classmethod
-    def pretrained(cls, game: Game, **options: Any) -> Self:
+    def pretrained(cls, game: Game, *, device: networks.Device = None, **options: Any) -> Self:
         """The agent with the network that ships for `game`."""
-        return cls.load(cls.folder(game), **options)
+        folder = cls.folder(game)
+        options.setdefault("rules", game._digest)
+        return cls.load(folder, device=device, **options)
 
     def features(self, state: State) -> Array:
         """The network's input for `state`: float32 `[plane, cell]`."""
@@ -68,16 +113,29 @@ class NetworkAgent(Agent):
     def export_onnx(self, game: Game, path: str | PathLike[str]) -> None:
         """Write the network as ONNX, after checking it with onnxruntime on a random game."""
         self._check(require_game(game))
-        states = [game.start()] * 2
+        path = as_path("path", path)
+        states = [game.start()] * 3
         while not (after := states[-1]._after(Random()._move(states[-1], len(states)))).is_over:
             states.append(after)
-        networks.export_onnx(self.network, puct.features_of(states), Path(path))
+        networks.export_onnx(self.network, puct.features_of(states), path)
 
     def _check(self, game: Game) -> None:
         if repr(game) != self.trained_on:
             raise InputError(
                 f"this network was trained on {self.trained_on}, not {game!r}: pl.train makes one"
             )
+        if self.rules and game._digest != self.rules:
+            raise InputError(
+                f"this network was trained on other rules than this {game!r} has: undo the edit, "
+                "pl.train a network in a new folder, or load it with rules=None to play regardless"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"network": networks.Portable(self.network)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        sent = state["network"]  # a pickle of plylab 0.1 has the network itself
+        self._set(**state | {"network": sent.network if type(sent) is networks.Portable else sent})
 
     def _move(self, state: State, seed: int) -> int:
         return self._moves([state], [seed])[0]

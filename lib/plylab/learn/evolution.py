@@ -15,6 +15,7 @@ from plylab.agents.base import Agent, Random, as_agent, check_seed
 from plylab.agents.seven_row import SevenRow
 from plylab.agents.sparring import Greedy, Negamax, RuleBased
 from plylab.arena import jobs
+from plylab.arena.interrupts import settle_for_part
 from plylab.arena.intervals import wilson
 from plylab.arena.match import named_agents, prepare
 from plylab.arena.referee import Result
@@ -37,6 +38,7 @@ class Evolution:
     individuals: a row for each individual of each generation, with its genes and fitness.
     finalists: the fittest individuals, with the `fitness` that got them there and their `win_rate`
         in the playoff, the champion first. Until then it is empty, and `best` is the fittest.
+    partial: whether it is still running or was interrupted, so that no playoff chose `best`.
     """
 
     best: Agent
@@ -44,8 +46,14 @@ class Evolution:
     log: pd.DataFrame
     individuals: pd.DataFrame
     finalists: pd.DataFrame
+    partial: bool = False
 
     def __repr__(self) -> str:
+        if self.partial:
+            return (
+                f"<Partial evolution of {len(self.log)} generations, with no playoff: the fittest "
+                f"genes so far are {self.genes}>"
+            )
         return f"<Evolution of {len(self.log)} generations: the best genes are {self.genes}>"
 
 
@@ -138,7 +146,7 @@ def evolve(
     finalists, playoff_games: the hall of fame plays fresh games, which pick the champion.
     on_progress: called with the evolution so far after each generation; see `pl.LiveCurves`.
 
-    Interrupt returns what was found so far.
+    Interrupt returns what was found so far, marked `partial`.
     """
     trial, ranges = _entry(game, agent, genes, opponents, whole("opening", opening, 0))
     box, seed = toolbox(ranges, selection, crossover, mutation), check_seed(seed)
@@ -166,7 +174,8 @@ def evolve(
 
     def found(champion: Sequence[Any], playoff: Sequence[dict[str, Any]] = ()) -> Evolution:
         tables = pd.DataFrame(logbook), pd.DataFrame(everyone), pd.DataFrame(playoff)
-        return Evolution(as_agent(trial.agent(tuple(champion))), tuple(champion), *tables)
+        best = as_agent(trial.agent(tuple(champion)))
+        return Evolution(best, tuple(champion), *tables, partial=not playoff)
 
     try:
         with chance.lent():
@@ -191,6 +200,7 @@ def evolve(
                     on_progress(found(fame[0]))
         results = measure(fame, playoff_games, derive(seed, PLAYOFF))
     except KeyboardInterrupt:
+        settle_for_part()
         if not fame:
             raise
         warnings.warn(

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from plylab.agents.networks import device
 from plylab.games.base import Game
 from plylab.jit.decorators import Array, Ints, kernel
 
@@ -29,7 +28,12 @@ def _turn(source: Array, rows: Ints, images: Ints, out: Array) -> None:
 
 
 def minibatches(
-    game: Game, examples: Examples, steps: int, size: int, rng: np.random.Generator
+    game: Game,
+    examples: Examples,
+    steps: int,
+    size: int,
+    rng: np.random.Generator,
+    device: torch.device | str = "cpu",
 ) -> Iterator[dict[str, torch.Tensor]]:
     """Random positions as float tensors, each seen through a random symmetry."""
     cell_images, move_images = (np.array(images) for images in zip(*game._symmetries, strict=True))
@@ -45,5 +49,5 @@ def minibatches(
                 out = out.reshape(size, *column.shape[1:])
             else:
                 out = column[rows].astype(np.float32)
-            batch[name] = torch.from_numpy(out).to(device())
+            batch[name] = torch.from_numpy(out).to(device)
         yield batch

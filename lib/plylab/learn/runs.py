@@ -1,32 +1,49 @@
 """A training run, as users hold it."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from plylab.agents import checkpoints
+from plylab.agents import checkpoints, networks
 from plylab.agents.checkpoints import Manifest
-from plylab.agents.networks import Factory
-from plylab.agents.neural import DQN, AlphaZero, NetworkAgent
-from plylab.errors import InputError
+from plylab.agents.networks import Device, Factory
+from plylab.agents.neural import DQN, AlphaZero, NetworkAgent, warn_if_loose
+from plylab.arena.locks import require_writable
+from plylab.errors import InputError, StoredFileError
+from plylab.files import as_path
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
+
+
+def config_of(manifest: Manifest) -> AlphaZeroConfig | DQNConfig:
+    """A run's configuration. A setting that is younger than the run has its default."""
+    kind = DQNConfig if manifest.method == "DQN" else AlphaZeroConfig
+    if unknown := manifest.config.keys() - asdict(kind()).keys():
+        raise StoredFileError(f"this run has an unknown setting, {min(unknown)}: upgrade plylab")
+    return kind(**manifest.config)
 
 
 class Run:
     """A run at its last whole iteration. `pl.train` and `pl.load_run` return one."""
 
-    def __init__(self, folder: Path, manifest: Manifest, network: Factory | None) -> None:
-        self._folder, self._network = folder, network
+    def __init__(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        network: Factory | None,
+        device: Device = None,
+        *,
+        stopped: bool = True,
+    ) -> None:
+        self._folder, self._network, self._device, self._stopped = folder, network, device, stopped
         self._manifest = replace(manifest, log=list(manifest.log), files=dict(manifest.files))
 
     @property
     def config(self) -> AlphaZeroConfig | DQNConfig:
         """The settings that it was trained with."""
-        kind = DQNConfig if self._manifest.method == "DQN" else AlphaZeroConfig
-        return kind(**self._manifest.config)
+        return config_of(self._manifest)
 
     @property
     def seed(self) -> int:
@@ -38,27 +55,55 @@ class Run:
         """A row an iteration: minutes so far, losses, and the score and Elo against the anchor."""
         return pd.DataFrame(self._manifest.log)
 
-    def agent(self, *, iteration: int | None = None, **options: Any) -> NetworkAgent:
+    @property
+    def partial(self) -> bool:
+        """Whether some of its iterations are still to run."""
+        return self._manifest.partial
+
+    def agent(
+        self, *, iteration: int | None = None, device: Device = None, **options: Any
+    ) -> NetworkAgent:
         """The trained agent, or the one after an earlier iteration (0 is untrained)."""
-        network = checkpoints.read_network(self._folder, self._manifest, self._network, iteration)
-        kind = DQN if self._manifest.method == "DQN" else AlphaZero
-        return kind(network=network, trained_on=self._manifest.game, **options)
+        folder, manifest = self._folder, self._manifest
+        device = self._device if device is None else device
+        network = checkpoints.read_network(folder, manifest, self._network, iteration, device)
+        if iteration is None and self._stopped:
+            checkpoints.warn_if_partial(folder, manifest)
+        kind = DQN if manifest.method == "DQN" else AlphaZero
+        options.setdefault("rules", manifest.rules)
+        return kind(network=network, trained_on=manifest.game, **options)
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Copy the final weights, the configuration and the log into a new folder, to share."""
-        target, manifest = Path(folder), self._manifest
-        if target.exists() and (target.is_file() or any(target.iterdir())):
-            raise InputError(f"{target} is not empty: give a new folder")
+        target, manifest = as_path("folder", folder), self._manifest
         name = checkpoints.file_name("weights", manifest.best)
         weights = checkpoints.read_tensors(self._folder, manifest, name)
+        if target.is_file() or any(target.glob("*")):
+            raise InputError(f"{target} is not empty: give a new folder")
+        require_writable(target)
+        if self._stopped:
+            checkpoints.warn_if_partial(self._folder, manifest)
         checkpoints.commit(target, replace(manifest, files={}), {name: weights}, [])
+
+    def __fingerprint__(self) -> list[Any]:
+        """A run counts by what it holds, wherever its folder and its device are."""
+        manifest = self._manifest
+        return [manifest.game, self.config, self.seed, manifest.files, manifest.log, self._network]
 
     def __repr__(self) -> str:
         manifest = self._manifest
         done = f"{len(manifest.log)} of {manifest.config['iterations']} iterations"
-        return f"<{manifest.method} run on {manifest.game}: {done}>"
+        return f"<{'Partial ' * self.partial}{manifest.method} run on {manifest.game}: {done}>"
 
 
-def load_run(folder: str | PathLike[str], *, network: Factory | None = None) -> Run:
-    """The run that `pl.train` left in `folder`. Give `network=` if training was given one."""
-    return Run(Path(folder), checkpoints.read_manifest(Path(folder)), network)
+def load_run(
+    folder: str | PathLike[str], *, network: Factory | None = None, device: Device = None
+) -> Run:
+    """The run that `pl.train` left in `folder`. Give `network=` if training was given one.
+
+    device: where its agents' networks go; by default, on a CUDA GPU if there is one.
+    """
+    path = as_path("folder", folder)
+    manifest = checkpoints.read_manifest(path)
+    warn_if_loose(path, manifest)
+    return Run(path, manifest, network, None if device is None else networks.device(device))

@@ -1,218 +1,70 @@
-"""The loop that both learners share: play, train, test, checkpoint."""
+"""`pl.train`: starting a run in a folder, or going on with the one that is there."""
 
-import copy
 import json
-import math
-import time
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from plylab.agents import checkpoints, networks
-from plylab.agents.base import Agent, check_seed
-from plylab.agents.checkpoints import Manifest, file_name
-from plylab.agents.mcts import MCTS
-from plylab.agents.neural import DQN, AlphaZero
+from plylab.agents.base import check_seed
+from plylab.agents.checkpoints import BY_NAME, Manifest, file_name
+from plylab.agents.neural import warn_if_loose
 from plylab.arena import jobs
-from plylab.arena.intervals import elo
-from plylab.arena.match import Match, prepare
+from plylab.arena.interrupts import settle_for_part
+from plylab.arena.locks import writing
 from plylab.arena.provenance import provenance
 from plylab.errors import InputError, StoredFileError
+from plylab.files import as_path
 from plylab.games.base import Game, require_game
-from plylab.jit.rng import derive
-from plylab.learn import alphazero, dqn, replay
+from plylab.jit.fingerprint import fingerprint
+from plylab.learn import dqn
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
-from plylab.learn.runs import Run
+from plylab.learn.runs import Run, config_of
+from plylab.learn.trainer import Trainer
 
-WEIGHTS, PLAY, FIT, TEST, GATE = range(5)  # labels that keep the uses of a run's seed apart
-GATE_GAMES = 96
 MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 
 
-def _play(method: Any, *common: Any, progress: float, batches: Sequence[Any]) -> Iterator[Any]:
-    with networks.one_thread():
-        for count, seed in batches:
-            began = time.perf_counter()
-            examples, totals = method(*common, count, seed, progress)
-            yield examples, totals | {"play_seconds": time.perf_counter() - began}
+def _settings(config: AlphaZeroConfig | DQNConfig) -> dict[str, Any]:
+    """A configuration as `run.json` holds it."""
+    return json.loads(json.dumps(asdict(config), default=np.generic.item))
 
 
-def learning_rate(config: Any, iteration: int, step: float) -> float:
-    """The rate at `step`, from 0 to 1, of an iteration counted from 1."""
-    done = (iteration - 1 + step) / config.iterations
-    rate = config.learning_rate * (0.55 + 0.45 * math.cos(math.pi * done))
-    if getattr(config, "cyclical_rate", False):
-        return rate * float(np.interp(step, (0, 0.3, 1), (0.1, 1, 0.1)))
-    return 0.55 * rate  # the mean of a cycle
-
-
-class Trainer:
-    """A run in memory. All that an iteration needs is in the checkpoint or comes from the seed."""
-
-    def __init__(
-        self, game: Game, config: Any, folder: Path, manifest: Manifest, factory: Any, executor: Any
-    ) -> None:
-        self.game, self.config, self.folder, self.manifest = game, config, folder, manifest
-        self.executor = executor
-        self.method: Any = dqn if isinstance(config, DQNConfig) else alphazero
-        done = len(manifest.log)
-        if manifest.files:
-            self.network = checkpoints.read_network(folder, manifest, factory, done)
-            self.best = checkpoints.read_network(folder, manifest, factory)
-        else:
-            seed = derive(manifest.seed, WEIGHTS)
-            self.network = networks.build(networks.sizes_of(game), manifest.config, factory, seed)
-            self.best = copy.deepcopy(self.network)
-            checkpoints.commit(
-                folder, manifest, {file_name("weights", 0): self.network.state_dict()}, []
+def _stamp(folder: Path, manifest: Manifest, game: Game, factory: Any) -> Manifest:
+    """`manifest` with the fingerprints of the game and the module, unless it has other ones."""
+    try:
+        module = None if factory is None else fingerprint(factory)
+    except InputError:
+        if not (manifest.loose and manifest.module == BY_NAME):
+            raise
+        module = BY_NAME  # format 1 took this module, so its run goes on
+    for what, recorded, present in (
+        ("game's rules", manifest.rules, game._digest),
+        ("network's code", manifest.module, module),
+    ):
+        if recorded not in (BY_NAME, present):
+            raise StoredFileError(
+                f"{folder} holds another run: it was trained before an edit of the {what}. Give a "
+                "new folder, or undo the edit to resume"
             )
-        self.optimizer = torch.optim.AdamW(
-            self.network.parameters(), weight_decay=config.weight_decay, fused=True
-        )
-        self.window: list[replay.Examples] = []
-        if done:
-            self._resume(done)
-
-    def _resume(self, done: int) -> None:
-        read = partial(checkpoints.read_tensors, self.folder, self.manifest)
-        if file_name("optimizer", done) not in self.manifest.files:
-            raise StoredFileError(f"{self.folder} holds only weights: resume the run it came from")
-        saved = self.optimizer.state_dict()
-        for key, tensor in read(file_name("optimizer", done)).items():
-            index, name = key.split(".")
-            saved["state"].setdefault(int(index), {})[name] = tensor
-        self.optimizer.load_state_dict(saved)
-        for iteration in range(done - self.config._window_at(done) + 1, done + 1):
-            tensors = read(file_name("games", iteration))
-            self.window.append({name: tensor.numpy() for name, tensor in tensors.items()})
-
-    def iterate(self) -> None:
-        """Run one iteration and checkpoint it."""
-        log, began = self.manifest.log, time.perf_counter()
-        iteration = len(log) + 1
-        examples, row = self._self_play(iteration)
-        self.window = [*self.window, examples][-self.config._window_at(iteration) :]
-        row |= self._fit(iteration, len(examples["features"]))
-        if self._passes_gate(iteration):
-            self.best, self.manifest.best = copy.deepcopy(self.network), iteration
-        if self.config.test_games:
-            row |= self._test(iteration)
-        minutes = (log[-1]["minutes"] if log else 0) + (time.perf_counter() - began) / 60
-        log.append({"iteration": iteration, "minutes": minutes, "best": self.manifest.best, **row})
-        self._checkpoint(iteration, examples)
-
-    def _self_play(self, iteration: int) -> tuple[replay.Examples, dict[str, float]]:
-        config, seed = self.config, derive(self.manifest.seed, PLAY, iteration)
-        batches = [
-            (len(range(batch, config.games, config.batches)), derive(seed, batch))
-            for batch in range(config.batches)
-        ]
-        play = partial(_play, self.method.play, self.game, config, self.best)
-        progress = (iteration - 1) / config.iterations
-        played = jobs.run_all(
-            lambda part: play(progress=progress, batches=part), batches, self.executor, batch=1
-        )
-        examples = replay.join([part for part, _ in played])
-        totals: Counter[str] = Counter()
-        for _, part in played:
-            totals.update(part)
-        length = totals.pop("plies") / config.games
-        return examples, {"positions": len(examples["features"]), "game_length": length, **totals}
-
-    def _fit(self, iteration: int, fresh: int) -> dict[str, float]:
-        config, seed = self.config, derive(self.manifest.seed, FIT, iteration)
-        steps = math.ceil(config.reuse * fresh / config.batch_size)
-        batches = replay.minibatches(
-            self.game,
-            replay.join(self.window),
-            steps,
-            config.batch_size,
-            np.random.default_rng(seed),
-        )
-        measure, means = self.method.loss(config, self.network), dict[str, float]()
-        self.network.train()
-        with torch.random.fork_rng():
-            torch.manual_seed(seed)  # for dropout in a user's module
-            for step, batch in enumerate(batches):
-                self.optimizer.param_groups[0]["lr"] = learning_rate(
-                    config, iteration, step / steps
-                )
-                losses = measure(batch)
-                self.optimizer.zero_grad()
-                losses["loss"].backward()
-                self.optimizer.step()
-                for name, value in losses.items():
-                    means[name] = means.get(name, 0) + value.item() / steps
-        self.optimizer.zero_grad()
-        self.network.eval()
-        if not math.isfinite(means["loss"]):
-            raise InputError("the loss is no longer finite: train anew with a lower learning_rate")
-        return means
-
-    def _agent(self, network: nn.Module) -> Agent:
-        if isinstance(self.config, DQNConfig):
-            return DQN(network=network, trained_on=repr(self.game))
-        search = {"simulations": self.config.simulations, "c_puct": self.config.c_puct}
-        return AlphaZero(network=network, trained_on=repr(self.game), **search)
-
-    def _score(self, rival: Agent, games: int, seed: int) -> dict[str, float]:
-        """The network's score against `rival` in all the other seats."""
-        players = self.game.players
-        agents = [self._agent(self.network), *[rival] * (players - 1)]
-        referee, numbers = prepare(self.game, agents, games, seed, 2 if players == 2 else 0, None)
-        results = jobs.run_all(referee, numbers, self.executor, batch=referee.batch)
-        summary = Match(referee, list(map(str, range(players))), results, False).summary()
-        return summary.iloc[0][["score", "low", "high"]].to_dict()
-
-    def _passes_gate(self, iteration: int) -> bool:
-        gate, seed = getattr(self.config, "gate", None), derive(self.manifest.seed, GATE, iteration)
-        return (
-            gate is None or self._score(self._agent(self.best), GATE_GAMES, seed)["score"] >= gate
-        )
-
-    def _test(self, iteration: int) -> dict[str, float]:
-        anchor, seed = (
-            MCTS(simulations=self.config.anchor),
-            derive(self.manifest.seed, TEST, iteration),
-        )
-        scores = self._score(anchor, self.config.test_games, seed)
-        ratings = elo(np.array(list(scores.values())), players=self.game.players).tolist()
-        return scores | dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
-
-    def _checkpoint(self, iteration: int, examples: replay.Examples) -> None:
-        moments = {
-            f"{index}.{name}": tensor
-            for index, state in self.optimizer.state_dict()["state"].items()
-            for name, tensor in state.items()
-        }
-        add = {
-            file_name("weights", iteration): self.network.state_dict(),
-            file_name("optimizer", iteration): moments,
-            file_name("games", iteration): {k: torch.from_numpy(v) for k, v in examples.items()},
-        }
-        kept = {file_name("games", iteration - back) for back in range(len(self.window))}
-        drop = [n for n in self.manifest.files if not n.startswith("weights") and n not in kept]
-        checkpoints.commit(self.folder, self.manifest, add, drop)
+    return replace(manifest, rules=game._digest, module=module)
 
 
-def _open(folder: Path, wanted: Manifest) -> Manifest:
+def _open(folder: Path, wanted: Manifest, game: Game, factory: Any) -> Manifest:
     """The manifest to go on from: the folder's if it is this run's, or `wanted` in a new folder."""
     if not (folder / checkpoints.MANIFEST).exists():
-        leftovers = (file_name("weights", 0), ".")
+        leftovers = (file_name("weights", 0), checkpoints.MANIFEST, ".")
         if folder.is_file() or any(not p.name.startswith(leftovers) for p in folder.glob("*")):
             raise StoredFileError(f"{folder} holds other files and no run: give a new folder")
-        return wanted
+        return _stamp(folder, wanted, game, factory)
     found = checkpoints.read_manifest(folder)
+    found.config = _settings(config_of(found))
     names = ("method", "game", "sizes", "seed", "own_network")
     theirs, ours = ({name: getattr(m, name) for name in names} | m.config for m in (found, wanted))
     for name, value in ours.items():
@@ -221,9 +73,7 @@ def _open(folder: Path, wanted: Manifest) -> Manifest:
                 f"{folder} holds another run: its {name} is {theirs.get(name)!r}, not {value!r}. "
                 "Give a new folder, or the same settings to resume"
             )
-    for name in found.files:
-        checkpoints.read_bytes(folder, found, name)
-    return found
+    return _stamp(folder, found, game, factory)
 
 
 def train(
@@ -236,15 +86,17 @@ def train(
     executor: Executor | None = None,
     on_progress: Callable[[Run], object] | None = None,
     progress: bool = True,
+    device: networks.Device = None,
 ) -> Run:
     """Train a network from nothing, with a checkpoint in `folder` after each iteration.
 
     The same call resumes a run that was stopped, and on a CPU ends as an unbroken one would have.
-    Interrupt returns the run so far.
+    Interrupt returns the run so far, marked `partial`.
 
     network: a class or function that makes your own module from `sizes`.
     executor: where self-play runs; by default, on a thread for each core.
     on_progress: called with the run after each iteration, as `pl.LiveCurves()` expects.
+    device: as torch names it, such as "cpu" or "cuda:1"; by default, a CUDA GPU if there is one.
     """
     require_game(game)
     if not isinstance(config, AlphaZeroConfig | DQNConfig):
@@ -255,29 +107,36 @@ def train(
         dqn.check(game, config)
     elif config.games / config.batches * config.simulations * len(game.moves) > MOST_SLOTS:
         raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
-    folder = Path(folder)
+    folder, where = as_path("folder", folder), networks.device(device)
     wanted = Manifest(
         method="DQN" if isinstance(config, DQNConfig) else "AlphaZero",
         game=repr(game),
         sizes=networks.sizes_of(game)._asdict(),
-        config=json.loads(json.dumps(asdict(config), default=np.generic.item)),
+        config=_settings(config),
         seed=check_seed(seed),
         own_network=None
         if network is None
         else getattr(network, "__name__", type(network).__name__),
-        provenance=provenance() | {"device": networks.device().type},
+        provenance=provenance() | {"device": where.type},
     )
-    manifest = _open(folder, wanted)
-    done = len(manifest.log)
-    if done < config.iterations:
-        trainer = Trainer(game, config, folder, manifest, network, executor)
+    manifest = _open(folder, wanted, game, network)
+    warn_if_loose(folder, manifest, game)
+    if not manifest.partial:  # there is nothing to write, so it takes no lock
+        checkpoints.verify(folder, manifest)
+        return Run(folder, manifest, network, where)
+    with writing(folder):
+        manifest = _open(folder, wanted, game, network)  # another writer may have been here since
+        checkpoints.verify(folder, manifest)
+        trainer = Trainer(game, config, folder, manifest, network, executor, where)
+        done = len(manifest.log)
         try:
             with jobs.progress_bar(config.iterations, "iteration", progress, done) as bar:
                 for _ in range(done, config.iterations):
                     trainer.iterate()
                     bar.update()
                     if on_progress is not None:
-                        on_progress(Run(folder, manifest, network))
+                        on_progress(Run(folder, manifest, network, where, stopped=False))
         except KeyboardInterrupt:
+            settle_for_part()
             warnings.warn("Interrupted: the same call resumes this run.", stacklevel=2)
-    return Run(folder, checkpoints.read_manifest(folder), network)
+        return Run(folder, checkpoints.read_manifest(folder), network, where)
