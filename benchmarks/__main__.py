@@ -4,7 +4,7 @@ import argparse
 import sys
 import warnings
 
-from plylab.arena.provenance import provenance
+from plylab.store.provenance import provenance
 
 from benchmarks import learning, scaling, search, solver
 

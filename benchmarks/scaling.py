@@ -12,7 +12,7 @@ from contextlib import suppress
 import numpy as np
 import plylab as pl
 from jupyter_client.manager import run_kernel
-from plylab.search import mcts
+from plylab.search import uct
 
 from benchmarks.measure import Row, in_new_process, median_seconds, seconds
 
@@ -41,14 +41,14 @@ def cores() -> Iterator[Row]:
 def _compiled_seconds(game, moves: list[str]) -> float:
     """The time of 100 simulations in each position of these games, less that of an empty call."""
     total = 0.0
-    for state in (state for text in moves for state in game.position(text)._line()[:-1]):
-        tree = mcts.new_tree(len(game.moves), len(state._position), 100, 0)
-        common = (game._rules, None, tree, (1.414, 1000), state._position, state.player)
-        mcts.simulate(*common, 0, None, None, None)
+    for state in (state for text in moves for state in game.position(text).line()[:-1]):
+        tree = uct.new_tree(len(game.moves), len(state.position), 100, 0)
+        common = (state.rules, None, tree, (1.414, 1000), state.position, state.player)
+        uct.simulate(*common, 0, None, None, None)
         began = time.perf_counter()
-        mcts.simulate(*common, 0, None, None, None)
+        uct.simulate(*common, 0, None, None, None)
         between = time.perf_counter()
-        mcts.simulate(*common, 100, None, None, None)
+        uct.simulate(*common, 100, None, None, None)
         total += time.perf_counter() - between - (between - began)
     return total
 
@@ -78,8 +78,8 @@ def _tenfold(work: str, count: int) -> tuple[float, float, float]:
 
 def _selections(simulations: int) -> int:
     """The steps down the tree that a search takes in all. Each is a visit to a node."""
-    tree = pl.MCTS().search(GAMES[0].start(), seed=0).run(simulations)._view
-    return int(tree.nodes["visits"][1 : tree.tally[mcts.SLOTS]].sum())
+    tree = pl.MCTS().search(GAMES[0].start(), seed=0).run(simulations).arrays
+    return int(tree.nodes["visits"][1 : tree.tally[uct.SLOTS]].sum())
 
 
 def large() -> Iterator[Row]:

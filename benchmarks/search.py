@@ -15,13 +15,6 @@ PEERS = [  # the game, their name for it, the plies to a middle game, the least 
     (pl.UltimateTicTacToe(), "ultimate_tic_tac_toe", 24, 14),
     (pl.Y(11), "y(board_size=11)", 20, 20),
 ]
-# As compiled code sees a node: its fields are attributes, and are widened when read.
-PLAIN = """
-import numpy
-from plylab.search import mcts
-fields = [(name, float if name == "wins" else int) for name in mcts.NODE.names]
-mcts.NODE = numpy.dtype((numpy.record, fields))
-"""
 
 
 def _action(game, move: str) -> int:
@@ -81,9 +74,7 @@ def speed() -> Iterator[Row]:
             lambda seed, a=agent, s=state: a.choose(s, seed=seed), range(9)
         )
         work = f"pl.MCTS(simulations=3000).choose(pl.{game!r}.start(), seed=0)"
-        plain = (
-            3000 / in_new_process(PLAIN + f"pl.MCTS, pl.{game!r}", work, NUMBA_DISABLE_JIT="1")[0]
-        )
+        plain = 3000 / in_new_process(f"pl.MCTS, pl.{game!r}", work, NUMBA_DISABLE_JIT="1")[0]
         yield Row(
             f"{game!r} from the start",
             f"{ours:,.0f}/s, plain Python {plain:,.0f}/s: {ours / plain:.0f}×",

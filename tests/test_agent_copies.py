@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import plylab as pl
 import pytest
-from plylab.agents.base import Agent
+from plylab.core.agent import Agent
 
 
 @pytest.mark.parametrize(
@@ -64,13 +64,13 @@ def test_the_referee_seats_one_player_for_each_game_and_seat():
     class Diarist(Agent):
         plies: list = field(default_factory=list, repr=False)
 
-        def _for_game(self):
+        def for_game(self):
             made.append(player := Diarist())
             return player
 
         def _move(self, state, seed):
             self.plies.append(len(state.history))
-            return state._legal()[0]
+            return state.legal()[0]
 
     agent = Diarist()
     pl.match(pl.ConnectX(2, 3, 3), [agent, agent], games=2, opening=1)

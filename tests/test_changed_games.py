@@ -4,13 +4,14 @@ import copy
 import gc
 import pickle
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from multiprocessing import get_context
 from types import ModuleType
 
 import plylab as pl
 import pytest
 from helpers import TIC_TAC_TOE, cell, minimax, random_line
-from plylab.games.base import game_named
+from plylab.core.labels import game_named
 from plylab.jit.fingerprint import fingerprint
 
 RANDOM = [pl.Random(), pl.Random()]
@@ -113,6 +114,16 @@ def test_an_attribute_set_later_counts_everywhere():
         assert pl.match(game, RANDOM, games=8, executor=pool).games.equals(here)
     with pytest.raises(pl.InputError, match=r"inarow of ConnectX\(.*make a new game"):
         pl.ConnectX().inarow = 5
+
+
+def test_workers_run_ones_own_module_as_it_is_here(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "race.py").write_text(f"import plylab as pl\n{RACE}")
+    race = import_module("race")
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        for race.MISERE in (False, True):
+            here = pl.match(race.Race(), RANDOM, games=8).games
+            assert pl.match(race.Race(), RANDOM, games=8, executor=pool).games.equals(here)
 
 
 def test_a_list_changed_in_place_counts_in_the_next_match():

@@ -101,7 +101,7 @@ def test_negamax_agrees_with_a_search_that_never_prunes(depth):
 
 
 def test_new_weights_do_not_recompile_and_real_wins_outrank_any_value():
-    from plylab.search.negamax import move_value
+    from plylab.search.alphabeta import move_value
 
     pl.Negamax(center, weights=(1,)).choose(FOUR.start())
     compiled = len(move_value.signatures)

@@ -9,8 +9,8 @@ import pandas as pd
 import plylab as pl
 import pytest
 from formats import loose, samples
-from plylab.agents import checkpoints
-from plylab.arena import recipes, shelf
+from plylab.networks import checkpoints
+from plylab.store import recipes, shelf
 from release import pins
 
 LOOSE = json.loads((loose.HERE / "loose.json").read_text())

@@ -9,7 +9,8 @@ import pytest
 from helpers import GAMES, random_line
 from hypothesis import given
 from hypothesis import strategies as st
-from plylab.games.rollouts import NOBODY
+from plylab.core.engine import engine_of
+from plylab.core.rollouts import NOBODY
 from plylab.jit.decorators import kernel
 from plylab.search.puct import features_of
 
@@ -111,7 +112,7 @@ class TestConformance:
     @given(seeds)
     def test_symmetries_commute_with_moves_masks_and_features(self, game, seed):
         line = random_line(game, seed)
-        cells, moves = game._symmetries[seed % len(game._symmetries)]
+        cells, moves = engine_of(game).symmetries[seed % len(engine_of(game).symmetries)]
         for state in (line[seed % (len(line) - 1)], line[-1]):
             rename = dict(zip(game.moves, np.array(game.moves)[moves], strict=True))
             image = game.position([rename[move] for move in state.history])
@@ -125,7 +126,7 @@ class TestConformance:
 
 
 def test_symmetry_counts():
-    assert [len(game._symmetries) for game in GAMES] == [8, 2, 8, 6, 8]
+    assert [len(engine_of(game).symmetries) for game in GAMES] == [8, 2, 8, 6, 8]
 
 
 @kernel
@@ -139,7 +140,7 @@ def test_fast_rollouts_end_as_random_play_does(game):
     state, rng, count = line[len(line) // 2], np.array([1]), 1500
     moves, played = np.zeros(len(game.moves), int), np.full(len(game.moves), NOBODY, np.int8)
     fast = [
-        roll(game._rules, state._position.copy(), state.player, rng, moves, played)
+        roll(engine_of(game).rules, state.position.copy(), state.player, rng, moves, played)
         for _ in range(10 * count)
     ]
     slow = pl.match(

@@ -11,8 +11,10 @@ import plylab as pl
 import pytest
 import torch
 from helpers import GAMES, TIC_TAC_TOE, cell, random_line, wait_until
-from plylab.agents import networks
+from plylab import networks
+from plylab.core.engine import engine_of
 from plylab.learn import alphazero, dqn, replay, trainer
+from plylab.networks import inference
 from plylab.search import puct, solver
 
 FOUR, CUBE = pl.ConnectX(), pl.Cube()
@@ -152,7 +154,7 @@ def test_each_switch_changes_the_training(tmp_path, switch):
 
 def test_the_improvements_follow_their_descriptions():
     config = pl.AlphaZeroConfig(window=20)
-    assert [config._window_at(i) for i in (*range(1, 9), 99)] == [1, 2, 3, 4, 4, 5, 5, 6, 20]
+    assert [config.window_at(i) for i in (*range(1, 9), 99)] == [1, 2, 3, 4, 4, 5, 5, 6, 20]
     low, peak, end = (trainer.learning_rate(config, 1, step) for step in (0, 0.3, 1))
     assert [peak / low, peak / end] == pytest.approx([10, 10], rel=0.01)
     fastest, slowest = (
@@ -184,8 +186,8 @@ def test_augmentation_turns_the_policy_with_the_board(game):
 
     state = random_line(game, 1)[5]
     images = [
-        game.position([game.moves[moves[move]] for move in state._played])
-        for _, moves in game._symmetries
+        game.position([game.moves[moves[move]] for move in state.played])
+        for _, moves in engine_of(game).symmetries
     ]
     expected = {
         tuple(part.astype(np.float32).tobytes() for part in example(image)) for image in images
@@ -281,12 +283,12 @@ def test_an_export_with_a_fixed_batch_is_refused(tmp_path, monkeypatch):
 
 
 def test_the_device_asked_for_is_used_though_there_is_a_gpu(tmp_path, monkeypatch):
-    choose = networks.device  # "meta" stands in for the GPU: nothing can be computed on it
+    choose = inference.device  # "meta" stands in for the GPU: nothing can be computed on it
     monkeypatch.setattr(
         networks, "device", lambda wanted=None: choose(wanted) if wanted else torch.device("meta")
     )
     run = pl.train(FOUR, replace(ZERO, iterations=1), folder=tmp_path, device="cpu")
-    assert networks.device_of(pl.AlphaZero.load(tmp_path).network).type == "meta"
+    assert inference.device_of(pl.AlphaZero.load(tmp_path).network).type == "meta"
     for agent in (
         run.agent(),
         pl.load_run(tmp_path, device="cpu").agent(),

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import plylab as pl
 import pytest
 from helpers import cell, wait_until
-from plylab.arena import jobs
+from plylab.jobs import running
 
 GAME = pl.Y(3)
 CONFIG = pl.AlphaZeroConfig(iterations=3, games=4, width=8, simulations=4, opening=1, test_games=0)
@@ -131,13 +131,13 @@ def test_interrupt_ends_an_endless_loop_and_leaves_a_pool_usable():
         while True:
             pass
 
-    assert jobs.run(endless, range(9), None) == ([], True)
+    assert running.run(endless, range(9), None) == ([], True)
     wait_until(lambda: not any(thread.is_alive() for thread in threads))
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()
         once.release()
-        assert jobs.run(endless, range(9), pool) == ([], True)
-        assert jobs.run(list, range(9), pool) == (list(range(9)), False)
+        assert running.run(endless, range(9), pool) == ([], True)
+        assert running.run(list, range(9), pool) == (list(range(9)), False)
 
 
 def test_an_agent_that_cannot_be_stopped_lets_the_interpreter_exit():

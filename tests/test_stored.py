@@ -4,7 +4,7 @@ import pandas as pd
 import plylab as pl
 import pytest
 from helpers import ROOT, cell
-from plylab.arena import result_files
+from plylab.store import result_files
 
 SOURCE = """
 def helper(size):

@@ -8,7 +8,7 @@ import plylab as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plylab.arena import shelf, table_text
+from plylab.store import shelf, table_text
 
 COLUMNS = {
     "truths with a gap": [True, False, None],

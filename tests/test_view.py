@@ -40,7 +40,7 @@ def test_an_agent_answers_and_undo_returns_to_the_humans_turn():
     board = pl.Board(FOUR, ["human", pl.MCTS(simulations=100)])
     board.play(4)
     wait_until(lambda: len(board.state.history) == 2)
-    wait_until(lambda: "win rate" in board._reasons.value)
+    wait_until(lambda: "win rate" in board.reasons.value)
     board.undo()
     assert board.state == FOUR.start()
 
@@ -74,7 +74,7 @@ def test_agents_play_each_other_and_an_error_pauses_them():
     wait_until(lambda: board._error.value)
     assert board._error.value == "RuntimeError: &lt;img src=x&gt;"
     assert (len(board.state.history), board._pause.description) == (2, "Play on")
-    assert "&lt;i&gt;" in board._reasons.value
+    assert "&lt;i&gt;" in board.reasons.value
 
 
 def test_playing_on_from_an_earlier_position():
@@ -87,7 +87,7 @@ def test_playing_on_from_an_earlier_position():
 
 def test_exact_values_and_review():
     board = pl.Board(pl.Y(3), analyst="solver")
-    wait_until(lambda: "loss" in board._reasons.value)
+    wait_until(lambda: "loss" in board.reasons.value)
     assert board._scores() == pl.solve(board.state).score.to_dict()
     board.play("A1")
     board._session.start_review()

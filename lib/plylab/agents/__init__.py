@@ -1,1 +1,1 @@
-"""Players, with their heuristics, playouts and networks."""
+"""The players, a file each."""

@@ -8,35 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from plylab.agents.base import Reasons, check_seed
 from plylab.agents.negamax import LARGEST, Deepening
+from plylab.core.agent import Reasons, check_seed
+from plylab.core.outcomes import EMPTY
+from plylab.core.state import State, require_move_left
 from plylab.errors import InputError, number, one_of, whole
 from plylab.games.hadron import Hadron
-from plylab.games.state import EMPTY, State, require_move_left
-from plylab.jit.bits import popcount
-from plylab.jit.decorators import Array, Ints, brief, inline
+from plylab.jit.decorators import Array, Ints, brief
 from plylab.jit.records import record
 from plylab.jit.rng import digest
+from plylab.search.alphabeta import Judge
 
 TERMS = ("mobility", "random", "parity")
 
 
-@inline
-def parity(rules: Any, position: Ints, seat: int, moves: int) -> float:
-    """2·(share of the moves that leave an even number of replies) - 1; inf if one leaves none."""
-    even = 0
-    for row in range(rules.size):
-        free = rules._free_in(position, row)
-        while free:
-            replies = moves + rules._mobility_change(position, seat, row, free & -free)
-            if replies == 0:
-                return np.inf
-            even += replies % 2 == 0
-            free &= free - 1
-    return 2 * even / moves - 1
-
-
-class _Judge:
+class _Judge(Judge):
     """Values a position for the seat to move. `weights[tiles]` holds the three weights."""
 
     def __init__(self, weights: Array, normalize: bool, salt: int) -> None:
@@ -45,16 +31,17 @@ class _Judge:
     def terms(
         self, rules: Any, position: Ints, seat: int, tiles: int
     ) -> tuple[float, float, float]:
-        moves, empty = rules._mobility(position), rules.size**2 - tiles
+        moves, empty = rules.count_moves(position), rules.size**2 - tiles
         mobility = 2 * moves / empty - 1 if self.normalize else moves
         # A draw that depends on the position and the seed alone, so that pruning changes no value.
         chance = (digest(position, self.salt) >> 10) / 2.0**52 - 1
-        return mobility, chance, parity(rules, position, seat, moves)
+        # From -1 to 1 with the share of the moves that leave an even number of replies.
+        wins, even = rules.count_replies(position, seat, moves)
+        parity = np.inf if wins else 2 * even / moves - 1
+        return mobility, chance, parity
 
     def value(self, rules: Any, position: Ints, seat: int, chooser: int) -> float:
-        tiles = 0
-        for row in range(rules.size):
-            tiles += popcount(position[2 * row + 2])
+        tiles = rules.count_tiles(position)
         terms, total = self.terms(rules, position, seat, tiles), 0.0
         for index in range(3):
             if self.weights[tiles, index]:
@@ -88,7 +75,7 @@ class Annealed(Deepening):
     normalize: bool = True
     terms: tuple[str, ...] = TERMS
 
-    _plays = Hadron
+    plays = Hadron
     _default_depth = 3
 
     def _validate(self) -> None:
@@ -110,9 +97,9 @@ class Annealed(Deepening):
 
     def measure(self, state: State, *, seed: int | None = None) -> dict[str, float]:
         """The three terms, unweighted, for the player to move in `state`."""
-        self._check(require_move_left(state).game)
+        self.check(require_move_left(state).game)
         judge, tiles = self._judge(state, check_seed(seed)), int((state.board != EMPTY).sum())
-        values = _terms(state.game._rules, judge, state._position, state.player, tiles)
+        values = _terms(state.rules, judge, state.position, state.player, tiles)
         return dict(zip(TERMS, values, strict=True))
 
     def _judge(self, state: State, seed: int) -> Any:
@@ -123,7 +110,7 @@ class Annealed(Deepening):
         for reasons in super()._deepen(state, seed, prune):
             if not prune:
                 weights = self.weights(int((state.board != EMPTY).sum()) + 1)
-                states = [state._after(move) for move in reasons["move"]]
+                states = [state.after(move) for move in reasons["move"]]
                 rows = [{} if after.is_over else self.measure(after, seed=seed) for after in states]
                 for name, weight in weights.items():
                     reasons[name] = [

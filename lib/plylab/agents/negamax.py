@@ -1,51 +1,39 @@
-"""Alpha-beta agents: `Negamax` with any heuristic, and `MinMax` with none."""
+"""Alpha-beta with a heuristic of your own, deepened until its budget is spent."""
 
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from plylab.agents.base import Agent, Reasons
+from plylab.core.agent import Reasons, Thoughts
+from plylab.core.game import Game, require_two_players
+from plylab.core.options import FrozenAgent
+from plylab.core.state import State
 from plylab.errors import InputError, OutOfTimeError, numbers, positive, whole
-from plylab.games.base import Game, require_two_players
-from plylab.games.state import State
 from plylab.jit.callbacks import compile_callback
-from plylab.jit.control import deadline, poll
+from plylab.jit.control import deadline
 from plylab.jit.decorators import Ints
-from plylab.jit.records import record
-from plylab.jit.rng import derive
-from plylab.search.negamax import HORIZON, WIN, Stack, move_value, new_stack
+from plylab.search.alphabeta import (
+    DEEPEST,
+    HORIZON,
+    WIN,
+    Judge,
+    new_stack,
+    root_values,
+    shuffled_moves,
+)
 
-DEEPEST = 400
 LARGEST = WIN / 1000  # the most that a heuristic can be worth
 HASTE = WIN / 1000
 NOT_A_NUMBER = "the heuristic returned NaN: it must return a number for every board"
 
 
-def _root_values(
-    state: State, judge: Any, stack: Stack, moves: list[int], depth: int, prune: bool
-) -> list[float]:
-    """The value of each move. With `prune`, only the first of the highest is exact."""
-    values, alpha = [], -math.inf
-    for move in moves:
-        poll()
-        values.append(move_value(state.game._rules, judge, stack, 0, move, depth, alpha, math.inf))
-        alpha = max(alpha, values[-1]) if prune else alpha
-    return values
-
-
-def _shuffled(state: State, seed: int) -> list[int]:
-    """The legal moves in random order, so that the first of equals is a random one."""
-    return sorted(state._legal(), key=lambda move: derive(seed, move))
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Deepening(Agent):
+class Deepening(FrozenAgent):
     """Iterative-deepening alpha-beta to a depth, or for a time, around a subclass's judge."""
 
     depth: int | None = None
@@ -63,8 +51,8 @@ class Deepening(Agent):
         else:
             self._set(depth=whole("depth", self.depth, 1, DEEPEST))
 
-    def _check(self, game: Game) -> None:
-        super()._check(game)
+    def check(self, game: Game) -> None:
+        super().check(game)
         require_two_players(game, type(self).__name__)
 
     def _judge(self, state: State, seed: int) -> Any:
@@ -72,13 +60,13 @@ class Deepening(Agent):
 
     def _deepen(self, state: State, seed: int, prune: bool) -> Iterator[Reasons]:
         """The moves, best first, after each depth. Depth 1 is finished whatever the time."""
-        judge, moves = self._judge(state, seed), _shuffled(state, seed)
+        judge, moves = self._judge(state, seed), shuffled_moves(state, seed)
         stack, end = new_stack(state, self.depth or DEEPEST, HASTE, 0.0), math.inf
         with suppress(OutOfTimeError):
             for depth in range(1, (self.depth or DEEPEST) + 1):
                 stack.tally[HORIZON] = 0
                 with deadline(end):
-                    values = _root_values(state, judge, stack, moves, depth, prune)
+                    values = root_values(state, judge, stack, moves, depth, prune)
                 if depth == 1 and self.seconds is not None:
                     end = time.perf_counter() + self.seconds  # now that all is compiled
                 order = sorted(range(len(moves)), key=lambda index: -values[index])
@@ -88,20 +76,20 @@ class Deepening(Agent):
                 if stack.tally[HORIZON] == 0 or (prune and scores[0] > LARGEST):
                     return
 
-    def _move(self, state: State, seed: int) -> int:
+    def pick(self, state: State, seed: int) -> int:
         *_, deepest = self._deepen(state, seed, prune=True)
         return deepest["move"][0]
 
-    def _reasons(self, state: State, seed: int) -> Reasons:
+    def reasons(self, state: State, seed: int) -> Reasons:
         *_, deepest = self._deepen(state, seed, prune=False)
         return deepest
 
-    def _think(self, state: State, seed: int) -> Iterator[tuple[int, Callable[[], Reasons]]]:
+    def think(self, state: State, seed: int) -> Thoughts:
         for reasons in self._deepen(state, seed, prune=False):
             yield reasons["move"][0], reasons.copy
 
 
-class _Heuristic:
+class _Heuristic(Judge):
     """Asks a user's function what the board is worth to the seat that is choosing."""
 
     def __init__(self, game: Game, weights: tuple[float, ...]) -> None:
@@ -141,48 +129,3 @@ class Negamax(Deepening):
     def _judge(self, state: State, seed: int) -> Any:
         judge = _Heuristic(state.game, self.weights)
         return compile_callback(self.heuristic, judge, (judge.board, 0, judge.weights), "heuristic")
-
-
-class _Indifferent:
-    def value(self, rules: Any, position: Ints, seat: int, chooser: int) -> float:
-        return 0.0
-
-
-@cache
-def _indifferent() -> Any:
-    return record(_Indifferent())
-
-
-@dataclass(frozen=True, repr=False)
-class MinMax(Agent):
-    """AlphaUT3's opponent, for two players. It sees `depth` plies and knows only how games end.
-
-    A win is 1, a loss -1, a draw -ε and all else 0. It plays a random one of the best moves, so
-    `MinMax(0)` plays at random.
-    """
-
-    depth: int = 4
-
-    def _validate(self) -> None:
-        self._set(depth=whole("depth", self.depth, 0, DEEPEST))
-
-    def _check(self, game: Game) -> None:
-        require_two_players(game, "MinMax")
-
-    def _values(self, state: State, moves: list[int], prune: bool) -> list[float]:
-        if self.depth == 0:
-            return [0.0] * len(moves)
-        stack = new_stack(state, self.depth, 0.0, -WIN * math.ulp(1.0))
-        values = _root_values(state, _indifferent(), stack, moves, self.depth, prune)
-        return [value / WIN + 0.0 for value in values]
-
-    def _move(self, state: State, seed: int) -> int:
-        moves = _shuffled(state, seed)
-        return moves[int(np.argmax(self._values(state, moves, prune=True)))]
-
-    def _reasons(self, state: State, seed: int) -> Reasons:
-        moves = state._legal()
-        return {"move": moves, "score": self._values(state, moves, prune=False)}
-
-    def __repr__(self) -> str:
-        return f"MinMax({self.depth})"

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from plylab.agents.base import Reasons, Scorer
+from plylab.core.agent import Reasons
+from plylab.core.game import Game, require_unchanged
+from plylab.core.options import Scorer
+from plylab.core.state import State
 from plylab.errors import InputError, numbers, one_of
-from plylab.games.base import Game, require_unchanged
 from plylab.games.connectx import ConnectX
-from plylab.games.state import State
 from plylab.jit.decorators import Array, Ints, brief, inline
 
 
@@ -86,7 +87,7 @@ class SevenRow(Scorer):
     weights: Sequence[float] = (2, 6, 50, 50)
     defend: bool = True
 
-    _plays = ConnectX
+    plays = ConnectX
 
     def _validate(self) -> None:
         self._set(weights=numbers("weights", self.weights))
@@ -98,21 +99,21 @@ class SevenRow(Scorer):
         one_of("defend", self.defend, (False, True))
         self._set(_weights=np.array(self.weights, np.float64))
 
-    def _check(self, game: Game) -> None:
-        super()._check(game)
+    def check(self, game: Game) -> None:
+        super().check(game)
         require_unchanged(game, "SevenRow", "legal_moves")
 
     def _fits(self, state: State) -> tuple[int, Array]:
-        game, (rows, columns) = state._game, state._game.shape
+        rows, columns = state.game.shape
         board, out = np.empty(rows * columns, np.int8), np.empty((columns, 4))
         weights = self._weights  # type: ignore[attr-defined]
         defend = bool(self.defend)
-        return _survey(game._rules, state._position, state._seat, weights, defend, board, out), out
+        return _survey(state.rules, state.position, state.player, weights, defend, board, out), out
 
-    def _candidates(self, state: State) -> list[int]:
+    def candidates(self, state: State) -> list[int]:
         return [self._fits(state)[0]]
 
-    def _reasons(self, state: State, seed: int) -> Reasons:
-        moves = state._legal()
+    def reasons(self, state: State, seed: int) -> Reasons:
+        moves = state.legal()
         names = ("score", "attack", "defense", "gift")[: 4 if self.defend else 2]
         return {"move": moves} | dict(zip(names, self._fits(state)[1][moves].T, strict=False))

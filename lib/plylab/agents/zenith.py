@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from plylab.agents.base import Reasons, Scorer
-from plylab.agents.cube_lines import AS_IT_IS, Outlook, outlooks
+from plylab.agents.hyperion import AS_IT_IS, Outlook, outlooks
+from plylab.core.agent import Reasons
+from plylab.core.options import Scorer
+from plylab.core.state import State
 from plylab.errors import InputError, numbers, one_of
 from plylab.games.cube import Cube
-from plylab.games.state import State
+from plylab.jit.bits import bit
 
 DOOM = 1e6  # outweighs all attacks
 
@@ -30,7 +32,7 @@ class Zenith(Scorer):
     weights: tuple[float, ...] = (1, 2, 1)
     careful: bool = True
 
-    _plays = Cube
+    plays = Cube
 
     def _validate(self) -> None:
         self._set(weights=numbers("weights", self.weights))
@@ -43,17 +45,15 @@ class Zenith(Scorer):
         own, following, last = map(attack, outlook.lines)
         return self.weights[0] * own - self.weights[1] * following - self.weights[2] * last
 
-    def _reasons(self, state: State, seed: int) -> Reasons:
+    def reasons(self, state: State, seed: int) -> Reasons:
         after = outlooks(state)
         wins, dangers, _ = after.pop(AS_IT_IS).winning
         scores, rules = [], []
         for move, outlook in after.items():
-            blocks, uncovers = dangers >> move & 1, self.careful and outlook.winning[1] >> move & 1
+            blocks, uncovers = bit(dangers, move), self.careful and bit(outlook.winning[1], move)
             score = round(self.balance(outlook), 9) + DOOM * (2 * blocks - uncovers)
-            scores.append(math.inf if wins >> move & 1 else score)
-            rules.append(
-                "win" if wins >> move & 1 else "block" if blocks else "uncovers" * uncovers
-            )
+            scores.append(math.inf if bit(wins, move) else score)
+            rules.append("win" if bit(wins, move) else "block" if blocks else "uncovers" * uncovers)
         attacks = zip(*([attack(lines) for lines in o.lines] for o in after.values()), strict=True)
         reasons = {"move": list(after), "score": scores, "rule": rules}
         return reasons | dict(zip(("own", "next", "last"), attacks, strict=True))

@@ -1,1 +1,1 @@
-"""Matches, ratings, grading and stored results."""
+"""Matches, tournaments and their statistics."""

@@ -1,23 +1,24 @@
 """A match: many games between the same agents, in every seating."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from functools import cached_property
 from html import escape
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from plylab.agents.base import Agent, as_agent, check_seed
-from plylab.arena import jobs
-from plylab.arena.intervals import interval, wilson
 from plylab.arena.referee import Referee, Result
+from plylab.arena.scoresheet import Scoresheet
+from plylab.core.adapters import as_agent
+from plylab.core.agent import Agent, check_seed
+from plylab.core.game import Game, require_game
+from plylab.core.labels import label, other_rules
+from plylab.core.outcomes import LONGEST_GAME
+from plylab.core.state import State, require_move_left
 from plylab.errors import InputError, one_of, whole
-from plylab.games.base import Game, label, other_rules, require_game
-from plylab.games.state import LONGEST_GAME, State, require_move_left
+from plylab.jobs import running
 
 MOST_GAMES = 10_000_000
 
@@ -47,35 +48,34 @@ class Match:
     def __init__(
         self, referee: Referee, names: list[str], results: list[Result], planned: int = 0
     ) -> None:
-        self._referee, self._names, self._results = referee, names, results
-        self._planned, self._set_size = planned, len(referee.seatings)
+        self.sheet = Scoresheet(referee, names, results, planned)
         self._label = label(self.game)
 
     @property
     def partial(self) -> bool:
         """Whether Interrupt cut the match short. If so, its tables have a column `planned`."""
-        return len(self._results) < self._planned
+        return len(self.sheet.results) < self.sheet.planned
 
     @property
     def game(self) -> Game:
         """The game that was played."""
-        return self._referee.start.game
+        return self.sheet.referee.start.game
 
     @cached_property
     def games(self) -> pd.DataFrame:
         """A row a game: who sat where, the moves, who won, how it ended and each seat's score."""
-        start, seats = self._referee.start, range(self.game.players)
+        start, seats = self.sheet.referee.start, range(self.game.players)
         rows = []
-        for result in self._results:
-            sitting = [self._names[agent] for agent in result.seating]
+        for result in self.sheet.results:
+            sitting = [self.sheet.names[agent] for agent in result.seating]
             forfeit = result.forfeiter is not None
             rewards = [result.reward(seat) for seat in seats]
             winner = rewards.index(1) if 1 in rewards else None
             rows.append(
                 (
-                    self._set_of(result),
+                    self.sheet.set_of(result),
                     *sitting,
-                    " ".join(start.history + start._names(result.moves)),
+                    " ".join(start.history + start.names(result.moves)),
                     len(start.history) + len(result.moves),
                     winner,
                     None if winner is None else sitting[winner],
@@ -88,116 +88,69 @@ class Match:
         columns = ["set", *(f"seat{seat}" for seat in seats), "moves", "plies", "winner"]
         columns += ["winner_name", "ending", "forfeiter", "reason"]
         columns += [f"score{seat}" for seat in seats]
-        index = pd.Index([result.number for result in self._results], name="number")
+        index = pd.Index([result.number for result in self.sheet.results], name="number")
         table = pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
-        origin = start._origin or start
+        origin = start.origin
         diagram = {} if origin == self.game.start() else {"diagram": str(origin)}
         table = table.assign(**self._label, **diagram)
-        return table.assign(planned=self._planned) if self.partial else table
+        return table.assign(planned=self.sheet.planned) if self.partial else table
 
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
 
         A forfeit is a loss. When one of three forfeits, the other two count a draw worth 1/2.
         """
-        rows = [self._tally(agent, range(self.game.players)) for agent in range(len(self._names))]
-        table = pd.DataFrame(rows, pd.Index(self._names, name="agent"))
-        return with_progress(table, len(self._counted), self._planned) if self.partial else table
+        rows = [
+            self.sheet.tally(agent, range(self.game.players))
+            for agent in range(len(self.sheet.names))
+        ]
+        table = pd.DataFrame(rows, pd.Index(self.sheet.names, name="agent"))
+        return (
+            with_progress(table, len(self.sheet.counted), self.sheet.planned)
+            if self.partial
+            else table
+        )
 
     def by_seat(self) -> pd.DataFrame:
         """The same figures for each agent in each seat."""
         seats = range(self.game.players)
-        rows = [self._tally(agent, [seat]) for agent in range(len(self._names)) for seat in seats]
-        index = pd.MultiIndex.from_product([self._names, seats], names=["agent", "seat"])
+        rows = [
+            self.sheet.tally(agent, [seat])
+            for agent in range(len(self.sheet.names))
+            for seat in seats
+        ]
+        index = pd.MultiIndex.from_product([self.sheet.names, seats], names=["agent", "seat"])
         table, share = pd.DataFrame(rows, index), len(seats)
         if self.partial:
-            return with_progress(table, len(self._counted) // share, self._planned // share)
+            return with_progress(
+                table, len(self.sheet.counted) // share, self.sheet.planned // share
+            )
         return table
 
     def lost_by(self, name: str) -> list[State]:
         """The final states of the games in which this agent scored nothing."""
-        agent = self._names.index(one_of("name", name, self._names))
+        agent = self.sheet.names.index(one_of("name", name, self.sheet.names))
         if label(self.game) != self._label:
             raise other_rules(repr(self.game))
         states = []
-        for result in self._results:
+        for result in self.sheet.results:
             if result.reward(result.seating.index(agent)) == 0:
-                states.append(self._referee.start)
+                states.append(self.sheet.referee.start)
                 for move in result.moves:
-                    states[-1] = states[-1]._after(move)
+                    states[-1] = states[-1].after(move)
         return states
 
     @property
     def notices(self) -> list[str]:
         """What a reader of the figures must know: repeated games, forfeits, an interruption."""
         if not self.partial:
-            return self._oddities
-        counting = f"The figures count the {len(self._counted)} in whole sets."
+            return self.sheet.oddities
+        counting = f"The figures count the {len(self.sheet.counted)} in whole sets."
         return [
-            f"Interrupted: {len(self._results)} of {self._planned} games finished. "
-            + (counting if self._counted else "No set is whole, so there are no scores."),
-            *self._oddities,
+            f"Interrupted: {len(self.sheet.results)} of {self.sheet.planned} games finished. "
+            + (counting if self.sheet.counted else "No set is whole, so there are no scores."),
+            *self.sheet.oddities,
         ]
-
-    @property
-    def _oddities(self) -> list[str]:
-        notices = []
-        if self._repeats:
-            distinct = len({(result.seating, result.moves) for result in self._counted})
-            advice = "more games or a longer opening=" if self._referee.opening else "opening="
-            notices.append(
-                f"Play is deterministic: these {len(self._counted)} games are {distinct} games "
-                + (
-                    f"repeated, so there is no interval. Give {advice} to vary them."
-                    if len(self._openings) == 1
-                    else f"repeated, so intervals count only the {len(self._openings)} openings."
-                )
-            )
-        forfeits = [result for result in self._results if result.forfeiter is not None]
-        blamed = [self._names[result.seating[result.forfeiter or 0]] for result in forfeits]
-        for name, count in Counter(blamed).items():
-            first = forfeits[blamed.index(name)].reason
-            notices.append(f"{name} forfeited {count} of its games, the first by {first}")
-        return notices
-
-    def _set_of(self, result: Result) -> int:
-        return result.number // self._set_size
-
-    @cached_property
-    def _counted(self) -> list[Result]:
-        """The games of whole sets. The others would favor whoever sat well in them."""
-        sizes = Counter(map(self._set_of, self._results))
-        return [result for result in self._results if sizes[self._set_of(result)] == self._set_size]
-
-    def _opening_of(self, result: Result) -> tuple[int, ...]:
-        return result.moves[: self._referee.opening]
-
-    @cached_property
-    def _openings(self) -> set[tuple[int, ...]]:
-        return set(map(self._opening_of, self._counted))
-
-    @cached_property
-    def _repeats(self) -> bool:
-        """Whether many games began as an earlier one did, and all of those also went on alike."""
-        starts = {(result.seating, self._opening_of(result)) for result in self._counted}
-        games = {(result.seating, result.moves) for result in self._counted}
-        return 0 < len(games) == len(starts) <= 0.75 * len(self._counted)
-
-    def _tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
-        results = [result for result in self._counted if result.seating.index(agent) in seats]
-        rewards = np.array([result.reward(result.seating.index(agent)) for result in results])
-        wins, losses = int((rewards == 1).sum()), int((rewards == 0).sum())
-        row = {"wins": wins, "draws": len(rewards) - wins - losses, "losses": losses}
-        figures = {"score": np.nan, "low": np.nan, "high": np.nan}
-        if self._repeats and results:
-            figures["score"] = rewards.mean()
-            if len(self._openings) > 1:
-                samples = len(set(map(self._opening_of, results)))
-                figures["low"], figures["high"] = wilson(figures["score"], samples)
-        elif results:
-            sets = list(map(self._set_of, results)) if self._referee.opening else None
-            figures = interval(rewards, groups=sets).to_dict()
-        return row | figures
 
     def __repr__(self) -> str:
         return "\n".join([self.summary().round(3).to_string(), *self.notices])
@@ -248,7 +201,7 @@ def match(
         )
     referee, numbers = prepare(game, named.values(), games, seed, opening, start)
     unit = "game" if progress else None
-    finished = jobs.run(referee, numbers, executor, batch=referee.batch, unit=unit)
+    finished = running.run(referee, numbers, executor, batch=referee.batch, unit=unit)
     played = Match(referee, list(named), finished.results, len(numbers))
     for notice in played.notices:
         warnings.warn(notice, stacklevel=2)

@@ -4,12 +4,13 @@ import itertools
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from plylab.agents.base import Agent, pick
+from plylab.core.agent import Agent, draw_lots
+from plylab.core.outcomes import ENDLESS, LONGEST_GAME, ONGOING
+from plylab.core.state import State
 from plylab.errors import InputError, RulesError
-from plylab.games.rollouts import ENDLESS
-from plylab.games.state import LONGEST_GAME, ONGOING, State
 from plylab.jit.rng import derive
 
 OPENING, PLAY = range(2)  # labels that keep the two uses of a match's seed apart
@@ -17,6 +18,8 @@ LOCKSTEP = 48  # games that advance together when an agent evaluates a network
 
 
 class Result(NamedTuple):
+    """One finished game of a match."""
+
     number: int
     seating: tuple[int, ...]  # the agent in each seat
     moves: tuple[int, ...]  # from the match's start, the opening included
@@ -39,7 +42,7 @@ def random_opening(start: State, plies: int, seed: int) -> State:
     for attempt in range(1000):
         state = start
         for ply in range(plies):
-            state = state._after(pick(state._legal(), derive(seed, attempt, ply)))
+            state = state.after(draw_lots(state.legal(), derive(seed, attempt, ply)))
             if state.is_over:
                 break
         else:
@@ -59,13 +62,14 @@ class Referee:
     opening: int
     seed: int
 
-    @property
+    @cached_property
     def seatings(self) -> list[tuple[int, ...]]:
+        """The agent in each seat, for each game of a set."""
         return list(itertools.permutations(range(len(self.agents))))
 
     @property
     def batch(self) -> int | None:
-        return LOCKSTEP if any(agent._batched for agent in self.agents) else None
+        return LOCKSTEP if any(agent.batched for agent in self.agents) else None
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[Result]:
         if self.batch:
@@ -92,7 +96,7 @@ class Referee:
                 asking, states, seeds = zip(*requests, strict=True)
                 began = time.perf_counter()
                 try:
-                    moves = self.agents[agent]._moves(list(states), list(seeds))
+                    moves = self.agents[agent].pick_all(list(states), list(seeds))
                 except Exception:  # let each game ask again alone, and forfeit if it must
                     answers |= dict.fromkeys(asking)
                     continue
@@ -105,18 +109,18 @@ class Referee:
         seating, seed = self.seatings[index], derive(self.seed, PLAY, number) >> 1
         state = random_opening(self.start, self.opening, derive(self.seed, OPENING, group))
         seconds, turns = [0.0] * len(seating), [0] * len(seating)
-        players = [self.agents[agent]._for_game() for agent in seating]
+        players = [self.agents[agent].for_game() for agent in seating]
         forfeiter, reason = None, ""
         for ply in range(LONGEST_GAME + 1):
-            if state._outcome != ONGOING:
+            if state.outcome != ONGOING:
                 break
-            seat, agent = state._seat, players[state._seat]
-            if agent._batched and (answer := (yield seating[seat], state, seed + ply)):
+            seat, agent = state.player, players[state.player]
+            if agent.batched and (answer := (yield seating[seat], state, seed + ply)):
                 move, spent = answer
             else:
                 began = time.perf_counter()
                 try:
-                    move = agent._move(state, seed + ply)
+                    move = agent.pick(state, seed + ply)
                 except RulesError:
                     raise
                 except (Exception, SystemExit) as error:
@@ -125,10 +129,10 @@ class Referee:
                 spent = time.perf_counter() - began
             seconds[seat] += spent
             turns[seat] += 1
-            state = state._after(move)
+            state = state.after(move)
         else:
             raise RulesError(ENDLESS)
-        moves = state._played[len(self.start._played) :]
+        moves = state.played[len(self.start.played) :]
         return Result(
-            number, seating, moves, state._outcome, forfeiter, reason, tuple(seconds), tuple(turns)
+            number, seating, moves, state.outcome, forfeiter, reason, tuple(seconds), tuple(turns)
         )

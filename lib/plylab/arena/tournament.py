@@ -13,16 +13,17 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
-from plylab.agents.base import Agent, FunctionAgent, check_seed
-from plylab.arena import jobs
 from plylab.arena.match import Match, named_agents, prepare, with_progress
 from plylab.arena.ratings import connected, rate, thin, tiers, total
 from plylab.arena.referee import LOCKSTEP, Referee, Result
+from plylab.core.adapters import FunctionAgent
+from plylab.core.agent import Agent, check_seed
+from plylab.core.game import Game, require_game
+from plylab.core.state import State
 from plylab.errors import InputError, one_of, whole
-from plylab.games.base import Game, require_game
-from plylab.games.state import State
 from plylab.jit.decorators import Array
 from plylab.jit.rng import derive
+from plylab.jobs import running
 
 
 def _duels(match: Match, places: dict[str, int]) -> csr_array:
@@ -30,14 +31,14 @@ def _duels(match: Match, places: dict[str, int]) -> csr_array:
 
     With three players, the winner is ahead of both others, who are not compared.
     """
-    results, samples = match._counted, dict[Any, int]()
-    if match._repeats:
+    results, samples = match.sheet.counted, dict[Any, int]()
+    if match.sheet.repeats:
         results = list({(result.seating, result.moves): result for result in results}.values())
     rows, columns, rewards = [], [], []
     for result in results:
-        shared = match._set_of(result) if match._referee.opening else result.number
-        key = match._opening_of(result) if match._repeats else shared
-        seated = [places[match._names[agent]] for agent in result.seating]
+        shared = match.sheet.set_of(result) if match.sheet.referee.opening else result.number
+        key = match.sheet.opening_of(result) if match.sheet.repeats else shared
+        seated = [places[match.sheet.names[agent]] for agent in result.seating]
         for seat, other in itertools.permutations(range(len(seated)), 2):
             rows.append(samples.setdefault(key, len(samples)))
             columns.append(seated[seat] * len(places) + seated[other])
@@ -52,7 +53,7 @@ class Tournament:
         self._names, self._players = names, matches[0].game.players
         self._places = {name: place for place, name in enumerate(names)}
         self._ratings: dict[str | None, pd.DataFrame] = {}
-        self.matches = {tuple(match._names): match for match in matches}
+        self.matches = {tuple(match.sheet.names): match for match in matches}
 
     @property
     def partial(self) -> bool:
@@ -63,7 +64,9 @@ class Tournament:
     def games(self) -> pd.DataFrame:
         """All games, as in `match.games`."""
         matches = self.matches.values()
-        tables = [match.games for match in matches if match._results] or [next(iter(matches)).games]
+        tables = [match.games for match in matches if match.sheet.results] or [
+            next(iter(matches)).games
+        ]
         table = pd.concat(tables, ignore_index=True)
         return table.assign(planned=self._planned) if self.partial else table
 
@@ -91,7 +94,7 @@ class Tournament:
     def _warnings(self) -> list[str]:
         notices = []
         if self.partial:
-            finished = sum(len(match._results) for match in self.matches.values())
+            finished = sum(len(match.sheet.results) for match in self.matches.values())
             notices.append(f"Interrupted: {finished} of {self._planned} games finished.")
         apart = np.delete(np.arange(len(self._names)), connected(self._wins, None))
         if len(apart):
@@ -99,7 +102,7 @@ class Tournament:
                 f"No games link these to the rest, so none is rated: {self._listed(apart)}."
             )
         for names, match in self.matches.items():
-            notices += [f"{' vs '.join(names)}: {notice}" for notice in match._oddities]
+            notices += [f"{' vs '.join(names)}: {notice}" for notice in match.sheet.oddities]
         return notices
 
     def cross_table(self) -> pd.DataFrame:
@@ -110,9 +113,9 @@ class Tournament:
             for agent, place in enumerate(places):
                 rivals = [rival for rival in places if rival != place]
                 scores[place, rivals] += sum(
-                    r.reward(r.seating.index(agent)) for r in match._counted
+                    r.reward(r.seating.index(agent)) for r in match.sheet.counted
                 )
-                games[place, rivals] += len(match._counted)
+                games[place, rivals] += len(match.sheet.counted)
         agents = pd.Index(self._names, name="agent")
         means = scores / np.where(games, games, np.nan)
         return self._marked(pd.DataFrame(means, agents, agents.rename("against")))
@@ -145,14 +148,14 @@ class Tournament:
 
     @cached_property
     def _planned(self) -> int:
-        return sum(match._planned for match in self.matches.values())
+        return sum(match.sheet.planned for match in self.matches.values())
 
     @cached_property
     def _effort(self) -> pd.DataFrame:
         rows = [
             (names[agent], result.reward(seat), result.seconds[seat], result.turns[seat])
             for names, match in self.matches.items()
-            for result in match._counted
+            for result in match.sheet.counted
             for seat, agent in enumerate(result.seating)
         ]
         table = pd.DataFrame(rows, columns=["agent", "score", "seconds", "turns"])
@@ -179,7 +182,7 @@ def _warm_up(start: State, seed: int, agents: Sequence[Agent]) -> Iterator[None]
     """Compile off the clock. An agent's fault will show as a forfeit."""
     for agent in agents:
         with suppress(Exception):
-            agent._move(start, seed)
+            agent.pick(start, seed)
         yield
 
 
@@ -221,9 +224,13 @@ def tournament(
     parts.sort(key=lambda part: part[1].start)  # all matches advance together, in case of Interrupt
     cold = [agent for agent in named.values() if not isinstance(agent, FunctionAgent)]
     results: list[list[Result]] = [[] for _ in tables]
-    if not jobs.run(partial(_warm_up, game.start(), seed), cold, None, batch=len(cold)).interrupted:
+    if not running.run(
+        partial(_warm_up, game.start(), seed), cold, None, batch=len(cold)
+    ).interrupted:
         unit = "set" if progress else None
-        for index, played in jobs.run(partial(_play, referees), parts, executor, unit=unit).results:
+        for index, played in running.run(
+            partial(_play, referees), parts, executor, unit=unit
+        ).results:
             results[index] += played
     matches = [
         Match(referee, list(names), played, len(numbers))

@@ -8,8 +8,9 @@ from os.path import abspath, dirname, expanduser
 from typing import Any
 
 import plylab
-from plylab.agents.base import Agent, as_agent, check_seed
 from plylab.calls import parse_call
+from plylab.core.adapters import as_agent
+from plylab.core.agent import Agent, check_seed
 from plylab.errors import InputError, positive, whole
 from plylab.games.hadron import Hadron
 from plylab.interop.hadron import COLORS, PORT, play, referee
@@ -44,6 +45,7 @@ def _agent(text: str, game: Hadron) -> Any:
 
 
 def run_referee(options: Namespace) -> int:
+    """`plylab hadron referee`."""
     game, seconds = Hadron(options.size), positive("--seconds", options.seconds)
     games = whole("--games", options.games, 1)
     game.position("A1")  # compile before anybody waits
@@ -60,6 +62,7 @@ def run_referee(options: Namespace) -> int:
 
 
 def run_player(options: Namespace) -> int:
+    """`plylab hadron player`."""
     game, address = Hadron(options.size), (options.host, whole("--port", options.port, 1, 65535))
     agent = as_agent(_agent(options.agent, game), game)
     try:

@@ -23,6 +23,7 @@ def lay_out(folder: Path) -> None:
 
 
 def run(options: Namespace) -> int:
+    """`plylab lab`."""
     lay_out(options.folder)
     if options.no_open:
         return 0

@@ -68,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the `plylab` command, and return its exit status."""
     parser = _parser()
     options, others = parser.parse_known_args(argv)
     if others and options.run is not lab.run:

@@ -74,8 +74,9 @@ def _chosen(numbers: list[str]) -> list[Path]:
 
 
 def run(options: Namespace) -> int:
-    from plylab.arena.jobs import cores
-    from plylab.arena.stored import CHECK
+    """`plylab reproduce`."""
+    from plylab.jobs.running import cores
+    from plylab.store.stored import CHECK
 
     if options.check and options.effort != "stored":
         raise InputError("--check compares with the stored results: leave out --effort")

@@ -1,1 +1,1 @@
-"""Rules and positions, one file a game."""
+"""The five games, a file each, written with `pl.kit` as a user's game can be."""

@@ -1,4 +1,6 @@
-"""Connect X: drop a piece into a column; `inarow` in a line wins.
+"""Connect X: drop a piece into a column, and it falls to the lowest free cell.
+
+The first with `inarow` pieces in a line, across, up or diagonally, wins. A full board is a draw.
 
 Each seat's pieces are a bitboard. A column takes `rows + 1` bits, the top one always clear, so that
 no run of bits passes from one column into the next:
@@ -15,16 +17,32 @@ from typing import Any
 
 import numpy as np
 
-from plylab.errors import InputError, whole
-from plylab.games import diagrams, geometry
-from plylab.games.base import Game, Symmetry, game
-from plylab.games.rollouts import note
-from plylab.games.state import DRAW, EMPTY, ONGOING, State
-from plylab.jit.bits import popcount
-from plylab.jit.decorators import Array, Ints, inline
-from plylab.jit.rng import random_below
+from plylab.core.kit import (
+    DRAW,
+    EMPTY,
+    ONGOING,
+    Array,
+    Game,
+    InputError,
+    Ints,
+    State,
+    Symmetry,
+    bit,
+    cells_in_full_lines,
+    game,
+    impossible,
+    inline,
+    line_features,
+    lines_of,
+    note,
+    popcount,
+    random_below,
+    seat_and_outcome,
+    whole,
+)
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # (columns, levels) a step
+SMALL = 15  # `n & SMALL` is n for any column, and spares Numba its test for a negative index
 
 
 @inline
@@ -32,19 +50,21 @@ def has_four(pieces: int, stride: int) -> bool:
     """Whether a bitboard holds four in a line: two pairs, two steps apart."""
     fours = 0
     for step in (1, stride - 1, stride, stride + 1):
-        pairs = pieces & pieces >> step
-        fours |= pairs & pairs >> 2 * step
+        pairs = pieces & (pieces >> step)
+        fours |= pairs & (pairs >> (2 * step))
     return fours != 0
 
 
 @inline
 def completing_cells(pieces: int, stride: int) -> int:
     """The cells, taken or not, on which one more piece makes four in a line."""
-    found = pieces << 1 & pieces << 2 & pieces << 3
+    found = (pieces << 1) & (pieces << 2) & (pieces << 3)  # on top of three
     for step in (stride - 1, stride, stride + 1):
-        before, after = pieces << step, pieces >> step
-        found |= before & pieces << 2 * step & (pieces << 3 * step | after)
-        found |= after & pieces >> 2 * step & (pieces >> 3 * step | before)
+        one_before, one_after = pieces << step, pieces >> step
+        two_before = one_before & (pieces << (2 * step))
+        two_after = one_after & (pieces >> (2 * step))
+        found |= two_before & ((pieces << (3 * step)) | one_after)
+        found |= two_after & ((pieces >> (3 * step)) | one_before)
     return found
 
 
@@ -68,58 +88,25 @@ class ConnectX(Game):
             )
         self.shape = (self.rows, self.columns)
         self.moves = tuple(str(column + 1) for column in range(columns))
-        self.lines = geometry.lines_of(self.shape, self.inarow)
+        self.lines = lines_of(self.shape, self.inarow)
         self._stride = self.rows + 1
         self._per_word = 63 // self._stride
         self._reciprocal = -(-4096 // self._per_word)
         # Four in a row within one word, the usual game, is played by bit tricks alone.
         self._compact = self.inarow == 4 and self.columns <= self._per_word
-        bottom = sum(1 << column * self._stride for column in range(self.columns))
+        bottom = sum(1 << (column * self._stride) for column in range(self.columns))
         self._all_cells = bottom * ((1 << self.rows) - 1) if self._compact else 0
 
     def setup(self) -> Array:
         return np.zeros(2 * -(-self.columns // self._per_word))
 
-    def _locate(self, column: int) -> tuple[int, int]:
-        """Where a column's word for seat 0 is, and the column's lowest bit in it."""
-        word = column * self._reciprocal >> 12 & 15  # column // self._per_word, but quicker
-        return 2 * word, (column - word * self._per_word) * self._stride
-
-    def _height(self, position: Ints, column: int) -> int:
-        word, shift = self._locate(column)
-        return popcount((position[word] | position[word + 1]) >> shift & (1 << self.rows) - 1)
-
-    def _owner(self, position: Ints, column: int, level: int) -> int:
-        """The seat on a cell; EMPTY also off the board. Level 0 is the bottom."""
-        if not (0 <= column < self.columns and 0 <= level < self.rows):
-            return EMPTY
-        word, shift = self._locate(column)
-        bit = shift + level
-        return (position[word] >> bit & 1) + 2 * (position[word + 1] >> bit & 1) - 1
-
-    def _longest_run(self, position: Ints, seat: int, column: int, level: int) -> int:
-        """The longest line that a piece of `seat` on this cell is part of."""
-        longest = 0
-        for across, up in DIRECTIONS:
-            run = 1
-            for sign in (-1, 1):
-                steps = sign
-                while self._owner(position, column + steps * across, level + steps * up) == seat:
-                    steps += sign
-                    run += 1
-            longest = max(longest, run)
-        return longest
-
-    def _landing(self, taken: int, column: int) -> int:
-        """On a compact board, the bit where a piece lands: the carry stops on the first gap."""
-        return taken + (1 << column * self._stride) & ~taken
+    # The rules.
 
     def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
         count = 0
         for column in range(self.columns):
-            word, shift = self._locate(column)
-            out[count] = column
-            count += ~(position[word] | position[word + 1]) >> shift + self.rows - 1 & 1
+            out[count] = column  # written always and counted if legal, which spares a branch
+            count += 1 - bit(self._taken_in(position, column), self.rows - 1)
         return count
 
     def play(self, position: Ints, seat: int, move: int) -> int:
@@ -130,34 +117,80 @@ class ConnectX(Game):
         position[seat & 1] |= piece
         if has_four(position[seat & 1], self._stride):
             return seat
-        return DRAW if taken | piece == self._all_cells else ONGOING
+        return DRAW if (taken | piece) == self._all_cells else ONGOING
 
     def _play_wide(self, position: Ints, seat: int, move: int) -> int:
         word, shift = self._locate(move)
-        level, pieces = self._height(position, move), 0
-        position[word + seat] |= 1 << shift + level
-        if self._longest_run(position, seat, move, level) >= self.inarow:
+        level, pieces = self.column_height(position, move), 0
+        position[word + seat] |= 1 << (shift + level)
+        if self.longest_run(position, seat, move, level) >= self.inarow:
             return seat
         for index in range(len(position)):
             pieces += popcount(position[index])
         return DRAW if pieces == self.rows * self.columns else ONGOING
+
+    # What agents may ask. Level 0 is the bottom.
+
+    def column_height(self, position: Ints, column: int) -> int:
+        """How many pieces a column holds."""
+        return popcount(self._taken_in(position, column) & ((1 << self.rows) - 1))
+
+    def owner_at(self, position: Ints, column: int, level: int) -> int:
+        """The seat on a cell; EMPTY also off the board."""
+        if not (0 <= column < self.columns and 0 <= level < self.rows):
+            return EMPTY
+        word, shift = self._locate(column)
+        return (
+            EMPTY + bit(position[word], shift + level) + 2 * bit(position[word + 1], shift + level)
+        )
+
+    def longest_run(self, position: Ints, seat: int, column: int, level: int) -> int:
+        """The longest line that a piece of `seat` on this cell is part of."""
+        longest = 0
+        for across, up in DIRECTIONS:
+            run = 1
+            for sign in (-1, 1):
+                steps = sign
+                while self.owner_at(position, column + steps * across, level + steps * up) == seat:
+                    steps += sign
+                    run += 1
+            longest = max(longest, run)
+        return longest
+
+    # The layout.
+
+    def _locate(self, column: int) -> tuple[int, int]:
+        """Where a column's word for seat 0 is, and the column's lowest bit in it."""
+        word = ((column * self._reciprocal) >> 12) & SMALL  # column // self._per_word, but quicker
+        return 2 * word, (column - word * self._per_word) * self._stride
+
+    def _taken_in(self, position: Ints, column: int) -> int:
+        """Both seats' pieces, shifted so that this column's bottom is the lowest bit."""
+        word, shift = self._locate(column)
+        return (position[word] | position[word + 1]) >> shift
+
+    def _landing(self, taken: int, column: int) -> int:
+        """On a compact board, the bit where a piece lands: the carry stops on the first gap."""
+        return (taken + (1 << (column * self._stride))) & ~taken
+
+    # Shortcuts for the searches.
 
     def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
         """Keep the open columns in `moves`, and strike one out when it fills."""
         count = self.legal_moves(position, seat, moves)
         own, taken = position[seat], position[0] | position[1]
         while count:
-            pick = random_below(rng, count) & 15
+            pick = random_below(rng, count) & SMALL
             column = moves[pick]
             note(played, column, seat)
             if self._compact:
                 piece = self._landing(taken, column)
                 own, taken = own | piece, taken | piece
-                won, full = has_four(own, self._stride), piece << 1 & self._all_cells == 0
-                own ^= taken
+                won, full = has_four(own, self._stride), ((piece << 1) & self._all_cells) == 0
+                own ^= taken  # the next seat's pieces
             else:
                 won = self._play_wide(position, seat, column) == seat
-                full = self._height(position, column) == self.rows
+                full = self.column_height(position, column) == self.rows
             if won:
                 return seat
             if full:
@@ -175,46 +208,48 @@ class ConnectX(Game):
         empty, piece = self._all_cells & ~taken, self._landing(taken, move)
         dangers = completing_cells(position[1 - seat], self._stride) & empty
         threats = popcount(completing_cells(position[seat] | piece, self._stride) & empty)
-        urgency = (dangers & piece != 0) * 2 - (dangers & piece << 1 != 0)
-        return 4096 * urgency + 32 * threats + centrality
-
-    def cells(self, position: Ints, out: Array) -> None:
-        for row in range(self.rows):
-            for column in range(self.columns):
-                level = self.rows - 1 - row
-                out[row * self.columns + column] = self._owner(position, column, level)
-
-    def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
-        """Lines, landing cells, and the levels that fall to the mover if columns fill by turns."""
-        geometry.line_features(self.lines, cells, seat, 2, out)
-        for column in range(self.columns):
-            height = self._height(position, column)
-            for level in range(height, self.rows):
-                cell = (self.rows - 1 - level) * self.columns + column
-                out[6, cell] = level == height
-                out[7, cell] = level % 2 == seat
+        blocks, uncovers = (dangers & piece) != 0, (dangers & (piece << 1)) != 0
+        return 4096 * (2 * blocks - uncovers) + 32 * threats + centrality
 
     def symmetries(self) -> list[Symmetry]:
         cells = np.arange(self.rows * self.columns).reshape(self.shape)
         return [(cells[:, ::-1].ravel(), cells[0, ::-1])]
 
+    # For networks and people.
+
+    def cells(self, position: Ints, out: Array) -> None:
+        for row in range(self.rows):
+            for column in range(self.columns):
+                level = self.rows - 1 - row
+                out[row * self.columns + column] = self.owner_at(position, column, level)
+
+    def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
+        """Lines, landing cells, and the levels that fall to the mover if columns fill by turns."""
+        line_features(self.lines, cells, seat, 2, out)
+        for column in range(self.columns):
+            height = self.column_height(position, column)
+            for level in range(height, self.rows):
+                cell = (self.rows - 1 - level) * self.columns + column
+                out[6, cell] = level == height
+                out[7, cell] = level % 2 == seat
+
     def winning_cells(self, board: Array, seat: int) -> list[int]:
-        return geometry.cells_in_full_lines(self.lines, board, seat)
+        return cells_in_full_lines(self.lines, board, seat)
 
     def why_illegal(self, state: State, move: int) -> str:
         return f"column {move + 1} is full"
 
-    def _reach(self, cells: Array) -> State:
+    def state_with(self, cells: Array) -> State:
         width = self.columns
         floating = np.flatnonzero((cells[:-width] != EMPTY) & (cells[width:] == EMPTY))
         if len(floating):
-            raise diagrams.impossible(
+            raise impossible(
                 f"a piece floats in column {floating[0] % width + 1} (the top row comes first)"
             )
-        seat, outcome = diagrams.judge(
+        seat, outcome = seat_and_outcome(
             self, cells, lambda board, cell, _: cell < width or board[cell - width] == EMPTY
         )
-        position = self._setup.copy()
+        position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY)[::-1].tolist():
             self.play(position, int(cells[cell]), cell % width)
         return State(self, position, seat, outcome)

@@ -1,36 +1,65 @@
-"""Three players on a 3×3×3 cube with gravity: the first line of three wins."""
+"""The cube: three players drop pieces on nine stacks, each three high.
+
+The first with three pieces in any of the 49 straight lines wins. A full cube is a draw.
+
+A position holds a word of pieces for each seat, a bit a cell:
+
+    low         mid         top
+    0 1 2       9 10 11     18 19 20
+    3 4 5      12 13 14     21 22 23
+    6 7 8      15 16 17     24 25 26
+
+Then come two words of tallies for each seat. A tally is two bits that count the seat's pieces in
+one line, so a move adds TALLY_STEPS[cell] and looks for a tally with both bits set.
+"""
 
 import numpy as np
 
-from plylab.games import diagrams, geometry
-from plylab.games.base import Game, Symmetry, game
-from plylab.games.state import DRAW, EMPTY, ONGOING, State
-from plylab.jit.bits import lowest_bit, popcount
-from plylab.jit.decorators import Array, Ints, inline
+from plylab.core.kit import (
+    DRAW,
+    EMPTY,
+    ONGOING,
+    Array,
+    Game,
+    Ints,
+    State,
+    Symmetry,
+    bit,
+    cells_in_full_lines,
+    game,
+    impossible,
+    inline,
+    line_features,
+    lines_of,
+    lowest_bit,
+    popcount,
+    seat_and_outcome,
+    square_symmetries,
+    without_lowest,
+)
 
-LINES = geometry.lines_of((3, 3, 3), 3)
-STACK = 1 | 1 << 9 | 1 << 18  # the cells above one another in stack 0
+LINES = lines_of((3, 3, 3), 3)
+STACK = (1 << 0) | (1 << 9) | (1 << 18)  # the cells above one another in stack 0
 FULL = (1 << 27) - 1
+TOP = 18  # the first cell of the top level
 
-# A position holds a word of pieces for each seat, then two words of tallies for each. A tally is
-# two bits that count the seat's pieces in one line, so a move adds TALLY_STEPS[cell] and looks for
-# a tally with both bits set.
-TALLIES = 3
+TALLIES = 3  # where they start in a position
 LOW_BITS = int("01" * 25, 2)
 TALLY_STEPS = np.zeros((27, 2), np.int64)
 for _index, _line in enumerate(LINES):
-    TALLY_STEPS[_line, _index // 25] += 1 << 2 * (_index % 25)
+    TALLY_STEPS[_line, _index // 25] += 1 << (2 * (_index % 25))
 
 
 @inline
 def occupied(position: Ints) -> int:
+    """The cells that hold a piece."""
     return position[0] | position[1] | position[2]
 
 
 @inline
 def landing_cell(position: Ints, stack: int) -> int:
     """The cell on which a piece comes to rest; 27 or more if the stack is full."""
-    return stack + 9 * popcount(occupied(position) & STACK << stack)
+    return stack + 9 * popcount(occupied(position) & (STACK << stack))
 
 
 @game(checked=False)
@@ -52,11 +81,13 @@ class Cube(Game):
     def setup(self) -> Array:
         return np.zeros(TALLIES + 2 * 3)
 
+    # The rules.
+
     def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
-        count, stacks = 0, (occupied(position) ^ FULL) >> 18
+        count, stacks = 0, (occupied(position) ^ FULL) >> TOP  # those whose top cell is free
         while stacks:
             out[count] = lowest_bit(stacks)
-            stacks &= stacks - 1
+            stacks = without_lowest(stacks)
             count += 1
         return count
 
@@ -67,20 +98,22 @@ class Cube(Game):
         for half in range(2):
             tallies = position[TALLIES + 2 * seat + half] + TALLY_STEPS[cell, half]
             position[TALLIES + 2 * seat + half] = tallies
-            threes |= tallies & tallies >> 1 & LOW_BITS
+            threes |= tallies & (tallies >> 1) & LOW_BITS
         if threes:
             return seat
         return DRAW if occupied(position) == FULL else ONGOING
+
+    # For searches, networks and people.
 
     def cells(self, position: Ints, out: Array) -> None:
         for cell in range(27):
             out[cell] = EMPTY
             for seat in range(3):
-                if position[seat] >> cell & 1:
+                if bit(position[seat], cell):
                     out[cell] = seat
 
     def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
-        geometry.line_features(LINES, cells, seat, 3, out)
+        line_features(LINES, cells, seat, 3, out)
         for stack in range(9):
             if landing_cell(position, stack) < 27:
                 out[9, landing_cell(position, stack)] = 1
@@ -88,28 +121,28 @@ class Cube(Game):
     def symmetries(self) -> list[Symmetry]:
         return [
             (np.concatenate([stacks, stacks + 9, stacks + 18]), stacks)
-            for stacks in geometry.square_symmetries(3)
+            for stacks in square_symmetries(3)
         ]
 
     def winning_cells(self, board: Array, seat: int) -> list[int]:
-        return geometry.cells_in_full_lines(LINES, board, seat)
+        return cells_in_full_lines(LINES, board, seat)
 
     def why_illegal(self, state: State, move: int) -> str:
         return f"stack {move + 1} is full"
 
-    def _template(self) -> str:
+    def blank_diagram(self) -> str:
         return "\n\n".join([". . .\n. . .\n. . ."] * 3)
 
-    def _reach(self, cells: Array) -> State:
+    def state_with(self, cells: Array) -> State:
         floating = np.flatnonzero((cells[9:] != EMPTY) & (cells[:-9] == EMPTY))
         if len(floating):
-            raise diagrams.impossible(
+            raise impossible(
                 f"a piece floats in stack {floating[0] % 9 + 1} (the bottom level comes first)"
             )
-        seat, outcome = diagrams.judge(
-            self, cells, lambda board, cell, _: cell >= 18 or board[cell + 9] == EMPTY
+        seat, outcome = seat_and_outcome(
+            self, cells, lambda board, cell, _: cell >= TOP or board[cell + 9] == EMPTY
         )
-        position = self._setup.copy()
+        position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY).tolist():
             self.play(position, int(cells[cell]), cell % 9)
         return State(self, position, seat, outcome)

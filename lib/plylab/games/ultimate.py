@@ -1,8 +1,15 @@
-"""Ultimate tic-tac-toe: the cell you play names the small board your opponent must play in.
+"""Ultimate tic-tac-toe: nine small boards, and the cell you play names your opponent's board.
 
-Any 3×3 grid is nine bits, so small tables answer every question about one. A position holds the
-nine small boards for seat 0 and for seat 1, the playable cells of each (none once it is closed),
-the boards that each seat has won, and the forced board.
+Three in a line win a small board, and three small boards in a line win the game. A board that is
+won or full is closed, and who is sent there may play in any open one. With none open it is a draw.
+
+Any 3×3 grid is nine bits, so small tables answer every question about one:
+
+    0 1 2       position[0:9]      seat 0's pieces in each small board
+    3 4 5       position[9:18]     seat 1's
+    6 7 8       position[18:27]    the playable cells, none once a board is closed
+                position[27:29]    the boards that each seat has won
+                position[29]       the forced board, or ANYWHERE
 """
 
 import re
@@ -11,23 +18,43 @@ from typing import Any
 
 import numpy as np
 
-from plylab.errors import InputError
-from plylab.games import diagrams, geometry
-from plylab.games.base import Game, Symmetry, game
-from plylab.games.rollouts import note
-from plylab.games.state import DRAW, EMPTY, ONGOING, State
-from plylab.jit.bits import lowest_bit, popcount
-from plylab.jit.decorators import Array, Ints, inline
-from plylab.jit.rng import random_bits
+from plylab.core.kit import (
+    DRAW,
+    EMPTY,
+    ONGOING,
+    Array,
+    Game,
+    InputError,
+    Ints,
+    State,
+    Symmetry,
+    bit,
+    cells_in_full_lines,
+    game,
+    impossible,
+    inline,
+    lines_of,
+    lowest_bit,
+    note,
+    popcount,
+    random_bits,
+    read_cells,
+    replay_to,
+    seat_and_outcome,
+    square_symmetries,
+    without_lowest,
+)
 
 FREE, WON, FORCED = 18, 27, 29  # offsets in a position; a seat's pieces start at 9 * seat
 ANYWHERE = -1
 GRID = 0b111_111_111
+SMALL = 15  # `n & SMALL` and `n & GRID` spare Numba its test for a negative index
 
-LINES = geometry.lines_of((3, 3), 3)
-_BITS = np.arange(512)[:, None] >> np.arange(9) & 1
+LINES = lines_of((3, 3), 3)
+# By a grid: whether it has a line, the cells that would make one, and its cells in order.
+_BITS = (np.arange(512)[:, None] >> np.arange(9)) & 1
 HAS_LINE: Array = np.any(np.all(_BITS[:, LINES], axis=2), axis=1)
-COMPLETING = HAS_LINE[np.arange(512)[:, None] | 1 << np.arange(9)] @ (1 << np.arange(9))
+COMPLETING = HAS_LINE[np.arange(512)[:, None] | (1 << np.arange(9))] @ (1 << np.arange(9))
 NTH_CELL = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8)
 NTH_CELL[0] = CLOSED = 9
 CELL_OF = np.arange(81).reshape(3, 3, 3, 3).swapaxes(1, 2).ravel()  # move <-> cell of the 9×9 board
@@ -54,16 +81,18 @@ def _board_of_rank(position: Ints, rank: int) -> int:
 @inline
 def _random_cell(free: int, bits: int) -> int:
     """One of the `free` cells, by the upper half of some random bits; CLOSED if there is none."""
-    return NTH_CELL[free & GRID, (bits >> 32) * popcount(free) >> 31 & 15]
+    rank = ((bits >> 32) * popcount(free)) >> 31
+    return NTH_CELL[free & GRID, rank & SMALL]
 
 
 @inline
 def _place(position: Ints, seat: int, board: int, cell: int) -> bool:
     """Put a piece down, and tell whether it wins the game."""
-    pieces = position[9 * seat + board] | 1 << cell
+    pieces = position[9 * seat + board] | (1 << cell)
     position[9 * seat + board] = pieces
-    closes = HAS_LINE[pieces & GRID]
-    position[FREE + board] &= ~(1 << cell) & closes - 1
+    closes = int(HAS_LINE[pieces & GRID])
+    unless_closed = closes - 1  # all ones, or none
+    position[FREE + board] &= ~(1 << cell) & unless_closed
     position[WON + seat] |= closes << board
     return HAS_LINE[position[WON + seat] & GRID]
 
@@ -74,8 +103,8 @@ _BOARD_AND_CELL = [divmod(move, 9) for move in CELL_OF.tolist()]
 
 def _is_closed(cells: list[int], board: int, without: int | None = None) -> bool:
     pieces = [0, 0, 0]  # the last gathers the empty cells
-    for bit, cell in enumerate(_SMALL_BOARDS[board]):
-        pieces[EMPTY if cell == without else cells[cell]] |= 1 << bit
+    for index, cell in enumerate(_SMALL_BOARDS[board]):
+        pieces[EMPTY if cell == without else cells[cell]] |= 1 << index
     return bool(HAS_LINE[pieces[0]] or HAS_LINE[pieces[1]] or not pieces[EMPTY])
 
 
@@ -116,13 +145,15 @@ class UltimateTicTacToe(Game):
     def setup(self) -> Array:
         return np.array([0] * 18 + [GRID] * 9 + [0, 0, ANYWHERE])
 
+    # The rules.
+
     def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
         count, forced = 0, position[FORCED]
         for board in range(max(forced, 0), 9 if forced == ANYWHERE else forced + 1):
             free = position[FREE + board]
             while free:
                 out[count] = 9 * board + lowest_bit(free)
-                free &= free - 1
+                free = without_lowest(free)
                 count += 1
         return count
 
@@ -136,19 +167,25 @@ class UltimateTicTacToe(Game):
             position[FORCED] = cell
         return ONGOING if left else DRAW
 
+    # Shortcuts for the searches.
+
     def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
         """Each board's next cell is drawn ahead of time into `moves`, so no ply waits for it."""
         for board in range(9):
             moves[board] = _random_cell(position[FREE + board], random_bits(rng))
-        board, moves[ANYWHERE & 15] = position[FORCED] & 15, CLOSED
+        board, moves[ANYWHERE & SMALL] = (
+            position[FORCED] & SMALL,
+            CLOSED,
+        )  # as if sent to a closed one
         while True:
             bits = random_bits(rng)
             if moves[board] == CLOSED:
                 left = _open_cells(position)
                 if left == 0:
                     return DRAW
-                board = _board_of_rank(position, (bits & 0xFFFFFFFF) * left >> 32) & 15
-            cell = moves[board] & 15
+                rank = ((bits & 0xFFFFFFFF) * left) >> 32  # by the lower half of the bits
+                board = _board_of_rank(position, rank) & SMALL
+            cell = moves[board] & SMALL
             note(played, 9 * board + cell, seat)
             if _place(position, seat & 1, board, cell):
                 return seat
@@ -158,15 +195,17 @@ class UltimateTicTacToe(Game):
     def promise(self, position: Ints, seat: int, move: int) -> int:
         """Moves that win a small board first; those that give a free choice last."""
         board, cell = move // 9, move % 9
-        takes = COMPLETING[position[9 * seat + board]] >> cell & 1
-        gives = COMPLETING[position[9 * (1 - seat) + cell]] & position[FREE + cell] != 0
+        takes = bit(COMPLETING[position[9 * seat + board]], cell)
+        gives = (COMPLETING[position[9 * (1 - seat) + cell]] & position[FREE + cell]) != 0
         return 3 * takes - gives - 2 * (position[FREE + cell] == 0)
+
+    # For networks and people.
 
     def cells(self, position: Ints, out: Array) -> None:
         for board in range(9):
             for cell in range(9):
-                first, second = position[board] >> cell & 1, position[9 + board] >> cell & 1
-                out[CELL_OF[9 * board + cell]] = first + 2 * second - 1
+                first, second = bit(position[board], cell), bit(position[9 + board], cell)
+                out[CELL_OF[9 * board + cell]] = EMPTY + first + 2 * second
 
     def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
         """Two planes a seat, then the legal moves, which show the forced board, and the open cells.
@@ -179,30 +218,30 @@ class UltimateTicTacToe(Game):
             legal = position[FORCED] == ANYWHERE or position[FORCED] == board
             for side in range(2):
                 pieces, won = position[9 * (seat ^ side) + board], position[WON + (seat ^ side)]
-                shown = pieces if free else GRID * (won >> board & 1)
-                worth = 1 + (COMPLETING[won] >> board & 1)
+                shown = pieces if free else GRID * bit(won, board)
+                worth = 1 + bit(COMPLETING[won], board)
                 for cell in range(9):
                     at = CELL_OF[9 * board + cell]
-                    out[2 * side, at] = shown >> cell & 1
-                    out[2 * side + 1, at] = worth * ((COMPLETING[pieces] & free) >> cell & 1)
-                    out[4, at] = legal * (free >> cell & 1)
-                    out[5, at] = free >> cell & 1
+                    out[2 * side, at] = bit(shown, cell)
+                    out[2 * side + 1, at] = worth * bit(COMPLETING[pieces] & free, cell)
+                    out[4, at] = legal * bit(free, cell)
+                    out[5, at] = bit(free, cell)
 
     def symmetries(self) -> list[Symmetry]:
-        return [(cells, CELL_OF[cells[CELL_OF]]) for cells in geometry.square_symmetries(9)]
+        return [(cells, CELL_OF[cells[CELL_OF]]) for cells in square_symmetries(9)]
 
     def winning_cells(self, board: Array, seat: int) -> list[int]:
         small = board[CELL_OF].reshape(9, 9)
         won = (small[:, LINES] == seat).all(axis=2).any(axis=1)
         return [
             int(CELL_OF[9 * index + cell])
-            for index in geometry.cells_in_full_lines(LINES, won, True)
-            for cell in geometry.cells_in_full_lines(LINES, small[index], seat)
+            for index in cells_in_full_lines(LINES, won, True)
+            for cell in cells_in_full_lines(LINES, small[index], seat)
         ]
 
     def why_illegal(self, state: State, move: int) -> str:
-        if state._position[FORCED] not in (ANYWHERE, move // 9):
-            return f"the move must be in board {state._position[FORCED] + 1}"
+        if state.position[FORCED] not in (ANYWHERE, move // 9):
+            return f"the move must be in board {state.position[FORCED] + 1}"
         if state.board.flat[CELL_OF[move]] != EMPTY:
             return f"{self.moves[move]} is taken"
         return f"board {move // 9 + 1} is closed"
@@ -217,26 +256,27 @@ class UltimateTicTacToe(Game):
             forced = line[1] if forced is None else forced
         if forced is not None and str(forced) not in tuple("123456789"):
             raise InputError(f"forced={forced!r} is no small board: give 1 to 9, or None for any")
-        cells, sent_to = diagrams.read(self, board), int(forced or 0) - 1
-        if type(self)._reach is Game._reach:  # a variant, which only its own rules can judge
-            return diagrams.replay_to(self.start(), cells, lambda s: s._position[FORCED] == sent_to)
-        return self._reach(cells, sent_to)
+        cells, sent_to = read_cells(self, board), int(forced or 0) - 1
+        if (
+            type(self).state_with is Game.state_with
+        ):  # a variant, which only its own rules can judge
+            return replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
+        return self.state_with(cells, sent_to)
 
-    def _template(self) -> str:
+    def blank_diagram(self) -> str:
         return "\n------+-------+------\n".join(["\n".join([". . . | . . . | . . ."] * 3)] * 3)
 
-    def _diagram(self, state: State) -> str:
-        forced = state._position[FORCED]
-        return super()._diagram(state) + (f"\nforced: {forced + 1}" if forced != ANYWHERE else "")
+    def footnote(self, position: Ints) -> str:
+        return "" if position[FORCED] == ANYWHERE else f"forced: {position[FORCED] + 1}"
 
-    def _reach(self, cells: Array, forced: int = ANYWHERE) -> State:
-        position = self._setup.copy()
+    def state_with(self, cells: Array, forced: int = ANYWHERE) -> State:
+        position = self.start().position.copy()
         for move in np.flatnonzero(cells[CELL_OF] != EMPTY).tolist():
             _place(position, int(cells[CELL_OF[move]]), move // 9, move % 9)
         open_boards = np.flatnonzero(position[FREE:WON]).tolist()
         ended = not open_boards or bool(HAS_LINE[position[WON:FORCED]].any())
         if forced != ANYWHERE and (ended or forced not in open_boards or (cells == EMPTY).all()):
-            raise diagrams.impossible(f"nobody can have been sent to board {forced + 1}")
+            raise impossible(f"nobody can have been sent to board {forced + 1}")
         if len(open_boards) == 1:
             forced = ANYWHERE
         elif forced == ANYWHERE and len(open_boards) == 9 and (cells != EMPTY).any():
@@ -244,6 +284,6 @@ class UltimateTicTacToe(Game):
         could_be_last = partial(
             _could_be_last, set(open_boards), forced, ended or len(open_boards) == 1
         )
-        seat, outcome = diagrams.judge(self, cells, could_be_last)
+        seat, outcome = seat_and_outcome(self, cells, could_be_last)
         position[FORCED] = forced
         return State(self, position, seat, DRAW if ended and outcome == ONGOING else outcome)

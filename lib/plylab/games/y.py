@@ -1,8 +1,16 @@
-"""Y: join the three sides of a triangle of hexagons with one group.
+"""Y: put a stone on an empty hexagon of a triangle. The first to join all three sides wins.
 
-Each seat's stones are bitboards of several rows a word: `position[2 * word + seat]`. A win needs
-no path-finding. Replace each small triangle of three cells by its majority, and the board shrinks
-by one row while its winner stays the same; the last cell left names the winner.
+A corner belongs to both its sides, and a full board always has just one winner.
+
+Each seat's stones are bitboards of several rows a word, `position[2 * word + seat]`. A row takes
+`size` bits, so the two cells below a cell are `size` and `size + 1` bits on:
+
+       A1            0  .  .
+     B1  B2          3  4  .
+    C1 C2 C3         6  7  8
+
+A win needs no path-finding. Replace each small triangle of three cells by its majority, and the
+board shrinks by one row while its winner stays the same; the last cell left names the winner.
 """
 
 import itertools
@@ -10,21 +18,35 @@ from typing import Any
 
 import numpy as np
 
-from plylab.errors import whole
-from plylab.games import diagrams, geometry
-from plylab.games.base import Game, Symmetry, game
-from plylab.games.rollouts import note
-from plylab.games.state import EMPTY, ONGOING, State
-from plylab.jit.bits import nth_bit, popcount
-from plylab.jit.decorators import Array, Ints, inline
-from plylab.jit.rng import random_below, random_bits
+from plylab.core.kit import (
+    EMPTY,
+    ONGOING,
+    Array,
+    Game,
+    Ints,
+    State,
+    Symmetry,
+    bit,
+    frozen,
+    game,
+    inline,
+    neighbor_table,
+    note,
+    nth_bit,
+    popcount,
+    random_below,
+    random_bits,
+    seat_and_outcome,
+    whole,
+)
 
 STEPS = [(0, -1), (0, 1), (-1, -1), (-1, 0), (1, 0), (1, 1)]
 
 
 @inline
-def _majority(first: int, second: int, third: int) -> int:
-    return first & (second | third) | second & third
+def majority(first: int, second: int, third: int) -> int:
+    """The bits that at least two of three words have."""
+    return (first & (second | third)) | (second & third)
 
 
 @game(checked=False)
@@ -39,16 +61,14 @@ class Y(Game):
         self.size = whole("size", size, 1, 26)
         rows, places = self.grid().T
         self.shape = (len(rows),)
-        self.neighbors = geometry.neighbor_table(self.grid(), STEPS)
-        self.sides = geometry.frozen(
-            np.column_stack([places == 0, places == rows, rows == size - 1])
-        )
+        self.neighbors = neighbor_table(self.grid(), STEPS)
+        self.sides = frozen(np.column_stack([places == 0, places == rows, rows == size - 1]))
         self._rows_per_word = 63 // self.size
         self._words = -(-self.size // self._rows_per_word)
         word, row_in_word = np.divmod(rows, self._rows_per_word)
         self._bit_of = 64 * word + row_in_word * self.size + places
         self._on_board = np.zeros(self._words, np.int64)
-        np.add.at(self._on_board, word, 1 << self._bit_of % 64)
+        np.add.at(self._on_board, word, 1 << (self._bit_of % 64))
 
     def grid(self) -> Array:
         return np.column_stack(np.tril_indices(self.size))
@@ -56,17 +76,38 @@ class Y(Game):
     def setup(self) -> Array:
         return np.zeros(3 * self._words)  # the last third is room to work in, and is left clear
 
-    def _owner(self, position: Ints, cell: int) -> int:
-        word, bit = self._bit_of[cell] >> 6, self._bit_of[cell] & 63
-        return (position[2 * word] >> bit & 1) + 2 * (position[2 * word + 1] >> bit & 1) - 1
+    # The rules.
 
-    def _put(self, position: Ints, seat: int, cell: int) -> None:
-        position[2 * (self._bit_of[cell] >> 6) + seat] |= 1 << (self._bit_of[cell] & 63)
+    def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
+        count = 0
+        for cell in range(len(self._bit_of)):
+            out[count] = cell  # written always and counted if legal, which spares a branch
+            count += self.owner_of(position, cell) == EMPTY
+        return count
 
-    def _connects(self, position: Ints, seat: int) -> bool:
-        """Whether `seat` joins all sides: whether it wins with every other cell against it."""
+    def play(self, position: Ints, seat: int, move: int) -> int:
+        self.put_stone(position, seat, move)
+        stones = 0
+        for word in range(self._words):
+            stones += popcount(position[2 * word + seat])
+        return seat if stones >= self.size and self.joins_sides(position, seat) else ONGOING
+
+    # What agents may ask.
+
+    def owner_of(self, position: Ints, cell: int) -> int:
+        """The seat on a cell, or EMPTY."""
+        word, index = self._locate(cell)
+        return EMPTY + bit(position[2 * word], index) + 2 * bit(position[2 * word + 1], index)
+
+    def put_stone(self, position: Ints, seat: int, cell: int) -> None:
+        """Put a stone down, without asking whether it wins."""
+        word, index = self._locate(cell)
+        position[2 * word + seat] |= 1 << index
+
+    def joins_sides(self, position: Ints, seat: int) -> bool:
+        """Whether `seat` has won: whether it wins with every other cell against it."""
         work, size = 2 * self._words, self.size
-        last_row = (self._rows_per_word - 1) * size
+        last_row, first_row = (self._rows_per_word - 1) * size, (1 << size) - 1
         for word in range(self._words):
             position[work + word] = position[2 * word + seat]
         words = self._words
@@ -74,28 +115,20 @@ class Y(Game):
             carry = 0  # the first row of the word below
             for word in range(words - 1, -1, -1):
                 stones = position[work + word]
-                below = stones >> size | carry << last_row
-                carry = stones & (1 << size) - 1
-                position[work + word] = _majority(stones, below, below >> 1)
-            words -= rows <= (words - 1) * self._rows_per_word
-        connected = position[work] & 1
+                below = (stones >> size) | (carry << last_row)
+                carry = stones & first_row
+                position[work + word] = majority(stones, below, below >> 1)
+            words -= rows <= (words - 1) * self._rows_per_word  # the last word has emptied
+        connected = bit(position[work], 0)
         for word in range(self._words):
             position[work + word] = 0
         return connected == 1
 
-    def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
-        count = 0
-        for cell in range(len(self._bit_of)):
-            out[count] = cell
-            count += self._owner(position, cell) == EMPTY
-        return count
+    def _locate(self, cell: int) -> tuple[int, int]:
+        """A cell's word, and its bit there."""
+        return self._bit_of[cell] >> 6, self._bit_of[cell] & 63
 
-    def play(self, position: Ints, seat: int, move: int) -> int:
-        self._put(position, seat, move)
-        stones = 0
-        for word in range(self._words):
-            stones += popcount(position[2 * word + seat])
-        return seat if stones >= self.size and self._connects(position, seat) else ONGOING
+    # Shortcuts for the searches.
 
     def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
         """Deal the mover a random half of the empty cells; a full board has just one winner.
@@ -111,7 +144,7 @@ class Y(Game):
             empty += popcount(free)
             dealt += popcount(moves[word])
         share = (empty + 1) // 2
-        flip = -(dealt < share)  # all ones if the larger pile is the opponent's
+        flip = -int(dealt < share)  # all ones if the larger pile is the opponent's
         larger = empty - dealt if flip else dealt
         for moved in range(abs(dealt - share)):
             rank, at, pile, passed = random_below(rng, larger - moved), 0, 0, 0
@@ -127,8 +160,8 @@ class Y(Game):
             position[2 * word + 1 - seat] |= moves[word] ^ position[work + word]
         if played is not None:
             for cell in range(len(self._bit_of)):
-                note(played, cell, self._owner(position, cell))
-        return 0 if self._connects(position, 0) else 1
+                note(played, cell, self.owner_of(position, cell))
+        return 0 if self.joins_sides(position, 0) else 1
 
     def promise(self, position: Ints, seat: int, move: int) -> int:
         """Cells with many neighbors first, and of those the ones beside stones."""
@@ -136,12 +169,8 @@ class Y(Game):
         for index in range(6):
             neighbor = self.neighbors[move, index]
             if neighbor >= 0:
-                score += 2 + (self._owner(position, neighbor) != EMPTY)
+                score += 2 + (self.owner_of(position, neighbor) != EMPTY)
         return score
-
-    def cells(self, position: Ints, out: Array) -> None:
-        for cell in range(len(out)):
-            out[cell] = self._owner(position, cell)
 
     def symmetries(self) -> list[Symmetry]:
         rows, places = self.grid().T
@@ -151,6 +180,12 @@ class Y(Game):
             for left, right, _ in itertools.permutations(distances)
         ]
         return [(image, image) for image in images]
+
+    # For networks and people.
+
+    def cells(self, position: Ints, out: Array) -> None:
+        for cell in range(len(out)):
+            out[cell] = self.owner_of(position, cell)
 
     def winning_cells(self, board: Array, seat: int) -> list[int]:
         unseen = set(np.flatnonzero(board == seat).tolist())
@@ -167,13 +202,13 @@ class Y(Game):
     def why_illegal(self, state: State, move: int) -> str:
         return f"{self.moves[move]} is taken"
 
-    def _template(self) -> str:
+    def blank_diagram(self) -> str:
         rows = range(1, self.size + 1)
         return "\n".join(" " * (self.size - row) + " ".join("." * row) for row in rows)
 
-    def _reach(self, cells: Array) -> State:
-        seat, outcome = diagrams.judge(self, cells, lambda *_: True)
-        position = self._setup.copy()
+    def state_with(self, cells: Array) -> State:
+        seat, outcome = seat_and_outcome(self, cells, lambda *_: True)
+        position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY).tolist():
-            self._put(position, int(cells[cell]), cell)
+            self.put_stone(position, int(cells[cell]), cell)
         return State(self, position, seat, outcome)

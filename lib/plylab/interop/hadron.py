@@ -5,10 +5,10 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from plylab.agents.base import Agent
+from plylab.core.agent import Agent
+from plylab.core.state import State
 from plylab.errors import InputError
 from plylab.games.hadron import Hadron
-from plylab.games.state import State
 from plylab.jit.rng import derive
 
 PORT = 8901
@@ -117,7 +117,7 @@ def play(address: tuple[str, int], game: Hadron, agent: Agent, seed: int) -> tup
     """Play one game for `agent`. Return how the referee ended it, and why, if it said so."""
     state, message = game.start(), ""
     state.play(agent.choose(state, seed=seed))  # compile before the referee's clock runs
-    player = agent._for_game()
+    player = agent.for_game()
     line = Line(socket.create_connection(address, timeout=10))
     try:
         while (received := line.receive().partition(" "))[0] not in ENDINGS:

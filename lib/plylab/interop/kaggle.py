@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from plylab.agents import seven_row
-from plylab.agents.base import FunctionAgent
-from plylab.agents.sparring import Negamax
+from plylab.agents.kaggle_negamax import KaggleNegamax as Negamax
+from plylab.core.adapters import FunctionAgent
+from plylab.core.state import State
 from plylab.errors import InputError
 from plylab.files import write_whole
 from plylab.games.connectx import ConnectX
-from plylab.games.state import State
 from plylab.interop.scripts import Helpers, Run, imported_by, read_helpers
 
 __all__ = ["Negamax", "export", "load"]
@@ -123,7 +123,7 @@ class _Adapter:
 class KaggleAgent(FunctionAgent):
     function: Callable[..., Any] = field(repr=False)
 
-    _plays = ConnectX
+    plays = ConnectX
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ class _File:
 class KaggleFileAgent(KaggleAgent):
     function: _File = field(repr=False)
 
-    def _for_game(self) -> KaggleAgent:
+    def for_game(self) -> KaggleAgent:
         return KaggleAgent(self.function.for_game(), name=self.name)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from plylab.core.state import State, require_state
 from plylab.errors import InputError, whole
-from plylab.games.state import State, require_state
 from plylab.games.y import Y
 
 __all__ = ["dumps", "loads"]

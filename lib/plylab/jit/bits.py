@@ -40,6 +40,18 @@ def lowest_bit(word: int) -> int:
 
 
 @inline
+def bit(word: int, index: int) -> int:
+    """One bit of a word: 0 or 1."""
+    return (word >> index) & 1
+
+
+@inline
+def without_lowest(word: int) -> int:
+    """`word` with its lowest set bit cleared."""
+    return word & (word - 1)
+
+
+@inline
 def nth_bit(word: int, n: int) -> int:
     """The index of the set bit that has `n` set bits below it, by halving without branches."""
     index = 0

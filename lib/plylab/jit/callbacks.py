@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 
+from plylab.jit.decorators import DEBUGGING
 from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, explain, unseeded, where, with_helpers
 from plylab.jit.records import methods_of, record
@@ -45,6 +46,8 @@ def _python_callback(self: Any, first: Any, second: Any, third: Any) -> float:
 
 def _compile(function: Any, sample: tuple[Any, ...]) -> Callback | str:
     twin = with_helpers(function)
+    if DEBUGGING:
+        return lambda self, *args: _in_plain_python(twin, *args)
     again = upcall(partial(_in_plain_python, twin))
 
     @numba.njit(**CHECKED)
@@ -71,7 +74,7 @@ def _callback(function: Any, sample: tuple[Any, ...], role: str) -> Callback:
     if is_users(function):
         key = fingerprint(function, local=True), tuple(getattr(v, "ndim", 0) for v in sample)
         if key not in _compiled:
-            warn_if_unseeded(function, role)
+            warn_if_unseeded(f"{role} {_name(function)}", function)
             _compiled[key] = _compile(function, sample)
         found = _compiled[key]
     if not isinstance(found, str):
@@ -85,12 +88,11 @@ def _callback(function: Any, sample: tuple[Any, ...], role: str) -> Callback:
     return _python_callback
 
 
-def warn_if_unseeded(function: Any, role: str) -> None:
+def warn_if_unseeded(who: str, *functions: Any) -> None:
     """Say so if a user's function draws random numbers that no seed of ours can fix."""
-    if place := next(unseeded(function), None):
+    if place := next(unseeded(*functions), None):
         warnings.warn(
-            f"the {role} {_name(function)} is random outside the seed, so no seed will give its "
-            f"games again: {place}",
+            f"the {who} is random outside the seed, so no seed will give its games again: {place}",
             stacklevel=2,
         )
 

@@ -17,6 +17,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 Array = NDArray[Any]
 Ints = NDArray[np.int64]
 
+# Under NUMBA_DISABLE_JIT=1 nothing is compiled, and a debugger can step through every search.
+DEBUGGING = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 njit: Any = numba.njit  # its stubs lack the options used here
 LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -39,6 +41,6 @@ def inline(function: F) -> F:
 
 def entry_point(function: Any, *args: Any) -> Any:
     """The compiled `function` for arguments of just these types, which it then takes on trust."""
-    if not numba.extending.is_jitted(function):  # under NUMBA_DISABLE_JIT
+    if DEBUGGING:
         return function
     return function.compile(tuple(map(numba.typeof, args)))

@@ -10,6 +10,7 @@ import threading
 from collections import namedtuple
 from collections.abc import Mapping
 from functools import cache
+from operator import itemgetter
 from types import FunctionType
 from typing import Any, cast
 
@@ -19,7 +20,7 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
-from plylab.jit.decorators import LEAN, njit
+from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, helpers_of, with_helpers
 from plylab.jit.sources import functions_of, is_users, names_in
@@ -102,6 +103,9 @@ def _define(name: str, fields: list[str], methods: Mapping[str, Any], checked: b
     cls: Any = cast(Any, namedtuple)(name, fields, rename=True)
     cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
     cls.methods = {name: _compile(method, checked) for name, method in methods.items()}
+    if DEBUGGING:  # Python is to find the methods and fields that Numba would
+        getters = {field: property(itemgetter(index)) for index, field in enumerate(fields)}
+        return type(name, (cls,), cls.methods | getters)
     typeof_impl.register(cls)(
         lambda value, context: RecordType([numba.typeof(field) for field in value], cls)
     )
@@ -123,8 +127,6 @@ def fields_of(thing: Any, methods: Mapping[str, Any]) -> dict[str, Any]:
 
 def record(thing: Any, methods: Mapping[str, Any] | None = None, *, checked: bool = False) -> Any:
     """The compiled form of `thing`. With `checked`, a wrong index raises `IndexError`."""
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        return thing
     methods = methods or methods_of(type(thing))
     fields, name = fields_of(thing, methods), type(thing).__name__
     own = {role: method for role, method in methods.items() if is_users(method)}

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plylab.agents import networks
-from plylab.agents.base import Random
+from plylab.agents.random import Random
+from plylab.core.game import Game
+from plylab.core.outcomes import ENDLESS, LONGEST_GAME
+from plylab.core.state import State
 from plylab.errors import RulesError
-from plylab.games.base import Game
-from plylab.games.rollouts import ENDLESS
-from plylab.games.state import LONGEST_GAME, State
 from plylab.jit.decorators import Array
 from plylab.learn.configs import AlphaZeroConfig
 from plylab.learn.replay import Examples, join
+from plylab.networks import inference
 from plylab.search import puct
 
 Loss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
@@ -28,7 +28,7 @@ def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator
     for plies in rng.integers(opening + 1, size=count):
         state = game.start()
         for seed in rng.integers(2**62, size=plies).tolist():
-            after = state._after(mover._move(state, seed))
+            after = state.after(mover.pick(state, seed))
             if after.is_over:
                 break
             state = after
@@ -41,7 +41,7 @@ def final_rewards(state: State, scaled: bool = False) -> Array:
     players, cells = state.game.players, math.prod(state.game.shape)
     if state.winner is None:
         return np.full(players, 1 / players)
-    scale = np.interp(len(state._played), (cells / 6, cells), (1, 0.1)) if scaled else 1
+    scale = np.interp(len(state.played), (cells / 6, cells), (1, 0.1)) if scaled else 1
     return 1 / players + scale * (np.eye(players)[state.winner] - 1 / players)
 
 
@@ -56,7 +56,7 @@ def play(
 
     def evaluate(features: Array) -> tuple[Array, Array]:
         began = time.perf_counter()
-        output = networks.evaluate(network, features)
+        output = inference.evaluate(network, features)
         totals["network_seconds"] += time.perf_counter() - began
         return output
 
@@ -81,8 +81,8 @@ def play(
         for index, root, sampled, best in zip(
             live, roots, drawn, found.policy.argmax(1), strict=True
         ):
-            early = len(root._played) < config.sampled_plies
-            states[index] = root._after(int(sampled if early else best))
+            early = len(root.played) < config.sampled_plies
+            states[index] = root.after(int(sampled if early else best))
 
     examples = join(turns)
     results = np.array([final_rewards(state, config.terminal_scaling) for state in states])
@@ -91,7 +91,7 @@ def play(
         target = (target + examples["value"]) / 2
     from_mover = (examples.pop("seat")[:, None] + np.arange(game.players)) % game.players
     examples["value"] = np.take_along_axis(target, from_mover, 1).astype(np.float32)
-    return examples, totals | {"plies": sum(len(state._played) for state in states)}
+    return examples, totals | {"plies": sum(len(state.played) for state in states)}
 
 
 def loss(config: AlphaZeroConfig, network: nn.Module) -> Loss:

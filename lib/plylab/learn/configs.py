@@ -45,7 +45,7 @@ class Config:
         positive("learning_rate", self.learning_rate)
         number("weight_decay", self.weight_decay, 0)
 
-    def _window_at(self, iteration: int) -> int:
+    def window_at(self, iteration: int) -> int:
         """How many iterations the replay window holds after this one, counted from 1."""
         return min(iteration, self.window)
 
@@ -87,7 +87,7 @@ class AlphaZeroConfig(Config):
         for name in switches.split():
             one_of(name, getattr(self, name), (False, True))
 
-    def _window_at(self, iteration: int) -> int:
+    def window_at(self, iteration: int) -> int:
         slow = min(iteration, 2 + iteration // 2) if self.slow_window else iteration
         return min(slow, self.window)
 

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plylab.agents.base import Agent, Random
-from plylab.agents.cube_lines import AS_IT_IS, outlooks
-from plylab.agents.hyperion import Hyperion
-from plylab.agents.neural import DQN, legal_masks
+from plylab.agents.dqn import DQN, legal_masks
+from plylab.agents.hyperion import AS_IT_IS, Hyperion, outlooks
+from plylab.agents.random import Random
 from plylab.agents.zenith import Zenith
+from plylab.core.agent import Agent
+from plylab.core.game import Game
+from plylab.core.outcomes import ENDLESS, LONGEST_GAME
+from plylab.core.state import State
 from plylab.errors import InputError, RulesError
-from plylab.games.base import Game
 from plylab.games.cube import Cube
-from plylab.games.rollouts import ENDLESS
-from plylab.games.state import LONGEST_GAME, State
 from plylab.jit.control import poll
 from plylab.learn.alphazero import Loss, final_rewards, varied_starts
 from plylab.learn.configs import DQNConfig
@@ -67,21 +67,21 @@ def play(
             break
         own = [index for index, name in live.items() if name == "self"]
         greedy = dict(
-            zip(own, learner._moves([states[i] for i in own], own) if own else [], strict=True)
+            zip(own, learner.pick_all([states[i] for i in own], own) if own else [], strict=True)
         )
         draws = rng.integers(2**62, size=len(live)).tolist(), rng.random(len(live)) < chance
         for (index, name), move_seed, explores in zip(live.items(), *draws, strict=True):
             state = states[index]
             if name == "self":
-                move = RIVALS["random"]._move(state, move_seed) if explores else greedy[index]
+                move = RIVALS["random"].pick(state, move_seed) if explores else greedy[index]
                 turns.setdefault((index, state.player), []).append((state, move))
             else:
-                move = RIVALS[name]._move(state, move_seed)
-            states[index] = state._after(move)
+                move = RIVALS[name].pick(state, move_seed)
+            states[index] = state.after(move)
     else:
         raise RulesError(ENDLESS)
     rewards = [final_rewards(states[index])[seat] for index, seat in turns]
-    plies = sum(len(state._played) for state in states)
+    plies = sum(len(state.played) for state in states)
     return _steps(config, list(turns.values()), rewards), {"plies": plies}
 
 

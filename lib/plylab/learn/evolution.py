@@ -11,18 +11,22 @@ import numpy as np
 import pandas as pd
 from deap import algorithms, tools
 
-from plylab.agents.base import Agent, Random, as_agent, check_seed
+from plylab.agents.greedy import Greedy
+from plylab.agents.kaggle_negamax import KaggleNegamax
+from plylab.agents.random import Random
+from plylab.agents.rule_based import RuleBased
 from plylab.agents.seven_row import SevenRow
-from plylab.agents.sparring import Greedy, Negamax, RuleBased
-from plylab.arena import jobs
-from plylab.arena.interrupts import settle_for_part
 from plylab.arena.intervals import wilson
 from plylab.arena.match import named_agents, prepare
 from plylab.arena.referee import Result
+from plylab.core.adapters import as_agent
+from plylab.core.agent import Agent, check_seed
+from plylab.core.game import Game, require_game
 from plylab.errors import InputError, number, whole
-from plylab.games.base import Game, require_game
 from plylab.games.connectx import ConnectX
 from plylab.jit.rng import derive
+from plylab.jobs import running
+from plylab.jobs.interrupts import settle_for_part
 from plylab.learn.genes import Chance, Range, check_ranges, toolbox
 
 Genes = tuple[Any, ...]
@@ -98,7 +102,7 @@ def _entry(
     if agent is not None and (genes is None or not callable(agent)):
         raise InputError("agent= takes a function from genes to an agent, and genes= their ranges")
     ranges = check_ranges([(1, 50)] * 4 if genes is None else genes)
-    rivals = [Random(), Negamax(), Greedy(), RuleBased()] if opponents is None else opponents
+    rivals = [Random(), KaggleNegamax(), Greedy(), RuleBased()] if opponents is None else opponents
     trial = _Trial(game, agent or _seven_row, list(named_agents(game, rivals).values()), opening)
     if not trial.opponents:
         raise InputError("opponents= is empty: give at least one")
@@ -169,7 +173,7 @@ def evolve(
 
     def measure(entrants: Sequence[Any], games: int, seed: int) -> list[tuple[int, int]]:
         distinct = list(dict.fromkeys(map(tuple, entrants)))
-        results = jobs.run_all(partial(trial.wins, games, seed), distinct, executor)
+        results = running.run_all(partial(trial.wins, games, seed), distinct, executor)
         return [results[distinct.index(tuple(entrant))] for entrant in entrants]
 
     def found(champion: Sequence[Any], playoff: Sequence[dict[str, Any]] = ()) -> Evolution:
@@ -180,7 +184,7 @@ def evolve(
     try:
         with chance.lent():
             living = box.population(population)
-        with jobs.progress_bar(generations, "generation", progress) as bar:
+        with running.progress_bar(generations, "generation", progress) as bar:
             for generation in range(generations):
                 results = measure(living, games, derive(seed, FITNESS, generation))
                 for individual, (wins, _) in zip(living, results, strict=True):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from plylab.games.base import Game
+from plylab.core.engine import engine_of
+from plylab.core.game import Game
 from plylab.jit.decorators import Array, Ints, kernel
 
 Examples = dict[str, Array]  # arrays with a row for each position
@@ -15,6 +16,7 @@ BY_MOVE = ("policy", "legal", "action", "next_legal")  # [position, move]
 
 
 def join(parts: list[Examples]) -> Examples:
+    """Several sets of examples as one."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -36,7 +38,9 @@ def minibatches(
     device: torch.device | str = "cpu",
 ) -> Iterator[dict[str, torch.Tensor]]:
     """Random positions as float tensors, each seen through a random symmetry."""
-    cell_images, move_images = (np.array(images) for images in zip(*game._symmetries, strict=True))
+    cell_images, move_images = (
+        np.array(images) for images in zip(*engine_of(game).symmetries, strict=True)
+    )
     for _ in range(steps):
         rows = rng.integers(len(examples["features"]), size=size)
         turns = rng.integers(len(cell_images), size=size)

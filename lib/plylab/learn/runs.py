@@ -7,14 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from plylab.agents import checkpoints, networks
-from plylab.agents.checkpoints import Manifest
-from plylab.agents.networks import Device, Factory
-from plylab.agents.neural import DQN, AlphaZero, NetworkAgent, warn_if_loose
-from plylab.arena.locks import require_writable
+from plylab.agents.alphazero import AlphaZero
+from plylab.agents.dqn import DQN
 from plylab.errors import InputError, StoredFileError
 from plylab.files import as_path
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
+from plylab.networks import checkpoints, inference
+from plylab.networks.agent import NetworkAgent, warn_if_loose
+from plylab.networks.checkpoints import Manifest
+from plylab.networks.inference import Device
+from plylab.networks.modules import Factory
+from plylab.store.locks import require_writable
 
 
 def config_of(manifest: Manifest) -> AlphaZeroConfig | DQNConfig:
@@ -106,4 +109,4 @@ def load_run(
     path = as_path("folder", folder)
     manifest = checkpoints.read_manifest(path)
     warn_if_loose(path, manifest)
-    return Run(path, manifest, network, None if device is None else networks.device(device))
+    return Run(path, manifest, network, None if device is None else inference.device(device))

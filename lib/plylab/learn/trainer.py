@@ -13,19 +13,20 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylab.agents import checkpoints, networks
-from plylab.agents.base import Agent
-from plylab.agents.checkpoints import Manifest, file_name
+from plylab.agents.alphazero import AlphaZero
+from plylab.agents.dqn import DQN
 from plylab.agents.mcts import MCTS
-from plylab.agents.neural import DQN, AlphaZero
-from plylab.arena import jobs
 from plylab.arena.intervals import elo
 from plylab.arena.match import Match, prepare
+from plylab.core.agent import Agent
+from plylab.core.game import Game
 from plylab.errors import InputError, StoredFileError
-from plylab.games.base import Game
 from plylab.jit.rng import derive
+from plylab.jobs import running
 from plylab.learn import alphazero, dqn, replay
 from plylab.learn.configs import DQNConfig
+from plylab.networks import checkpoints, inference, modules
+from plylab.networks.checkpoints import Manifest, file_name
 
 WEIGHTS, PLAY, FIT, TEST, GATE = range(5)  # labels that keep the uses of a run's seed apart
 GATE_GAMES = 96
@@ -35,11 +36,11 @@ def _play(
     method: Any,
     game: Game,
     config: Any,
-    sent: networks.Portable,
+    sent: inference.Portable,
     progress: float,
     batches: Sequence[Any],
 ) -> Iterator[Any]:
-    with networks.one_thread():
+    with inference.one_thread():
         for count, seed in batches:
             began = time.perf_counter()
             examples, totals = method(game, config, sent.network, count, seed, progress)
@@ -77,7 +78,7 @@ class Trainer:
             self.best = checkpoints.read_network(folder, manifest, factory, None, device)
         else:
             seed = derive(manifest.seed, WEIGHTS)
-            fresh = networks.build(networks.sizes_of(game), manifest.config, factory, seed)
+            fresh = modules.build(modules.sizes_of(game), manifest.config, factory, seed)
             self.network = fresh.to(device)
             self.best = copy.deepcopy(self.network)
             checkpoints.commit(
@@ -99,7 +100,7 @@ class Trainer:
             index, name = key.split(".")
             saved["state"].setdefault(int(index), {})[name] = tensor
         self.optimizer.load_state_dict(saved)
-        for iteration in range(done - self.config._window_at(done) + 1, done + 1):
+        for iteration in range(done - self.config.window_at(done) + 1, done + 1):
             tensors = read(file_name("games", iteration))
             self.window.append({name: tensor.numpy() for name, tensor in tensors.items()})
 
@@ -108,7 +109,7 @@ class Trainer:
         log, began = self.manifest.log, time.perf_counter()
         iteration = len(log) + 1
         examples, row = self._self_play(iteration)
-        self.window = [*self.window, examples][-self.config._window_at(iteration) :]
+        self.window = [*self.window, examples][-self.config.window_at(iteration) :]
         row |= self._fit(iteration, len(examples["features"]))
         if self._passes_gate(iteration):
             self.best, self.manifest.best = copy.deepcopy(self.network), iteration
@@ -124,9 +125,9 @@ class Trainer:
             (len(range(batch, config.games, config.batches)), derive(seed, batch))
             for batch in range(config.batches)
         ]
-        sent, progress = networks.Portable(self.best), (iteration - 1) / config.iterations
+        sent, progress = inference.Portable(self.best), (iteration - 1) / config.iterations
         play = partial(_play, self.method.play, self.game, config, sent, progress)
-        played = jobs.run_all(play, batches, self.executor, batch=1)
+        played = running.run_all(play, batches, self.executor, batch=1)
         examples = replay.join([part for part, _ in played])
         totals: Counter[str] = Counter()
         for _, part in played:
@@ -176,7 +177,7 @@ class Trainer:
         players = self.game.players
         agents = [self._agent(self.network), *[rival] * (players - 1)]
         referee, numbers = prepare(self.game, agents, games, seed, 2 if players == 2 else 0, None)
-        results = jobs.run_all(referee, numbers, self.executor, batch=referee.batch)
+        results = running.run_all(referee, numbers, self.executor, batch=referee.batch)
         summary = Match(referee, list(map(str, range(players))), results, False).summary()
         return summary.iloc[0][["score", "low", "high"]].to_dict()
 

@@ -11,22 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from plylab.agents import checkpoints, networks
-from plylab.agents.base import check_seed
-from plylab.agents.checkpoints import BY_NAME, Manifest, file_name
-from plylab.agents.neural import warn_if_loose
-from plylab.arena import jobs
-from plylab.arena.interrupts import settle_for_part
-from plylab.arena.locks import writing
-from plylab.arena.provenance import provenance
+from plylab.core.agent import check_seed
+from plylab.core.engine import engine_of
+from plylab.core.game import Game, require_game
 from plylab.errors import InputError, StoredFileError
 from plylab.files import as_path
-from plylab.games.base import Game, require_game
 from plylab.jit.fingerprint import fingerprint
+from plylab.jobs import running
+from plylab.jobs.interrupts import settle_for_part
 from plylab.learn import dqn
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.learn.runs import Run, config_of
 from plylab.learn.trainer import Trainer
+from plylab.networks import checkpoints, inference, modules
+from plylab.networks.agent import warn_if_loose
+from plylab.networks.checkpoints import BY_NAME, Manifest, file_name
+from plylab.store.locks import writing
+from plylab.store.provenance import provenance
 
 MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 
@@ -45,7 +46,7 @@ def _stamp(folder: Path, manifest: Manifest, game: Game, factory: Any) -> Manife
             raise
         module = BY_NAME  # format 1 took this module, so its run goes on
     for what, recorded, present in (
-        ("game's rules", manifest.rules, game._digest),
+        ("game's rules", manifest.rules, engine_of(game).digest),
         ("network's code", manifest.module, module),
     ):
         if recorded not in (BY_NAME, present):
@@ -53,7 +54,7 @@ def _stamp(folder: Path, manifest: Manifest, game: Game, factory: Any) -> Manife
                 f"{folder} holds another run: it was trained before an edit of the {what}. Give a "
                 "new folder, or undo the edit to resume"
             )
-    return replace(manifest, rules=game._digest, module=module)
+    return replace(manifest, rules=engine_of(game).digest, module=module)
 
 
 def _open(folder: Path, wanted: Manifest, game: Game, factory: Any) -> Manifest:
@@ -82,11 +83,11 @@ def train(
     *,
     folder: str | PathLike[str],
     seed: int = 0,
-    network: networks.Factory | None = None,
+    network: modules.Factory | None = None,
     executor: Executor | None = None,
     on_progress: Callable[[Run], object] | None = None,
     progress: bool = True,
-    device: networks.Device = None,
+    device: inference.Device = None,
 ) -> Run:
     """Train a network from nothing, with a checkpoint in `folder` after each iteration.
 
@@ -107,11 +108,11 @@ def train(
         dqn.check(game, config)
     elif config.games / config.batches * config.simulations * len(game.moves) > MOST_SLOTS:
         raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
-    folder, where = as_path("folder", folder), networks.device(device)
+    folder, where = as_path("folder", folder), inference.device(device)
     wanted = Manifest(
         method="DQN" if isinstance(config, DQNConfig) else "AlphaZero",
         game=repr(game),
-        sizes=networks.sizes_of(game)._asdict(),
+        sizes=modules.sizes_of(game)._asdict(),
         config=_settings(config),
         seed=check_seed(seed),
         own_network=None
@@ -130,7 +131,7 @@ def train(
         trainer = Trainer(game, config, folder, manifest, network, executor, where)
         done = len(manifest.log)
         try:
-            with jobs.progress_bar(config.iterations, "iteration", progress, done) as bar:
+            with running.progress_bar(config.iterations, "iteration", progress, done) as bar:
                 for _ in range(done, config.iterations):
                     trainer.iterate()
                     bar.update()

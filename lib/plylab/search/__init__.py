@@ -1,1 +1,1 @@
-"""Compiled searches, all blind to the game."""
+"""The searches: compiled, and blind to the game."""

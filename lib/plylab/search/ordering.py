@@ -9,7 +9,8 @@ from plylab.jit.decorators import Ints, inline
 def sort_moves(rules: Any, position: Ints, seat: int, moves: Ints, count: int) -> None:
     """Put the first `count` moves in order of falling promise, to a thousandth, by insertion."""
     for index in range(count):
-        entry = int(rules.promise(position, seat, moves[index]) * 1024) << 10 | moves[index]
+        promise = int(rules.promise(position, seat, moves[index]) * 1024)
+        entry = (promise << 10) | moves[index]  # sorts by promise, and keeps the move
         while index > 0 and moves[index - 1] < entry:
             moves[index] = moves[index - 1]
             index -= 1

@@ -2,7 +2,7 @@
 
 The trees advance together: compiled code takes each down to a leaf that needs the network, the
 caller evaluates all those leaves in one batch, and compiled code backs the values up. Wins are
-proven as in `mcts`, and an evaluation is cached, so neither costs a call of the network.
+proven as in `uct`, and an evaluation is cached, so neither costs a call of the network.
 """
 
 import math
@@ -11,34 +11,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plylab.core.engine import engine_of
+from plylab.core.game import Game
+from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward
+from plylab.core.rollouts import next_seat
+from plylab.core.state import State
 from plylab.errors import RulesError
-from plylab.games.base import Game
-from plylab.games.rollouts import ENDLESS, next_seat
-from plylab.games.state import DRAW, LONGEST_GAME, ONGOING, State
 from plylab.jit.bits import copy
 from plylab.jit.control import poll
 from plylab.jit.decorators import Array, Ints, inline, kernel
 from plylab.jit.rng import digest
-from plylab.search.mcts import ROOT, proof_of, reward
+from plylab.search.tree import ROOT, children_of, node_type, proof_of, record_type, wins_and_losses
 
 # features[batch, plane, cell] -> policy logits[batch, move], rewards[batch, seat from the mover on]
 Evaluate = Callable[[Array], tuple[Array, Array]]
 
-NODE = np.dtype(
-    [
-        ("wins", np.float32, 3),  # the sum of rewards of each seat
-        ("prior", np.float32),
-        ("visits", np.int32),
-        ("first", np.int32),
-        ("parent", np.int32),
-        ("children", np.int16),
-        ("move", np.int16),
-        ("proof", np.int8),
-        ("seat", np.int8),  # who moved into it
-    ],
-    align=True,
+NODE = node_type(
+    ("wins", np.float32, 3),  # the sum of rewards of each seat
+    ("prior", np.float32),
+    ("parent", np.int32),
 )
-REQUEST = np.dtype([("tree", np.int64), ("leaf", np.int64), ("seat", np.int64), ("key", np.int64)])
+REQUEST = record_type(*((name, np.int64) for name in ("tree", "leaf", "seat", "key")))
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 NOISE = 0.25
 
@@ -79,11 +72,12 @@ def new_cache(game: Game, bits: int) -> Cache:
 
 @inline
 def _select(nodes: Array, parent: int, seat: int, c_puct: float) -> int:
+    """The child with the highest mean reward + c·prior·√N / (1 + n), of those not proven lost."""
     node = nodes[parent]
     untried = node.wins[seat] / node.visits - CAUTION
     weight = c_puct * math.sqrt(node.visits)
     best, highest = node.first, -np.inf
-    for slot in range(node.first, node.first + node.children):
+    for slot in children_of(node):
         child = nodes[slot]
         value = child.wins[seat] / child.visits if child.visits else untried
         bound = value + weight * child.prior / (1 + child.visits)
@@ -105,7 +99,7 @@ def _expand(rules: Any, nodes: Array, leaf: int, seat: int, scratch: Scratch) ->
         child.visits, child.children, child.parent = 0, 0, leaf
         child.move, child.seat = scratch.moves[index], seat
         copy(scratch.position, scratch.child)
-        child.proof = rules.play(scratch.child, seat, child.move)
+        child.proof = rules.play(scratch.child, seat, scratch.moves[index])
     slot = leaf
     while True:
         nodes[slot].proof = proof_of(nodes, slot)
@@ -131,7 +125,7 @@ def _back_up(nodes: Array, slot: int, mover: int, rewards: Array) -> None:
 @inline
 def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -> None:
     """Set the priors to the softmax over the legal moves; if that fails, they stay uniform."""
-    children = range(nodes[leaf].first, nodes[leaf].first + nodes[leaf].children)
+    children = children_of(nodes[leaf])
     highest, total = -np.inf, 0.0
     for slot in children:
         highest = max(highest, logits[nodes[slot].move])
@@ -156,7 +150,7 @@ def _descend(
             _expand(rules, nodes, slot, seat, scratch)
             return slot, seat
         slot = _select(nodes, slot, seat, c_puct)
-        rules.play(scratch.position, seat, nodes[slot].move)
+        rules.play(scratch.position, seat, np.int64(nodes[slot].move))
         seat = next_seat(seat, rules.players)
     raise RulesError(ENDLESS)
 
@@ -185,7 +179,7 @@ def _gather(
             copy(roots[tree], scratch.position)
             leaf, seat = _descend(rules, nodes, seats[tree], c_puct, scratch)
             key = digest(scratch.position, seat)
-            entry = key & len(cache.keys) - 1
+            entry = key & (len(cache.keys) - 1)
             if nodes[leaf].proof != ONGOING:
                 for other in range(rules.players):
                     scratch.rewards[other] = reward(nodes[leaf].proof, other, rules.players)
@@ -207,7 +201,7 @@ def _answer(forest: Array, requests: Array, logits: Array, values: Array, cache:
     for row in range(len(logits)):
         request = requests[row]
         _absorb(forest[request.tree], request.leaf, request.seat, logits[row], values[row])
-        entry = request.key & len(cache.keys) - 1
+        entry = request.key & (len(cache.keys) - 1)
         cache.keys[entry] = request.key
         copy(logits[row], cache.logits[entry])
         copy(values[row], cache.values[entry])
@@ -221,14 +215,16 @@ def _describe(rules: Any, roots: Ints, seats: Ints, cells: Array, features: Arra
 
 
 def _stack(states: Sequence[State]) -> tuple[Ints, Ints]:
-    return np.array([s._position for s in states]), np.array([s._seat for s in states])
+    return np.array([s.position for s in states]), np.array([s.player for s in states])
 
 
 def features_of(states: Sequence[State]) -> Array:
     """The network's input for these states: int8 `[state, plane, cell]`."""
     game = states[0].game
     features = np.zeros((len(states), game.planes, math.prod(game.shape)), np.int8)
-    _describe(game._rules, *_stack(states), np.empty(features.shape[2], np.int8), features)
+    _describe(
+        engine_of(game).rules, *_stack(states), np.empty(features.shape[2], np.int8), features
+    )
     return features
 
 
@@ -261,7 +257,7 @@ def search(
         while not done:
             poll()
             waiting, done = _gather(
-                game._rules,
+                engine_of(game).rules,
                 forest,
                 roots,
                 seats,
@@ -300,8 +296,8 @@ def _findings(
     exact = (proof == np.arange(players)) + (proof == DRAW) / players
     means = nodes["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
     rewards = np.where((proof != ONGOING) & legal[..., None], exact, means)
-    won = legal & (nodes["proof"] == seats[:, None])
-    hopeful = legal & (nodes["proof"] < 0)
+    wins, losses = wins_and_losses(nodes, seats[:, None])
+    won, hopeful = legal & wins, legal & ~losses
     allowed = np.select(
         [won.any(1, keepdims=True), hopeful.any(1, keepdims=True)], [won, hopeful], legal
     )

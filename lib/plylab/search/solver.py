@@ -6,15 +6,15 @@ also carried through each symmetry that leaves the root as it is, and all its im
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from plylab.core.engine import engine_of
+from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING
+from plylab.core.state import State
 from plylab.errors import RulesError
-from plylab.games.rollouts import ENDLESS
-from plylab.games.state import DRAW, LONGEST_GAME, ONGOING, State
 from plylab.jit.bits import copy
 from plylab.jit.control import poll, poll_from_compiled
-from plylab.jit.decorators import Ints, inline, kernel
+from plylab.jit.decorators import Ints, entry_point, inline, kernel
 from plylab.jit.rng import digest
 from plylab.search.ordering import sort_moves
 
@@ -40,22 +40,22 @@ def _images_at(work: Work, ply: int) -> int:
 @inline
 def _probe(table: Ints, key: int) -> tuple[int, int]:
     """The known lower and upper bounds."""
-    slot = key & len(table) - 2
+    slot = key & (len(table) - 2)
     for entry in (table[slot], table[slot + 1]):
-        if entry & ~DATA == key & ~DATA:
-            return (entry & 3) - 1, (entry >> 2 & 3) - 1
+        if (entry & ~DATA) == (key & ~DATA):
+            return (entry & 3) - 1, ((entry >> 2) & 3) - 1
     return -1, 1
 
 
 @inline
 def _store(table: Ints, key: int, lower: int, upper: int, nodes: int) -> None:
     """Of a pair of slots, the first keeps the costlier result and the second the newer."""
-    slot, effort = key & len(table) - 2, 0
+    slot, effort = key & (len(table) - 2), 0
     while nodes >> effort:
         effort += 1
-    if effort < table[slot] >> 4 & 63 and table[slot] & ~DATA != key & ~DATA:
+    if effort < ((table[slot] >> 4) & 63) and (table[slot] & ~DATA) != (key & ~DATA):
         slot += 1
-    table[slot] = key & ~DATA | effort << 4 | (upper + 1) << 2 | (lower + 1)
+    table[slot] = (key & ~DATA) | (effort << 4) | ((upper + 1) << 2) | (lower + 1)
 
 
 @inline
@@ -74,7 +74,7 @@ def _move_value(
     """1, 0 or -1 for `seat` after its `move`: exact between `alpha` and `beta`, else a bound."""
     work.nodes[0] += 1
     began, here = work.nodes[0], ply + 1
-    if began & 0x3FFF == 0:
+    if (began & 0x3FFF) == 0:
         poll_from_compiled()
     if here == LONGEST_GAME:
         raise RulesError(ENDLESS)
@@ -112,15 +112,15 @@ def _move_value(
 def _fixing_symmetries(state: State) -> Ints:
     """The move images of the symmetries under which the state's history leads to the same state."""
     game = state.game
-    images = [moves for _, moves in game._symmetries]
+    images = [moves for _, moves in engine_of(game).symmetries]
 
     def leads_back(image: Ints) -> bool:
         mirrored = game.start()
-        for move in state._played:
-            mirrored = mirrored._after(int(image[move]))
+        for move in state.played:
+            mirrored = mirrored.after(int(image[move]))
         return mirrored == state
 
-    from_start = (state._origin or state) == game.start()
+    from_start = state.origin == game.start()
     return np.array(
         images[:1] + [image for image in images[1:] if from_start and leads_back(image)]
     )
@@ -134,21 +134,19 @@ class Solver:
 
     def _work(self, state: State) -> Work:
         images = _fixing_symmetries(state)
-        positions = np.empty((LONGEST_GAME + 1, len(images), len(state._position)), np.int64)
-        positions[0] = state._position
+        positions = np.empty((LONGEST_GAME + 1, len(images), len(state.position)), np.int64)
+        positions[0] = state.position
         moves = np.empty((LONGEST_GAME + 1, len(state.game.moves)), np.int64)
         return Work(self._table, positions, moves, images, np.zeros(1, np.int64))
 
     def prepare(self, state: State) -> None:
         """Compile, so that no budget pays for it."""
-        types = (state.game._rules, self._work(state), 0, 0, 0, 0, 0)
-        if hasattr(_move_value, "compile"):
-            _move_value.compile(tuple(map(numba.typeof, types)))
+        entry_point(_move_value, state.rules, self._work(state), 0, 0, 0, 0, 0)
 
     def at_least(self, state: State, move: int, score: int) -> bool:
         """Whether `move` is worth `score` or more. Such yes-or-no searches are the cheapest."""
         poll()
-        rules, work = state.game._rules, self._work(state)
+        rules, work = state.rules, self._work(state)
         return _move_value(rules, work, 0, state.player, move, score - 1, score) >= score
 
     def score(self, state: State, move: int) -> int:

@@ -10,11 +10,13 @@ import anywidget
 import ipywidgets as widgets
 import traitlets
 
-from plylab.agents.base import Agent, as_agent, check_seed
 from plylab.agents.mcts import MCTS
+from plylab.core.adapters import as_agent
+from plylab.core.agent import Agent, check_seed
+from plylab.core.game import Game, require_game
+from plylab.core.labels import game_named
+from plylab.core.state import State
 from plylab.errors import InputError
-from plylab.games.base import Game, game_named, require_game
-from plylab.games.state import State
 from plylab.view import panels
 from plylab.view.scene import landing_cells
 from plylab.view.session import SOLVER, Session
@@ -41,7 +43,7 @@ def _state_of(source: Any) -> State:
         rules = source.get("rules")  # NaN beside other games' rows
         game = game_named(source["game"], rules if isinstance(rules, str) else None)
         start = game.from_board(source["diagram"]) if "diagram" in source else game.start()
-        return start._follow(source["moves"])
+        return start.follow(source["moves"])
     return require_game(source).start()
 
 
@@ -170,7 +172,7 @@ class Board(widgets.VBox):
         session = self._session
         self._picture = _Picture()
         self._picture.on_msg(lambda _, content, buffers: self._do(session.play, content["move"]))
-        self._status, self._error, self._reasons, self._review = (
+        self._status, self._error, self.reasons, self._review = (
             widgets.HTML().add_class(f"plylab-{name}")
             for name in ("status", "error", "reasons", "review")
         )
@@ -199,7 +201,7 @@ class Board(widgets.VBox):
             self._slider,
             moves,
             self._error,
-            self._reasons,
+            self.reasons,
         ]
         panel = widgets.VBox(
             side, layout={"flex": "1 1 26em", "margin": "0 0 0 0.8em", "min_width": "0"}
@@ -211,7 +213,7 @@ class Board(widgets.VBox):
         thought = self._session.thought
         if thought is None or thought[1] is not self.state:
             return None
-        return dict(zip(self.state._names(thought[2]["move"]), thought[2]["score"], strict=True))
+        return dict(zip(self.state.names(thought[2]["move"]), thought[2]["score"], strict=True))
 
     def _draw(self) -> None:
         session, state = self._session, self.state
@@ -227,11 +229,11 @@ class Board(widgets.VBox):
                 )
             self._shown = session.line, session.review
             self._slider.value = session.ply
-            others = state._names(sorted(set(state._legal()) - landing_cells(state).keys()))
+            others = state.names(sorted(set(state.legal()) - landing_cells(state).keys()))
             self._others.options, self._others.value = others, None
             self._others.layout.display = None if others else "none"
             self._pause.description = "Play on" if session.held else "Pause"
-            self._error.value, self._reasons.value = escape(session.error), panels.reasons(session)
+            self._error.value, self.reasons.value = escape(session.error), panels.reasons(session)
             self._status.value = panels.status(session)
         finally:
             self._drawing = False

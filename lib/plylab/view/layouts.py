@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from plylab.games import diagrams, geometry, ultimate
+from plylab.core import diagrams, geometry
+from plylab.core.state import State
+from plylab.games import ultimate
 from plylab.games.connectx import ConnectX
 from plylab.games.cube import Cube
-from plylab.games.state import State
 from plylab.games.y import Y
 from plylab.jit.decorators import Array
 from plylab.view.shapes import EDGE, FAINT, INK, Label, Mark, Shape, line, piece, regular, square

@@ -13,6 +13,7 @@ MOST_ROWS = 40
 
 
 def status(session: Session) -> str:
+    """The line that says whose turn it is, or how the game ended."""
     state = session.state
     if state.winner is not None:
         text = f"{SEAT_NAMES[state.winner]} wins."
@@ -37,7 +38,7 @@ def reasons(session: Session) -> str:
     if session.thought is None:
         return ""
     name, state, columns = session.thought
-    columns = columns | {"move": state._names(columns["move"])}
+    columns = columns | {"move": state.names(columns["move"])}
     rows = sorted(zip(*columns.values(), strict=True), key=lambda row: -row[1])[:MOST_ROWS]
     kinds = [' class="text"' * isinstance(value, str) for value in rows[0]]
     titles = zip(kinds, columns, strict=True)
@@ -50,6 +51,7 @@ def reasons(session: Session) -> str:
 
 
 def review_graph(table: Any) -> str:
+    """A review's values by ply, as an HTML image."""
     from matplotlib.figure import Figure
 
     from plylab.view import style

@@ -9,7 +9,7 @@ from matplotlib.patches import Circle, PathPatch, Polygon
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from plylab.games.state import State
+from plylab.core.state import State
 from plylab.view.scene import scene
 from plylab.view.shapes import Label, Mark
 
@@ -31,6 +31,7 @@ def _patch(mark: Mark, points_per_unit: float) -> Circle | Polygon | PathPatch:
 
 
 def plot(state: State, ax: Axes | None, scores: Mapping[str, float] | None) -> Axes:
+    """Draw a state on `ax`, or on a new figure."""
     picture = scene(state, scores)
     size = picture.high - picture.low
     if ax is None:
@@ -47,12 +48,14 @@ def plot(state: State, ax: Axes | None, scores: Mapping[str, float] | None) -> A
 
 
 def png_of(figure: Figure, dpi: float = 130) -> bytes:
+    """A figure as PNG, on white."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight", facecolor="white")
     return buffer.getvalue()
 
 
 def png(state: State, scores: Mapping[str, float] | None) -> bytes:
+    """A state's picture as PNG."""
     figure = Figure(figsize=(5, 5))
     plot(state, figure.subplots(), scores)
     return png_of(figure, dpi=200)

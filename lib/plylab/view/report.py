@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from plylab.arena.stored import EFFORTS
 from plylab.errors import InputError, one_of, whole
 from plylab.files import workspace, write_whole
+from plylab.store.stored import EFFORTS
 
 CLAIMS = "application/vnd.plylab.claims+json"
 _LATEX: dict[str, Any] = {character: "\\" + character for character in "&%$#_{}"} | {

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from plylab.core.outcomes import EMPTY
+from plylab.core.state import State
 from plylab.errors import InputError
-from plylab.games.state import EMPTY, State
 from plylab.jit.decorators import Array
 from plylab.view.layouts import layout
 from plylab.view.shapes import CELL, EDGE, INK, OPEN, PAPER, Label, Mark, Shape, piece
@@ -36,7 +37,7 @@ class Scene:
 
 def _landing_cell(before: State, move: int) -> int | None:
     """The cell that a move is shown on: its namesake, or the one cell that it fills."""
-    old, new = before.board.ravel(), before._after(move).board.ravel()
+    old, new = before.board.ravel(), before.after(move).board.ravel()
     filled = np.flatnonzero((old == EMPTY) & (new != EMPTY)).tolist()
     if len(filled) == 1:
         return filled[0]
@@ -45,7 +46,7 @@ def _landing_cell(before: State, move: int) -> int | None:
 
 def landing_cells(state: State) -> dict[int, int]:
     """The cell of each legal move that has one to itself."""
-    cells = {move: _landing_cell(state, move) for move in state._legal()}
+    cells = {move: _landing_cell(state, move) for move in state.legal()}
     taken = list(cells.values())
     return {
         move: cell for move, cell in cells.items() if cell is not None and taken.count(cell) == 1
@@ -56,7 +57,7 @@ def _by_move(state: State, scores: Any) -> dict[int, float]:
     scores = scores["score"] if hasattr(scores, "columns") else scores
     if not hasattr(scores, "items"):
         raise InputError("scores= takes numbers by move name, such as agent.analyze(state).score")
-    values = {state._read(name, "the scored move"): float(value) for name, value in scores.items()}
+    values = {state.read(name, "the scored move"): float(value) for name, value in scores.items()}
     return {move: value for move, value in values.items() if not math.isnan(value)}
 
 
@@ -97,7 +98,7 @@ def scene(state: State, scores: Mapping[str, float] | None = None) -> Scene:
         Shape(face, fills.get(cell, CELL), EDGE) for cell, face in enumerate(plan.faces)
     ]
     marks += plan.frame
-    counts = state._shows_counts()
+    counts = state.shows_counts()
     marks += [
         Label(plan.centers[cell], str(board[cell]), 0.5, INK)
         if counts
@@ -105,7 +106,7 @@ def scene(state: State, scores: Mapping[str, float] | None = None) -> Scene:
         for cell in np.flatnonzero(board != EMPTY)
     ]
     marks += plan.overlay
-    last = _landing_cell(state._line()[-2], state._played[-1]) if state._played else None
+    last = _landing_cell(state.line()[-2], state.played[-1]) if state.played else None
     if last is not None and not counts:
         marks.append(Shape(plan.centers[[last]], OPEN, INK, 0.02, radius=plan.radius / 3.2))
     targets = []

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from plylab.agents.base import Agent, Reasons
+from plylab.core.agent import Agent, Reasons
+from plylab.core.state import State
 from plylab.errors import InputError, OutOfTimeError
-from plylab.games.state import State
 from plylab.jit.control import Cancelled, poll, stoppable
 from plylab.jit.rng import derive
 
@@ -27,13 +27,13 @@ class Session:
     """
 
     def __init__(self, state: State, players: list[Agent | None], analyst: Any, seed: int) -> None:
-        self.line = state._line()
+        self.line = state.line()
         self.ply = len(self.line) - 1
         self.opening = self.line[:1] if state.is_over else self.line
         self.players, self.analyst, self.paused = players, analyst, False
         self.thought: tuple[str, State, Reasons] | None = None  # whose, and about which state
         self.review: Any = None
-        self.seated: dict[int, tuple[Agent, Agent]] = {}  # by seat: an agent, and its `_for_game()`
+        self.seated: dict[int, tuple[Agent, Agent]] = {}  # by seat: an agent, and its `for_game()`
         self.busy = self.error = ""
         self.on_change: Callable[[], None] = lambda: None
         self.lock = threading.RLock()
@@ -85,7 +85,7 @@ class Session:
 
     def load(self, text: str) -> None:
         """Replace the game by the moves in `text`, played from its first position."""
-        self.change(line=self.line[0]._follow(text)._line())
+        self.change(line=self.line[0].follow(text).line())
 
     def undo(self) -> None:
         """Go back to the last turn of a human; with none, go back one ply and pause."""
@@ -150,7 +150,7 @@ class Session:
 
     def _think(self, state: State, seed: int, agent: Agent) -> int:
         shown = time.perf_counter()
-        for best, reasons in agent._think(state, seed):  # noqa: B007 (the last best is the move)
+        for best, reasons in agent.think(state, seed):  # noqa: B007 (the last best is the move)
             if time.perf_counter() > shown + REFRESH:
                 self._publish(thought=(agent.name, state, reasons()))
                 shown = time.perf_counter()
@@ -162,17 +162,17 @@ class Session:
         with self.lock:  # it is seated again only if its move lands
             poll()
             owner, player = self.seated.pop(state.player, (None, agent))
-        player = player if owner is agent else agent._for_game()
+        player = player if owner is agent else agent.for_game()
         move = self._think(state, seed, player)
         if all(self.players):
             time.sleep(max(0, began + PACE - time.perf_counter()))
         with self.lock:
             poll()
             seated = self.seated | {state.player: (agent, player)}
-            self.change(line=[*self.line, state._after(move)], thought=self.thought, seated=seated)
+            self.change(line=[*self.line, state.after(move)], thought=self.thought, seated=seated)
 
     def _solve(self, state: State, seed: int) -> None:
-        from plylab.arena.solving import move_scores
+        from plylab.analysis.solving import move_scores
 
         scores = move_scores(state, SOLVER_SECONDS)
         results = [("draw", "win", "loss")[score] for score in scores.values()]
@@ -180,6 +180,6 @@ class Session:
         self._publish(thought=("Perfect play", state, reasons))
 
     def _review(self, state: State, seed: int, final: State) -> None:
-        from plylab.arena.reviewing import review
+        from plylab.analysis.reviewing import review
 
         self._publish(review=review(final, seconds=SOLVER_SECONDS))

@@ -33,6 +33,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class Label:
+    """Text, centered on a point."""
+
     at: Array
     text: str
     size: float = 0.34
@@ -49,10 +51,12 @@ def regular(center: Array, radius: float, sides: int, turn: float = 0) -> Array:
 
 
 def square(center: Array, side: float = 1) -> Array:
+    """The corners of an upright square."""
     return regular(center, side / 2**0.5, 4, turn=0.5)
 
 
 def line(start: Array, end: Array, color: str, width: float, opacity: float = 1) -> Shape:
+    """A stroke between two points."""
     return Shape(np.array([start, end]), stroke=color, width=width, opacity=opacity)
 
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 from html import escape
 
-from plylab.games.state import State
+from plylab.core.state import State
 from plylab.view.scene import scene
 from plylab.view.shapes import Label, Mark, Shape
 
@@ -56,4 +56,5 @@ def image_tag(content: bytes, kind: str, alt: str, width: float | None = None) -
 
 
 def still(state: State) -> str:
+    """A state's picture as an HTML image."""
     return image_tag(svg(state).encode(), "svg+xml", repr(state))

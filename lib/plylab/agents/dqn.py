@@ -1,0 +1,44 @@
+"""The deep Q-learner of the Zenith project: a network that values each move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plylab.core.agent import Reasons
+from plylab.core.options import Scorer
+from plylab.core.state import State
+from plylab.jit.decorators import Array
+from plylab.networks import inference
+from plylab.networks.agent import NetworkAgent
+from plylab.search import puct
+
+
+def legal_masks(states: list[State]) -> Array:
+    """`[state, move]`: whether the move is legal."""
+    masks = np.zeros((len(states), len(states[0].game.moves)), bool)
+    for row, state in enumerate(states):
+        masks[row, state.legal()] = True
+    return masks
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DQN(NetworkAgent, Scorer):
+    """Plays the legal move with the highest Q-value, without any search.
+
+    Get one from `DQN.pretrained(game)`, `DQN.load(folder)` or `pl.train`.
+    """
+
+    def _q_values(self, states: list[State]) -> Array:
+        with inference.one_thread():
+            values, _ = inference.evaluate(self.network, puct.features_of(states))
+        return np.where(legal_masks(states), np.nan_to_num(values), -np.inf)
+
+    def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
+        return self._q_values(states).argmax(1).tolist()
+
+    def candidates(self, state: State) -> list[int]:
+        return self.pick_all([state], [0])
+
+    def reasons(self, state: State, seed: int) -> Reasons:
+        moves = state.legal()
+        return {"move": moves, "score": self._q_values([state])[0, moves]}

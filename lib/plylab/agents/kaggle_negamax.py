@@ -1,0 +1,85 @@
+"""The opponent that Kaggle's Connect X calls `negamax`."""
+
+import math
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from plylab.core.agent import Reasons
+from plylab.core.game import Game, require_unchanged
+from plylab.core.options import FrozenAgent
+from plylab.core.state import State
+from plylab.games.connectx import ConnectX
+from plylab.jit.bits import copy
+from plylab.jit.decorators import Ints
+from plylab.jit.records import record
+from plylab.jit.rng import derive
+from plylab.search.alphabeta import WIN, Judge, new_stack, root_values
+
+PLIES = 4
+
+
+class _KaggleJudge(Judge):
+    """Twice Kaggle's score. A win in one ends the search there, though more may be had without."""
+
+    def __init__(self, position: Ints) -> None:
+        self.child = position.copy()
+
+    def stops(self, rules: Any, position: Ints, seat: int) -> bool:
+        for column in range(rules.columns):
+            if rules.column_height(position, column) < rules.rows:
+                copy(position, self.child)
+                if rules.play(self.child, seat, column) == seat:
+                    return True
+        return False
+
+    def value(self, rules: Any, position: Ints, seat: int, chooser: int) -> float:
+        """The cells left, and without a win the most own pieces beside or below a landing cell."""
+        left, most = 0, 0
+        for column in range(rules.columns):
+            level = rules.column_height(position, column)
+            left += rules.rows - level
+            if level < rules.rows:
+                near = int(rules.owner_at(position, column - 1, level) == seat)
+                near += rules.owner_at(position, column + 1, level) == seat
+                # Kaggle looks below only from the third row up.
+                near += level >= 2 and rules.owner_at(position, column, level - 1) == seat
+                most = max(most, near)
+        return left + 1.0 + (0 if self.stops(rules, position, seat) else 2 * most)
+
+
+@lru_cache(maxsize=64)
+def _judge(game: Game, thread: int) -> Any:
+    return record(_KaggleJudge(game.start().position))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class KaggleNegamax(FrozenAgent):
+    """Behaves as the `negamax` agent of Kaggle's Connect X does, quirks included.
+
+    It takes the leftmost win. Otherwise it plays four plies and scores the fifth by its neighbors;
+    from left to right, an equal score replaces the best on a coin flip.
+    """
+
+    plays = ConnectX
+
+    def check(self, game: Game) -> None:
+        super().check(game)
+        require_unchanged(game, "Kaggle's negamax", "legal_moves")
+
+    def reasons(self, state: State, seed: int) -> Reasons:
+        judge, moves = _judge(state.game, threading.get_ident()), state.legal()
+        values = root_values(state, judge, new_stack(state, PLIES, 0.0, 0.0), moves, PLIES, False)
+        return {"move": moves, "score": [math.inf if v == WIN else v / 2 + 0.0 for v in values]}
+
+    def pick(self, state: State, seed: int) -> int:
+        reasons = self.reasons(state, seed)
+        best, top = 0, -math.inf
+        for move, score in zip(reasons["move"], reasons["score"], strict=True):
+            if score > top or (score == top < math.inf and derive(seed, move) & 1):
+                best, top = move, score
+        return best
+
+    def __repr__(self) -> str:
+        return "kaggle.Negamax()"

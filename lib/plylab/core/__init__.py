@@ -1,0 +1,1 @@
+"""What a game, a state and an agent are, and the checks on them."""

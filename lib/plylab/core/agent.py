@@ -1,0 +1,153 @@
+"""What an agent is: the methods that a match and a board ask of it."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from plylab.core.game import Game
+from plylab.core.state import State, require_move_left
+from plylab.errors import IllegalMoveError, InputError, whole
+from plylab.jit.rng import mix
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Reasons = dict[str, Any]  # columns of equal length: "move" (indices), "score", and any others
+Thoughts = Iterator[tuple[int, Callable[[], Reasons]]]
+LARGEST_SEED = 2**63 - 1
+
+
+def check_seed(seed: Any) -> int:
+    """Return `seed` as an int; None draws a fresh one."""
+    return secrets.randbits(63) if seed is None else whole("seed", seed, 0, LARGEST_SEED)
+
+
+def draw_lots(moves: Sequence[int], seed: int) -> int:
+    """One of `moves`, at random."""
+    return int(moves[mix(seed) % len(moves) if len(moves) > 1 else 0])
+
+
+def best_of(moves: Sequence[int], scores: Sequence[float]) -> list[int]:
+    """The moves that share the highest score."""
+    top = max(scores)
+    return [move for move, score in zip(moves, scores, strict=True) if score == top]
+
+
+def by_move(game: Game, reasons: Reasons) -> pd.DataFrame:
+    """A table indexed by the moves' names, in the game's order."""
+    import pandas as pd
+
+    table = pd.DataFrame(reasons).sort_values("move")
+    return table.assign(move=[game.moves[move] for move in table["move"]]).set_index("move")
+
+
+class _ClassName:
+    def __get__(self, agent: Any, cls: type) -> str:
+        return cls.__name__
+
+
+class Agent:
+    """The base of all players, and of your own if it is to show reasons or remember a game.
+
+    Define `analyze`, `choose` or both. Matches play many games at once, so an agent must not change
+    as it plays: what it remembers belongs in the object that `for_game` makes.
+    """
+
+    name: str = cast(str, _ClassName())
+    plays: ClassVar[type[Game]] = Game  # the games that it can play
+    batched: ClassVar[bool] = False  # whether `pick_all` is quicker than one `pick` after another
+
+    def choose(self, state: State, *, seed: int | None = None) -> str:
+        """The name of the agent's move. With a counted budget, a seed fixes the move."""
+        self.check(require_move_left(state).game)
+        return state.game.moves[require_legal(state, self.pick(state, check_seed(seed)))]
+
+    def analyze(self, state: State, *, seed: int | None = None) -> pd.DataFrame:
+        """A row a legal move: `score`, higher being better, then the agent's own reasons."""
+        self.check(require_move_left(state).game)
+        return by_move(state.game, self.reasons(state, check_seed(seed)))
+
+    def for_game(self) -> Agent:
+        """Who plays one seat of one game in this agent's name: itself, unless it has a memory.
+
+        The object is asked for its seat's moves in order, by one thread at a time, and is dropped
+        when the game ends or goes back. It leaves slow work to its first move. The agent itself
+        answers about single positions, and in batches, remembering nothing.
+        """
+        return self
+
+    def check(self, game: Game) -> None:
+        """Raise unless the agent can play `game`."""
+        if not isinstance(game, self.plays):
+            raise InputError(
+                f"{type(self).__name__} plays {self.plays.__name__} only, not {game!r}: use "
+                f"pl.{self.plays.__name__}(), or an agent for all games such as pl.MCTS()"
+            )
+
+    # The same without pandas and without checks, for speed. A move is its index in `game.moves`.
+
+    def pick(self, state: State, seed: int) -> int:
+        """The move: by default, a random one of those with the highest score."""
+        return _top(self.reasons(state, seed), seed)
+
+    def reasons(self, state: State, seed: int) -> Reasons:
+        """The columns of `analyze`. By default, the agent's own move scores 1 and the rest 0."""
+        if defines(self, "analyze"):
+            return reasons_in(state, self.analyze(state, seed=seed))
+        if defines(self, "choose"):
+            return _only(state, state.read(self.choose(state, seed=seed)))
+        if defines(self, "pick"):
+            return _only(state, self.pick(state, seed))
+        raise InputError(f"{type(self).__name__} needs a method analyze(self, state, *, seed=None)")
+
+    def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
+        """A move for each state."""
+        return [self.pick(state, seed) for state, seed in zip(states, seeds, strict=True)]
+
+    def think(self, state: State, seed: int) -> Thoughts:
+        """The best move so far and a way to ask why, again and again while a search runs."""
+        explains = defines(self, "reasons") or defines(self, "analyze")
+        if explains and defines(self, "pick"):
+            yield self.pick(state, seed), lambda: self.reasons(state, seed)
+        else:  # one question, so that an agent with a memory is not asked twice
+            reasons = self.reasons(state, seed)
+            yield _top(reasons, seed), reasons.copy
+
+
+def defines(agent: Agent, method: str) -> bool:
+    """Whether an agent has a method of its own in place of the default."""
+    return getattr(type(agent), method) is not getattr(Agent, method)
+
+
+def _top(reasons: Reasons, seed: int) -> int:
+    return draw_lots(best_of(reasons["move"], reasons["score"]), seed)
+
+
+def require_legal(state: State, move: int) -> int:
+    """Return `move`, provided it is the index of a legal one."""
+    if move not in state.legal():
+        raise IllegalMoveError(f"the agent picked {move!r}: give one of state.legal()")
+    return move
+
+
+def _only(state: State, chosen: int) -> Reasons:
+    moves, chosen = state.legal(), require_legal(state, chosen)
+    return {"move": moves, "score": [float(move == chosen) for move in moves]}
+
+
+def reasons_in(state: State, table: Any) -> Reasons:
+    """The reasons in what a user's `analyze` returns: a table, or scores by move name."""
+    import pandas as pd
+
+    if isinstance(table, pd.Series | Mapping) and not isinstance(table, pd.DataFrame):
+        table = pd.Series(table).to_frame("score")
+    if not isinstance(table, pd.DataFrame) or "score" not in table or table.score.isna().all():
+        raise InputError(
+            "analyze must return a table with a row for each move's name and a column `score`"
+        )
+    table = table.set_index("move") if "move" in table else table
+    table = table[table.score.notna()]
+    moves = [state.read(name, "the scored move") for name in table.index]
+    return {"move": moves, "score": table.score.tolist()} | table.to_dict("list")  # type: ignore[operator]

@@ -1,0 +1,143 @@
+"""The machinery behind one game: its compiled rules, and all else that is worked out once.
+
+It stands beside the game and not in it, so that it takes none of the names that a user may want.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plylab.core import editions, guards
+from plylab.core.editions import Edition, Making
+from plylab.jit.decorators import Array, Ints, entry_point
+from plylab.jit.fingerprint import fingerprint
+from plylab.jit.records import methods_of, record
+
+if TYPE_CHECKING:
+    from plylab.core.game import Game
+
+Symmetry = tuple[Array, Array]  # where each cell goes, and where each move goes
+
+
+@dataclass
+class _Compiled:
+    """The rules as they were at the game's first use."""
+
+    rules: Any
+    edition: Edition
+    methods: list[Any]
+    codes: list[Any]  # of the methods, which `%autoreload` replaces
+    symmetric: bool = True  # whether its symmetries passed their trial
+    entry_points: dict[Any, Any] = field(default_factory=dict)
+
+
+class Engine:
+    """`engine_of(game)` gives it. `trial` tests a user's game, and tells if its symmetries hold."""
+
+    def __init__(self, game: Game, making: Making, trial: Callable[[Game], bool]) -> None:
+        self.game, self.making, self._trial = game, making, trial
+        self.is_built_in = type(game) is editions.built_in(type(game))
+        self.checked: bool = type(game).__checked__
+        self._compiled: _Compiled | None = None
+
+    @property
+    def rules(self) -> Any:
+        """The game for compiled code, which calls `rules.play(position, seat, move)` and so on."""
+        return self._current().rules
+
+    def call(self, function: Any, *args: Any, kind: Any = None) -> Any:
+        """`function(self.rules, *args)`, where each `kind` of call always has the same types.
+
+        It spares Numba's look at the types, which takes several times as long as a move does.
+        """
+        compiled, key = self._current(), (function, kind)
+        if key not in compiled.entry_points:
+            compiled.entry_points[key] = entry_point(function, compiled.rules, *args)
+        return compiled.entry_points[key](compiled.rules, *args)
+
+    @cached_property
+    def setup(self) -> Ints:
+        """The first position."""
+        return np.array(self.game.setup(), np.int64).ravel()
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """The moves by their names in capitals."""
+        return {name.upper(): move for move, name in enumerate(self.game.moves)}
+
+    @cached_property
+    def claimed(self) -> list[Symmetry]:
+        """The symmetries that the game says it has, the identity first."""
+        identity: Any = range(math.prod(self.game.shape)), range(len(self.game.moves))
+        pairs = [identity, *self.game.symmetries()]
+        unique = dict.fromkeys((tuple(cells), tuple(moves)) for cells, moves in pairs)
+        return [(np.array(cells), np.array(moves)) for cells, moves in unique]
+
+    @property
+    def symmetries(self) -> list[Symmetry]:
+        """The symmetries to rely on, the identity first: no others, if one failed its trial."""
+        return self.claimed if self._current().symmetric else self.claimed[:1]
+
+    @cached_property
+    def notes(self) -> dict[str, Any]:
+        """What others have found out about these rules."""
+        return {}
+
+    @property
+    def edition(self) -> Edition:
+        """The rules that the game plays by: those of its first use, if it has been used."""
+        return self._current().edition if self._compiled else self.making.edition_of(self.game)
+
+    @property
+    def digest(self) -> str:
+        """The fingerprint that runs and records know the game by."""
+        return fingerprint(self.game if self.is_built_in else tuple(self.edition))
+
+    def is_outdated(self) -> bool:
+        """Whether its code has changed since its first use. New settings take effect here."""
+        if self.is_built_in or not self._compiled:
+            return False
+        played, present = self.edition, self.making.edition_of(self.game)
+        if present.settings != played.settings:  # an array or a list was changed in place
+            self.forget()
+            return False
+        return present.code != played.code
+
+    def forget(self) -> None:
+        """Work everything out anew when it is next needed."""
+        self._compiled = None
+        for name in ("setup", "index", "claimed", "notes"):
+            vars(self).pop(name, None)
+
+    def _current(self) -> _Compiled:
+        compiled = self._compiled
+        if compiled is None or [method.__code__ for method in compiled.methods] != compiled.codes:
+            self.forget()
+            compiled = self._compiled = self._compile()
+        return compiled
+
+    def _compile(self) -> _Compiled:
+        game, edition = self.game, self.edition
+        named = {n: f for n, f in methods_of(type(game)).items() if n not in editions.PLAIN}
+        rules = record(game, guards.guarded(named) if self.checked else named, checked=self.checked)
+        methods = list(named.values())
+        compiled = _Compiled(rules, edition, methods, [method.__code__ for method in methods])
+        if self.is_built_in:
+            return compiled
+        # The trial plays a double, so that no other thread can use the rules before they pass.
+        double = object.__new__(type(game))
+        engine = Engine(double, replace(self.making), self._trial)
+        engine._compiled = compiled
+        vars(double).update(vars(game), __engine__=engine)
+        return replace(compiled, symmetric=self._trial(double))
+
+
+def engine_of(game: Game) -> Engine:
+    """The machinery behind a game."""
+    return game.__engine__

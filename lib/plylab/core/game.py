@@ -1,0 +1,308 @@
+"""What a game is: the methods it must have, those it may have, and the `@game` decorator."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial, wraps
+from typing import Any, ClassVar, TypeVar, overload
+
+import numpy as np
+
+from plylab.core import diagrams, editions, variants
+from plylab.core.editions import Making
+from plylab.core.engine import Engine, Symmetry
+from plylab.core.outcomes import EMPTY, ONGOING
+from plylab.core.rollouts import random_rollout
+from plylab.core.state import State
+from plylab.core.trial import trial
+from plylab.errors import InputError, RulesError
+from plylab.jit.decorators import Array, Ints
+from plylab.jit.fingerprint import is_cached
+
+MOST_MOVES = 1024
+OUTDATED = (
+    "{!r} keeps the rules that it had when first used, but a method, helper or constant has "
+    "changed since: make a new game"
+)
+NOT_A_SEAT = (
+    "a cell holds something other than pl.EMPTY or a seat, which the network's default input "
+    "cannot show: give the game its own `features` and `planes`"
+)
+T = TypeVar("T", bound=type)
+defined: dict[str, type] = {}  # the latest class of each name
+
+
+class Game:
+    """The base that `@game` gives to a class.
+
+    A position is a flat array of 64-bit integers, by default the cells of the board. Seats take
+    turns in order, and a move is an index into `moves`. `docs/your-own-game.md` describes each
+    method.
+    """
+
+    players: int = 2
+    shape: tuple[int, ...]
+    moves: tuple[str, ...]
+    planes: int
+
+    __checked__: ClassVar[bool]
+    __derived__: ClassVar[tuple[str, ...]]  # the shortcuts that a variant has lost
+    __engine__: Engine
+
+    # Required, compiled.
+
+    def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
+        """Write the legal moves into `out` and return how many there are."""
+        raise NotImplementedError
+
+    def play(self, position: Ints, seat: int, move: int) -> int:
+        """Make the move in place, and return ONGOING, DRAW or the winner's seat."""
+        raise NotImplementedError
+
+    # Optional, compiled.
+
+    def cells(self, position: Ints, out: Array) -> None:
+        """Write the board into the flat array `out`."""
+        for cell in range(len(out)):
+            out[cell] = position[cell]
+
+    def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
+        """The outcome of uniformly random play. `position` and `moves` may be overwritten."""
+        return random_rollout(self, position, seat, rng, moves, played)
+
+    def promise(self, position: Ints, seat: int, move: int) -> int:
+        """Alpha-beta tries moves of higher promise first."""
+        return 0
+
+    def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
+        """Fill the zeroed network input `out[plane, cell]`: a plane a seat, the mover's first."""
+        for cell in range(len(cells)):
+            if not EMPTY <= cells[cell] < self.players:
+                raise RulesError(NOT_A_SEAT)
+            if cells[cell] != EMPTY:
+                out[(cells[cell] - seat + self.players) % self.players, cell] = 1
+            out[self.players, cell] = seat
+
+    # Optional, plain Python.
+
+    def setup(self) -> Array:
+        """The position before the first move."""
+        return np.full(math.prod(self.shape), EMPTY)
+
+    def symmetries(self) -> list[Symmetry]:
+        """Pairs of arrays that say where each cell and each move goes. The identity is implied."""
+        return []
+
+    def grid(self) -> Array:
+        """The row and column of each cell, for the default picture and convolutional networks."""
+        return np.column_stack(np.divmod(np.arange(math.prod(self.shape)), self.shape[-1]))
+
+    def winning_cells(self, board: Array, seat: int) -> list[int]:
+        """The cells by which `seat` has won on the flat `board`, if it has."""
+        return []
+
+    def why_illegal(self, state: State, move: int) -> str:
+        """The cause to give when a move is refused."""
+        return "the rules do not allow it here"
+
+    def blank_diagram(self) -> str:
+        """The empty board as text, with a dot for each cell."""
+        return "\n".join([" ".join("." * self.shape[-1])] * math.prod(self.shape[:-1]))
+
+    def footnote(self, position: Ints) -> str:
+        """A line under the diagram, for what the cells do not show."""
+        return ""
+
+    def state_with(self, cells: Array) -> State:
+        """The state that has these flat cells. By default, moves that lead there are sought."""
+        return diagrams.replay_to(self.start(), cells)
+
+    # What every game offers.
+
+    def start(self) -> State:
+        """The state before the first move."""
+        return State(self, self.__engine__.setup, 0, ONGOING)
+
+    def position(self, moves: str | Iterable[Any]) -> State:
+        """The state after `moves`: a list of names, or text with spaces, commas or line breaks."""
+        return self.start().follow(moves)
+
+    def from_board(self, board: Any) -> State:
+        """The state with this board: an array, or a diagram as `str(state)` prints it."""
+        return self.state_with(diagrams.read_cells(self, board))
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__checked__, cls.__derived__ = True, variants.false_shortcuts(cls, Game)
+        for name in cls.__derived__:
+            setattr(cls, name, getattr(Game, name))
+        if "__init__" in vars(cls):
+            _wrap_init(cls)
+        defined[cls.__name__] = cls
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        making = self.__engine__.making
+        if making.done and (name in making.made or name in ("shape", "moves", "players")):
+            raise InputError(
+                f"the {name} of {self!r} cannot be changed, since more was worked out from it: "
+                "make a new game"
+            )
+        making.made -= {name}
+        self.__engine__.forget()
+        super().__setattr__(name, value)
+
+    def __fingerprint__(self) -> tuple[Any, ...]:
+        engine = self.__engine__
+        own = engine.making.own_attributes(self)
+        own = {name: value for name, value in own.items() if not is_cached(self, name)}
+        as_played = engine.edition.code if _warn_if_outdated(self) else None
+        return type(self), engine.making.inherited, own, as_played
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Game)
+            and (repr(self), self.__engine__.edition) == (repr(other), other.__engine__.edition)
+        )
+
+    def __hash__(self) -> int:
+        return hash(type(self).__name__)
+
+    def __repr__(self) -> str:
+        arguments = self.__engine__.making.arguments.items()
+        return f"{type(self).__name__}({', '.join(f'{name}={v!r}' for name, v in arguments)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        engine = self.__engine__
+        if engine.is_outdated():
+            raise InputError(f"{OUTDATED.format(self)}, since a copy would play by the new ones")
+        if engine.is_built_in:
+            own = engine.making.own_attributes(self)
+            return partial(type(self), **engine.making.arguments), (), own or None
+        attributes = {name: value for name, value in vars(self).items() if name != "__engine__"}
+        return _blank, (type(self), engine.making), attributes
+
+
+def _blank(cls: type[Game], making: Making) -> Game:
+    game = object.__new__(cls)
+    vars(game)["__engine__"] = Engine(game, replace(making), trial)
+    return game
+
+
+def _warn_if_outdated(game: Game) -> bool:
+    if outdated := game.__engine__.is_outdated():
+        warnings.warn(OUTDATED.format(game), stacklevel=4)
+    return outdated
+
+
+def _complete(game: Game) -> None:
+    """Check the attributes that `__init__` set, and derive the rest."""
+    kind, attributes = type(game).__name__, vars(game)
+    if not hasattr(game, "shape"):
+        raise RulesError(f"{kind} has no `shape`: set it in __init__, as in self.shape = (4, 4)")
+    attributes["shape"] = tuple(int(length) for length in np.atleast_1d(game.shape))
+    names = game.moves if hasattr(game, "moves") else diagrams.cell_names(game.grid())
+    attributes["moves"] = tuple(str(name) for name in names)
+    if not 0 < len(game.moves) <= MOST_MOVES:
+        raise RulesError(f"{kind} has {len(game.moves)} moves: a game needs 1 to {MOST_MOVES}")
+    if len({name.upper() for name in game.moves}) < len(game.moves) or not all(
+        re.fullmatch(r"[^\s,;]+", name) for name in game.moves
+    ):
+        raise RulesError(
+            f"{kind}.moves must differ in more than case, and hold no space, comma or semicolon"
+        )
+    if game.players not in (2, 3):
+        raise RulesError(f"{kind}.players is {game.players!r}: a game has 2 or 3")
+    attributes["planes"] = getattr(game, "planes", game.players + 1)
+
+
+def _wrap_init(cls: type[Game]) -> None:
+    """Have `__init__` give the game its engine, note its arguments and complete it."""
+    own_init: Any = cls.__init__ if cls.__init__ is not object.__init__ else lambda self: None
+
+    @wraps(own_init)
+    def init(self: Game, *args: Any, **kwargs: Any) -> None:
+        is_outermost = "__engine__" not in vars(self)
+        making = vars(self).setdefault("__engine__", Engine(self, Making(), trial)).making
+        own_init(self, *args, **kwargs)
+        bound = inspect.signature(own_init).bind(self, *args, **kwargs)
+        bound.apply_defaults()
+        making.arguments = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in list(bound.arguments.items())[1:]
+        }
+        _complete(self)
+        if cls is editions.built_in(cls):
+            defaults = {name: p.default for name, p in bound.signature.parameters.items()}
+            making.inherited = {n: v for n, v in making.arguments.items() if v != defaults[n]}
+            making.made = frozenset(vars(self))
+        making.done = is_outermost
+
+    cls.__init__ = init  # type: ignore[method-assign, assignment]
+
+
+@overload
+def game(cls: T, /) -> T: ...
+@overload
+def game(*, checked: bool) -> Callable[[T], T]: ...
+def game(cls: Any = None, /, *, checked: bool = True) -> Any:
+    """Make a class into a game that every search, learner, match and board works on.
+
+    Its methods are tried and compiled on first use. While `checked`, a wrong index or a bad return
+    value raises an error; without, it runs a little faster and may crash the kernel.
+    """
+    if cls is None:
+        return partial(game, checked=checked)
+    if not issubclass(cls, Game):
+        for name in ("start", "position", "from_board"):
+            if hasattr(cls, name):
+                raise RulesError(
+                    f"{cls.__name__}.{name} would hide the {name}() that every game has: rename "
+                    "it (the first position comes from `setup`)"
+                )
+        names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+        cls = type(cls.__name__, (cls, Game), {**names, "__doc__": cls.__doc__})
+    for name in ("legal_moves", "play"):
+        if getattr(cls, name) is getattr(Game, name):
+            signature = list(inspect.signature(getattr(Game, name)).parameters)
+            raise RulesError(f"{cls.__name__} needs a method {name}({', '.join(signature)})")
+    if getattr(cls.__init__, "__globals__", None) is not globals():  # not yet wrapped
+        _wrap_init(cls)
+    cls.__checked__ = checked
+    return cls
+
+
+def require_game(value: Any) -> Game:
+    """Return `value`, provided it is a game."""
+    if isinstance(value, Game) and hasattr(value, "__engine__"):
+        _warn_if_outdated(value)
+        return value
+    cls = value if isinstance(value, type) else type(value)
+    is_class_of_games = cls is value and issubclass(cls, Game)
+    if hasattr(cls, "legal_moves") and cls is not State and not is_class_of_games:
+        raise InputError(f"{cls.__name__} is not a game yet: put @pl.game above its class")
+    hint = f"{value.__name__}()" if isinstance(value, type) else "one such as pl.ConnectX()"
+    raise InputError(f"{value!r} is not a game: give {hint}")
+
+
+def require_unchanged(game: Game, who: str, *rules: str) -> None:
+    """Refuse a variant that replaces one of these methods of its built-in game."""
+    cls, parent = type(game), editions.built_in(type(game))
+    if parent and cls is not parent and (changed := variants.changes(cls, parent, rules)):
+        raise InputError(
+            f"{who} relies on the {min(changed)} of {parent.__name__}, which {cls.__name__} "
+            "replaces: use an agent for all games, such as pl.MCTS()"
+        )
+
+
+def require_two_players(game: Game, who: str) -> None:
+    """Refuse a game of three, where no move can be called best."""
+    if game.players != 2:
+        raise InputError(
+            f"{who} is for two players, and {game!r} has {game.players}: two seats together can "
+            "beat any third, so there is no best play. Use MCTS instead"
+        )

@@ -1,0 +1,147 @@
+"""Tests of a game's code, which say in plain words what is wrong with it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plylab.core import guards
+from plylab.core.engine import engine_of
+from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING
+from plylab.core.state import State
+from plylab.errors import RulesError
+from plylab.jit.decorators import Ints, brief
+from plylab.jit.functions import where
+
+if TYPE_CHECKING:
+    from plylab.core.game import Game
+
+MOST_LINES = 1_000_000  # that one call of a method may run
+MOST_POSITIONS = 300  # looked at, near the end of a game, for the outcomes that a rollout may give
+CHANCE = (
+    "the rules give another result when played again: they must use no chance, keep all that "
+    "changes in the position, and mean the same in Python and compiled"
+)
+
+
+class SymmetryError(RulesError):
+    """A symmetry that a game claims and does not have."""
+
+
+def fault(game: Game, played: Sequence[int], cause: str) -> RulesError:
+    """The error for what went wrong after these moves."""
+    moves = " ".join(game.moves[move] for move in played[:30]) + " …" * (len(played) > 30)
+    return RulesError(f"{game!r}, {f'after {moves}' if played else 'at the start'}: {cause}")
+
+
+def call_plainly(game: Game, played: list[int], method: Callable[..., Any], *args: Any) -> Any:
+    """Call a method in plain Python, where an error has a line and a loop can be stopped."""
+    lines, tracer = 0, sys.gettrace()
+
+    def count(frame: Any, event: str, arg: Any) -> Any:
+        nonlocal lines
+        lines += 1
+        if lines > MOST_LINES:
+            raise RuntimeError("a loop that seems never to end")
+        return count
+
+    sys.settrace(count)
+    try:
+        return method(*args)
+    except Exception as error:
+        cause = f"{method.__name__} raised {type(error).__name__}{where(error)}: {error}"
+        raise fault(game, played, cause) from error
+    finally:
+        sys.settrace(tracer)
+
+
+def plain_game(game: Game, rng: np.random.Generator) -> Iterator[tuple[list[int], Ints, list[int]]]:
+    """Play at random in plain Python. Yield the moves so far, the position and its legal moves."""
+    played: list[int] = []
+    call_plainly(game, played, game.setup)
+    position, out = engine_of(game).setup.copy(), np.zeros(len(game.moves), np.int64)
+    for ply in range(LONGEST_GAME):
+        seat, before = ply % game.players, position.copy()
+        count = call_plainly(game, played, game.legal_moves, position, seat, out)
+        if not isinstance(count, Integral) or not 0 <= int(count) <= len(out):
+            raise fault(game, played, f"{guards.BAD_MOVE}, not {count!r}")
+        legal = sorted(out[: int(count)].tolist())
+        if not legal:
+            raise fault(game, played, guards.NO_MOVE)
+        if len(set(legal)) < len(legal) or legal[0] < 0 or legal[-1] >= len(out):
+            raise fault(game, played, f"{guards.BAD_MOVE}; each once, from 0 to {len(out) - 1}")
+        if (position != before).any():
+            raise fault(game, played, "legal_moves changed the position: only play may")
+        yield list(played), before, legal
+        played.append(int(rng.choice(legal)))
+        outcome = call_plainly(game, played, game.play, position, seat, played[-1])
+        if isinstance(outcome, bool) or outcome not in range(DRAW, game.players):
+            raise fault(game, played, f"{guards.BAD_OUTCOME}, not {outcome!r}")
+        if outcome != ONGOING:
+            return
+    raise fault(game, played, ENDLESS)
+
+
+def check_symmetries(line: list[State]) -> None:
+    """Play a game again through each symmetry, and see that it stays the image of itself."""
+    game, seen = line[0].game, [(state, state.board.ravel(), state.legal()) for state in line]
+    for number, (cells, moves) in enumerate(engine_of(game).claimed):
+        if sorted(cells) != list(range(line[0].board.size)) or sorted(moves) != list(
+            range(len(game.moves))
+        ):
+            raise SymmetryError(
+                f"symmetry {number} of {game!r} must list each cell and each move once"
+            )
+        image = game.start()
+        for state, board, legal in seen:
+            image = image.after(int(moves[state.played[-1]])) if state.played else image
+            if (
+                (image.board.ravel()[cells] != board).any()
+                or image.legal() != sorted(moves[legal])
+                or image.outcome != state.outcome
+            ):
+                cause = (
+                    f"symmetry {number} does not hold: the mirrored moves give another position or "
+                    "outcome. Leave it out of `symmetries`"
+                )
+                error = fault(game, state.played, cause if number else CHANCE)
+                raise SymmetryError(*error.args) if number else error
+
+
+@brief
+def _roll(rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints) -> int:
+    return rules.rollout(position, seat, rng, moves, None)
+
+
+def _endings(state: State, budget: list[int]) -> set[int]:
+    """Every outcome that play can lead to, as long as the budget of positions lasts."""
+    if state.is_over:
+        return {state.outcome}
+    budget[0] -= len(moves := state.legal())
+    return {end for m in moves if budget[0] >= 0 for end in _endings(state.after(m), budget)}
+
+
+def check_rollout(line: list[State], rng: np.random.Generator) -> None:
+    """See that the game's own rollout follows its seed, and ends only as the rules allow."""
+    game, budget = line[0].game, [MOST_POSITIONS]
+    for state in [*line[-2:0:-1][:6], line[0]]:
+        seed = int(rng.integers(1 << 62))
+        room = np.zeros(len(game.moves), np.int64)
+        outcome, again = (
+            _roll(
+                engine_of(game).rules, state.position.copy(), state.player, np.array([seed]), room
+            )
+            for _ in range(2)
+        )
+        if outcome != DRAW and outcome not in range(game.players):
+            raise fault(game, state.played, f"{guards.BAD_ENDING}, not {outcome}")
+        if outcome != again:
+            raise fault(game, state.played, "rollout must take all its chance from `rng`")
+        if outcome not in _endings(state, budget) and budget[0] >= 0:
+            ending = "a draw" if outcome == DRAW else f"a win for seat {outcome}"
+            cause = f"rollout gave {ending}, which no moves lead to: it plays by other rules"
+            raise fault(game, state.played, cause)

@@ -1,0 +1,277 @@
+"""A position, as users hold it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plylab.core.engine import engine_of
+from plylab.core.outcomes import EMPTY, LONGEST_GAME, ONGOING
+from plylab.errors import IllegalMoveError, InputError, UnreadableMoveError
+from plylab.jit.decorators import Array, Ints, brief
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from plylab.core.game import Game
+
+SYMBOLS = ".XOV"  # empty, then the seats
+
+
+@brief
+def _play_move(rules: Any, position: Ints, seat: int, move: int) -> int:
+    return rules.play(position, seat, move)
+
+
+@brief
+def _list_moves(rules: Any, position: Ints, seat: int, out: Ints) -> int:
+    return rules.legal_moves(position, seat, out)
+
+
+@brief
+def _write_cells(rules: Any, position: Ints, out: Array) -> None:
+    rules.cells(position, out)
+
+
+def _listed(names: tuple[str, ...], most: int = 12) -> str:
+    """Names for an error message."""
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+
+
+def _pictures() -> Any:
+    """The one way from here up to `view`, taken when a state is first drawn."""
+    return import_module("plylab.view.pictures")
+
+
+class State:
+    """An immutable position. Two are equal when further play is the same; history does not count.
+
+    States come from `game.start()`, `game.position(moves)`, `game.from_board(board)` and `play`.
+    """
+
+    __slots__ = ("_game", "_origin", "_outcome", "_played", "_position", "_seat")
+
+    def __init__(
+        self,
+        game: Game,
+        position: Ints,
+        seat: int,
+        outcome: int,
+        played: tuple[int, ...] = (),
+        origin: State | None = None,
+    ) -> None:
+        self._game = game
+        self._position = position
+        self._seat = seat
+        self._outcome = outcome
+        self._played = played
+        self._origin = origin
+
+    @property
+    def game(self) -> Game:
+        """The game that this is a position of."""
+        return self._game
+
+    @property
+    def player(self) -> int:
+        """The seat whose turn it is."""
+        return self._seat
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the game has ended."""
+        return self._outcome != ONGOING
+
+    @property
+    def winner(self) -> int | None:
+        """The seat that has won; None for a draw or a game that goes on."""
+        return self._outcome if self._outcome >= 0 else None
+
+    @property
+    def history(self) -> tuple[str, ...]:
+        """The moves since the start, or since the diagram that this state comes from."""
+        return self.names(self._played)
+
+    @property
+    def legal_moves(self) -> tuple[str, ...]:
+        """The names of the legal moves; none when the game is over."""
+        return self.names(self.legal())
+
+    @property
+    def board(self) -> Array:
+        """The cells, as a read-only int8 array: -1 where empty, else the seat."""
+        cells = np.empty(math.prod(self._game.shape), np.int8)
+        _write_cells(self.rules, self._position, cells)
+        cells.flags.writeable = False
+        return cells.reshape(self._game.shape)
+
+    def play(self, move: Any) -> State:
+        """The state after `move`, which is read as `str(move)`."""
+        return self.after(self.read(move))
+
+    def plot(self, *, ax: Axes | None = None, scores: Mapping[str, float] | None = None) -> Axes:
+        """Draw the board on a matplotlib axis, with `scores` by move as a heat map."""
+        return _pictures().plot(self, ax, scores)
+
+    def _repr_svg_(self) -> str:
+        return _pictures().svg(self)
+
+    def _repr_html_(self) -> str:
+        return _pictures().still(self)
+
+    # For searches and agents, to which a move is its index in `game.moves`.
+
+    @property
+    def position(self) -> Ints:
+        """The array that the game's methods work on. Copy it before changing it."""
+        return self._position
+
+    @property
+    def rules(self) -> Any:
+        """The game as compiled code takes it."""
+        return engine_of(self._game).rules
+
+    @property
+    def outcome(self) -> int:
+        """ONGOING, DRAW or the winner's seat."""
+        return self._outcome
+
+    @property
+    def played(self) -> tuple[int, ...]:
+        """The moves of the history, as indices."""
+        return self._played
+
+    @property
+    def origin(self) -> State:
+        """The state in which the history begins."""
+        return self._origin or self
+
+    def shows_counts(self) -> bool:
+        """Whether the board is to be shown as numbers, and not as pieces."""
+        board = self.board
+        return holds_counts(self._game) or board.min() < EMPTY or board.max() >= self._game.players
+
+    def names(self, moves: Iterable[int]) -> tuple[str, ...]:
+        """The names of these moves."""
+        return tuple(self._game.moves[move] for move in moves)
+
+    def legal(self) -> list[int]:
+        """The legal moves, as indices in rising order."""
+        if self.is_over:
+            return []
+        out = np.empty(len(self._game.moves), np.int64)
+        count = engine_of(self._game).call(_list_moves, self._position, self._seat, out)
+        return sorted(out[:count].tolist())
+
+    def read(self, name: Any, label: str = "move") -> int:
+        """The index of the legal move called `name`."""
+        game, text = self._game, str(name).strip()
+        move = engine_of(game).index.get(text.upper())
+        if move is not None and move in self.legal():
+            return move
+        quoted = f'{label} ("{text[:40]}")'
+        if self.is_over:
+            end = "drawn" if self.winner is None else f"won by seat {self.winner}"
+            raise IllegalMoveError(
+                f"{quoted} comes after the end: the game is over, {end}. Leave it out, or play "
+                "from an earlier state"
+            )
+        legal = f"Legal: {_listed(self.legal_moves)}"
+        if move is None:
+            span = f"{game.moves[0]} to {game.moves[-1]}"
+            raise UnreadableMoveError(
+                f"{quoted} is unreadable: {game!r} names its moves {span}. {legal}"
+            )
+        raise IllegalMoveError(f"{quoted} is illegal: {game.why_illegal(self, move)}. {legal}")
+
+    def follow(self, moves: Any) -> State:
+        """The state after a list of moves, or a text of them."""
+        if isinstance(moves, str | Integral):
+            moves = re.findall(r"[^\s,;\ufeff]+", str(moves))
+            if all(len(name) == 1 for name in self._game.moves):
+                moves = "".join(moves)
+        elif not isinstance(moves, Iterable):
+            raise InputError(f"{moves!r} is no list of moves: give text, or a list of names")
+        state = self
+        for count, name in enumerate(moves, 1):
+            state = state.after(state.read(name, f"move {count}"))
+        return state
+
+    def after(self, move: int) -> State:
+        """The state after the move of this index, which must be legal: nothing checks that."""
+        game, position = self._game, self._position.copy()
+        outcome = engine_of(game).call(_play_move, position, self._seat, int(move))
+        seat = (self._seat + 1) % game.players
+        return State(game, position, seat, outcome, (*self._played, move), self._origin or self)
+
+    def line(self) -> list[State]:
+        """Every state from the first of the history to this one."""
+        states = [self.origin]
+        for move in self._played:
+            states.append(states[-1].after(move))
+        return states
+
+    def _key(self) -> tuple[Any, ...]:
+        return self._position.tobytes(), self._seat, self._outcome
+
+    def __fingerprint__(self) -> tuple[Any, ...]:
+        origin = self.origin
+        return self._game, None if origin == self._game.start() else str(origin), self.history
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and (self._key(), self._game) == (other._key(), other._game)
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __str__(self) -> str:
+        counts, footnote = self.shows_counts(), self._game.footnote(self._position)
+        texts = [str(c) if counts and c != EMPTY else SYMBOLS[c + 1] for c in self.board.flat]
+        width = max(map(len, texts))
+        cells = (text.rjust(width) for text in texts)
+        diagram = re.sub(r"\.", lambda _: next(cells), self._game.blank_diagram())
+        return f"{diagram}\n{footnote}" if footnote else diagram
+
+    def __repr__(self) -> str:
+        if self.origin == self._game.start():
+            return f"{self._game!r}.position({' '.join(self.history)!r})"
+        return f"{self._game!r}.from_board({str(self)!r})"
+
+
+def random_line(start: State, rng: np.random.Generator) -> list[State]:
+    """Every state of a random game, from `start` to the end or to the longest allowed."""
+    line = [start]
+    while not line[-1].is_over and len(line) <= LONGEST_GAME:
+        moves = line[-1].legal()
+        line.append(line[-1].after(moves[rng.integers(len(moves))]))
+    return line
+
+
+def holds_counts(game: Game) -> bool:
+    """Whether a game's cells hold other numbers than EMPTY and the seats, as Kalah's pits do."""
+    engine = engine_of(game)
+    if "counts" not in engine.notes and not engine.is_built_in:
+        rng = np.random.default_rng(0)
+        boards = [state.board for _ in range(5) for state in random_line(game.start(), rng)]
+        engine.notes["counts"] = not np.isin(boards, range(EMPTY, game.players)).all()
+    return engine.notes.get("counts", False)
+
+
+def require_state(value: Any) -> State:
+    """Return `value`, provided it is a state."""
+    if not isinstance(value, State):
+        raise InputError(f"{value!r} is not a state: give game.start() or game.position(moves)")
+    return value
+
+
+def require_move_left(value: Any) -> State:
+    """Return `value`, provided it is a state in which somebody is to move."""
+    if require_state(value).is_over:
+        raise InputError("the game is over, so there is no move to find: give an earlier state")
+    return value

@@ -1,0 +1,1 @@
+"""Running work on threads or workers, and stopping it."""

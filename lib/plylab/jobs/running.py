@@ -1,0 +1,137 @@
+"""Running many independent jobs on threads, or on any `concurrent.futures` executor."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from pickle import PicklingError
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import cloudpickle
+from tqdm.auto import tqdm
+
+from plylab.errors import InputError
+from plylab.jit import sources
+from plylab.jobs.interrupts import settle_for_part, stop_if_interrupted
+from plylab.jobs.threads import GRACE, Crew, DaemonPool
+
+R = TypeVar("R")
+Task = Callable[[Sequence[Any]], Iterable[R]]  # a batch of items -> their results, in order
+
+
+class Finished(NamedTuple, Generic[R]):
+    results: list[R]  # in the order of the items; after Interrupt, some are missing
+    interrupted: bool
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def progress_bar(total: int, unit: str, shown: bool = True, initial: int = 0) -> Any:
+    """A bar that appears if the work takes a while, and goes when it is done."""
+    return tqdm(
+        total=total,
+        initial=initial,
+        unit=unit,
+        delay=1,
+        leave=False,
+        disable=None if shown else True,
+    )
+
+
+def _pack(task: Task[Any]) -> bytes:
+    """The task with the user's code as it is here, which a worker's copy of a file may not be.
+
+    cloudpickle, unlike pickle, can send the games and functions that a notebook defines.
+    """
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if sources.is_users_module(module) and module.__name__ == name and name not in registered
+    ]
+    parcel = dict(sources.digests), task
+    try:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        return cloudpickle.dumps(parcel)
+    except (TypeError, PicklingError) as error:
+        cause = error
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+    packed = cloudpickle.dumps(parcel)
+    warnings.warn(
+        f"Your modules cannot be sent to the workers ({cause}), so they import their own copies: "
+        "restart them after an edit",
+        stacklevel=2,
+    )
+    return packed
+
+
+def _on_worker(packed: bytes, batch: Sequence[Any]) -> list[Any]:
+    digests, task = cloudpickle.loads(packed)
+    sources.digests.update(digests)
+    return list(task(batch))
+
+
+def run(
+    task: Task[R],
+    items: Sequence[Any],
+    executor: Executor | None,
+    *,
+    batch: int | None = None,
+    unit: str | None = None,
+) -> Finished[R]:
+    """Run `task` over `items`, by default on a thread for each core, with a bar counting `unit`.
+
+    Give `batch` where results depend on which items go together. Interrupt stops the threads and
+    keeps what is finished, or inside `pl.stored` is passed on.
+    """
+    if not isinstance(executor, Executor | None):
+        raise InputError(
+            f"executor={executor!r} will not do: give a concurrent.futures executor, such as "
+            "Dask's client.get_executor(pure=False)"
+        )
+    stop_if_interrupted()
+    pool, crew, interrupted = executor or DaemonPool(cores()), Crew(), False
+    threads = isinstance(pool, ThreadPoolExecutor | DaemonPool)
+    size = batch or 1 + len(items) // (128 if threads else 64)
+    pickled = None if threads else _pack(task)
+    futures: list[Future[list[R]]] = []
+    try:
+        with progress_bar(len(items), unit or "", shown=unit is not None) as bar:
+            for start in range(0, len(items), size):
+                part = items[start : start + size]
+                job = (_on_worker, pickled, part) if pickled else (crew.work, task, part)
+                futures.append(pool.submit(*job))  # type: ignore[arg-type]
+            pending = set(futures)
+            while pending:
+                done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
+                bar.update(sum(len(future.result()) for future in done))
+    except KeyboardInterrupt:
+        settle_for_part()
+        interrupted = True
+    finally:
+        crew.stop()
+        running = [future for future in futures if not future.cancel()]
+        wait(running, timeout=GRACE if threads else 0)
+        if executor is None:
+            pool.shutdown(wait=False)
+    if executor is None and not interrupted:
+        pool.shutdown()
+    finished = [future for future in running if future.done() and not future.exception()]
+    return Finished([result for future in finished for result in future.result()], interrupted)
+
+
+def run_all(
+    task: Task[R], items: Sequence[Any], executor: Executor | None, **options: Any
+) -> list[R]:
+    """`run`, for work that is of no use unless whole: Interrupt is passed on."""
+    results, interrupted = run(task, items, executor, **options)
+    if interrupted:
+        raise KeyboardInterrupt
+    return results

@@ -1,0 +1,1 @@
+"""Torch modules, their use in a search, and their checkpoints."""

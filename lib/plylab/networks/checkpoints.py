@@ -1,0 +1,164 @@
+"""The folder of a training run.
+
+`run.json` holds the game, the configuration, the log, and the SHA-256 of every other file. Those
+are safetensors, named by iteration. A checkpoint writes its files first and `run.json` last, so a
+run that is killed at any moment stands at its last whole iteration.
+"""
+
+import hashlib
+import json
+import warnings
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor, nn
+
+from plylab.errors import InputError, StoredFileError
+from plylab.files import write_whole
+from plylab.jit.fingerprint import fingerprint
+from plylab.networks import inference, modules
+
+FORMAT = 2
+BY_NAME = ""  # in place of a fingerprint: format 1 knew a game and a module by their names alone
+MANIFEST = "run.json"
+Tensors = dict[str, Tensor]
+
+
+@dataclass
+class Manifest:
+    """The content of `run.json`."""
+
+    method: str  # "AlphaZero" or "DQN"
+    game: str
+    sizes: dict[str, Any]
+    config: dict[str, Any]
+    seed: int
+    own_network: str | None  # the name of the user's module, if it is not a built-in one
+    provenance: dict[str, Any]
+    best: int = 0  # the iteration whose weights play
+    log: list[dict[str, float]] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    rules: str = BY_NAME  # the fingerprint of the game
+    module: str | None = BY_NAME  # and of the user's class or function that makes the network
+    loose: bool = False  # whether it began in format 1
+
+    @property
+    def partial(self) -> bool:
+        return len(self.log) < self.config["iterations"]
+
+
+def file_name(kind: str, iteration: int) -> str:
+    """The file of this kind that an iteration leaves."""
+    return f"{kind}-{iteration:04}.safetensors"
+
+
+def _seal(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _damaged(path: Path, cause: object) -> StoredFileError:
+    return StoredFileError(f"{path} is damaged ({cause}): restore it, or train into a new folder")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest of the run in `folder`, in any format, checked against its seal."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise StoredFileError(f"{folder} holds no {MANIFEST}: give a folder that pl.train wrote")
+    try:
+        content = json.loads(path.read_bytes())
+        version, run, seal = content["format"], content.get("run"), content.get("sha256")
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path, repr(error)) from None
+    if version not in (1, FORMAT):
+        raise StoredFileError(f"{path} has format {version!r}, not {FORMAT}: upgrade plylab")
+    if seal != _seal(run):
+        raise _damaged(path, "its checksum differs")
+    return Manifest(**{"loose": True} | run)
+
+
+def read_bytes(folder: Path, manifest: Manifest, name: str) -> bytes:
+    path = folder / name
+    if not path.is_file():
+        raise _damaged(path, "it is missing")
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != manifest.files[name]:
+        raise _damaged(path, "its checksum differs")
+    return content
+
+
+def verify(folder: Path, manifest: Manifest) -> None:
+    """Raise if any file of the run is damaged."""
+    for name in manifest.files:
+        read_bytes(folder, manifest, name)
+
+
+def read_tensors(folder: Path, manifest: Manifest, name: str) -> Tensors:
+    """One file of a run, checked against the manifest."""
+    return safetensors.torch.load(read_bytes(folder, manifest, name))
+
+
+def commit(folder: Path, manifest: Manifest, add: dict[str, Tensors], drop: list[str]) -> None:
+    """Add and drop files, and record the manifest, all or nothing."""
+    for name, tensors in add.items():
+        content = safetensors.torch.save(
+            {k: v.cpu().contiguous().clone() for k, v in tensors.items()}
+        )
+        write_whole(folder / name, content)
+        manifest.files[name] = hashlib.sha256(content).hexdigest()
+    for name in drop:
+        del manifest.files[name]
+    run = asdict(manifest)
+    text = json.dumps({"format": FORMAT, "sha256": _seal(run), "run": run})
+    write_whole(folder / MANIFEST, text.encode() + b"\n")
+    for name in drop:
+        (folder / name).unlink(missing_ok=True)
+
+
+def warn_if_partial(folder: Path, manifest: Manifest) -> None:
+    """Tell whoever takes a run's final network that it is not final."""
+    if manifest.partial:
+        warnings.warn(
+            f"Partial: the run in {folder} has done {len(manifest.log)} of its "
+            f"{manifest.config['iterations']} iterations, so this is not its final network. "
+            "The call that began the run resumes it.",
+            stacklevel=3,
+        )
+
+
+def _is_as_trained(manifest: Manifest, factory: modules.Factory | None) -> bool:
+    with suppress(InputError):
+        return not manifest.module or fingerprint(factory) == manifest.module
+    return False
+
+
+def read_network(
+    folder: Path,
+    manifest: Manifest,
+    factory: modules.Factory | None,
+    iteration: int | None = None,
+    device: inference.Device = None,
+) -> nn.Module:
+    """The network after an iteration; by default, the one that plays."""
+    if manifest.own_network and factory is None:
+        raise InputError(
+            f"{folder} was trained with your own module, {manifest.own_network}: give network="
+        )
+    name = file_name("weights", manifest.best if iteration is None else iteration)
+    if name not in manifest.files:
+        raise InputError(f"{folder} has no weights for iteration={iteration!r}: leave it out")
+    network = modules.build(modules.Sizes(**manifest.sizes), manifest.config, factory)
+    try:
+        network.load_state_dict(read_tensors(folder, manifest, name))
+    except RuntimeError as error:
+        raise InputError(f"{folder / name} does not fit this network: {error}") from None
+    if not _is_as_trained(manifest, factory):
+        warnings.warn(
+            f"network= is not the code of {manifest.own_network} that {folder} was trained with. "
+            "The weights fit, but unless it computes the same, this is not the trained agent.",
+            stacklevel=3,
+        )
+    return network.to(inference.device(device))

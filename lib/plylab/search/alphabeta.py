@@ -1,0 +1,107 @@
+"""Depth-limited alpha-beta for two players, with any judge of the positions at the horizon."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plylab.core.outcomes import DRAW, ONGOING
+from plylab.core.state import State
+from plylab.jit.bits import copy
+from plylab.jit.control import poll, poll_from_compiled
+from plylab.jit.decorators import Ints, kernel
+from plylab.jit.rng import derive
+from plylab.search.ordering import sort_moves
+
+DEEPEST = 400  # plies
+WIN = 1e300  # a judge's values are kept within a thousandth of this
+NODES, HORIZON = range(2)  # the fields of `Stack.tally`
+
+
+class Judge:
+    """Values positions for a search. This one knows nothing; an agent's own builds on it."""
+
+    def value(self, rules: Any, position: Ints, seat: int, chooser: int) -> float:
+        """What the position is worth to `seat`, who is to move in it."""
+        return 0.0
+
+    def stops(self, rules: Any, position: Ints, seat: int) -> bool:
+        """Whether the position is to be valued at once, though the search could go deeper."""
+        return False
+
+
+class Stack(NamedTuple):
+    """The memory of a search."""
+
+    positions: Ints  # a row for each ply
+    moves: Ints
+    killers: Ints  # for each ply, the move that last caused a cutoff there
+    tally: Ints
+    seat: int  # who is choosing
+    haste: float  # what a win loses for each ply that it takes
+    draw: float  # the value of a draw to who is choosing
+
+
+def new_stack(state: State, depth: int, haste: float, draw: float) -> Stack:
+    """The memory for searching `state` to `depth`."""
+    positions = np.empty((depth + 1, len(state.position)), np.int64)
+    positions[0] = state.position
+    moves = np.empty((depth + 1, len(state.game.moves)), np.int64)
+    killers, tally = np.full(depth + 1, -1), np.zeros(2, np.int64)
+    return Stack(positions, moves, killers, tally, state.player, haste, draw)
+
+
+@kernel
+def move_value(
+    rules: Any, judge: Any, stack: Stack, ply: int, move: int, depth: int, alpha: float, beta: float
+) -> float:
+    """The value of `move` to who makes it at `ply`, looking as far as ply `depth`.
+
+    It is exact between `alpha` and `beta`, and otherwise a bound.
+    """
+    stack.tally[NODES] += 1
+    if (stack.tally[NODES] & 1023) == 0:
+        poll_from_compiled()
+    seat, position, replies = stack.seat ^ (ply & 1), stack.positions[ply + 1], stack.moves[ply + 1]
+    copy(stack.positions[ply], position)
+    outcome = rules.play(position, seat, move)
+    if outcome == DRAW:
+        return stack.draw if seat == stack.seat else -stack.draw
+    if outcome != ONGOING:
+        return (WIN - stack.haste * ply) * (1 if outcome == seat else -1)
+    if ply + 1 == depth or judge.stops(rules, position, 1 - seat):
+        stack.tally[HORIZON] += 1
+        return -judge.value(rules, position, 1 - seat, stack.seat)
+    count = rules.legal_moves(position, 1 - seat, replies)
+    if ply + 2 < depth:
+        sort_moves(rules, position, 1 - seat, replies, count)
+    for index in range(count):
+        if replies[index] == stack.killers[ply]:
+            replies[0], replies[index] = replies[index], replies[0]
+    value = np.inf
+    for index in range(count):
+        reply, ceiling = replies[index], min(beta, value)
+        value = min(
+            value, -move_value(rules, judge, stack, ply + 1, reply, depth, -ceiling, -alpha)
+        )
+        if value <= alpha:
+            stack.killers[ply] = reply
+            break
+    return value
+
+
+def root_values(
+    state: State, judge: Any, stack: Stack, moves: list[int], depth: int, prune: bool
+) -> list[float]:
+    """The value of each move. With `prune`, only the first of the highest is exact."""
+    values, alpha, rules = [], -math.inf, state.rules
+    for move in moves:
+        poll()
+        values.append(move_value(rules, judge, stack, 0, move, depth, alpha, math.inf))
+        alpha = max(alpha, values[-1]) if prune else alpha
+    return values
+
+
+def shuffled_moves(state: State, seed: int) -> list[int]:
+    """The legal moves in random order, so that the first of equals is a random one."""
+    return sorted(state.legal(), key=lambda move: derive(seed, move))

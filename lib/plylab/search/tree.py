@@ -1,0 +1,60 @@
+"""What UCT and PUCT share: a tree in one flat array, and what its nodes prove.
+
+A node's children lie side by side. The two searches differ in a node's statistics, in the child
+that they follow, and in what they do at a leaf.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from plylab.core.outcomes import DRAW, ONGOING
+from plylab.jit.decorators import Array, inline
+
+ROOT = 0
+
+
+def record_type(*fields: Any) -> np.dtype[Any]:
+    """An array's type whose items have these fields as attributes, compiled or not."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+
+
+def node_type(*statistics: Any) -> np.dtype[Any]:
+    """A node with a search's own fields."""
+    return record_type(
+        *statistics,
+        ("visits", np.int32),
+        ("first", np.int32),  # where its children start
+        ("children", np.int16),  # 0 until it is expanded
+        ("move", np.int16),
+        ("proof", np.int8),  # the outcome under best play, or ONGOING while that is unknown
+        ("seat", np.int8),  # who moved into it
+    )
+
+
+@inline
+def children_of(node: Any) -> range:
+    """The slots of an expanded node's children."""
+    return range(node.first, node.first + node.children)
+
+
+@inline
+def proof_of(nodes: Array, parent: int) -> int:
+    """What a node's children prove. A choice between two rivals' wins proves nothing."""
+    proof, unknown, drawn, agreed = nodes[nodes[parent].first].proof, False, False, True
+    for slot in children_of(nodes[parent]):
+        child = nodes[slot]
+        if child.proof == child.seat:
+            return child.proof
+        unknown |= child.proof == ONGOING
+        drawn |= child.proof == DRAW
+        agreed &= child.proof == proof
+    if unknown:
+        return ONGOING
+    return DRAW if drawn else proof if agreed else ONGOING
+
+
+def wins_and_losses(nodes: Array, seat: Any) -> tuple[Array, Array]:
+    """Which of these moves of `seat` are proven to win, and which to lose."""
+    proof = nodes["proof"]
+    return proof == seat, (proof >= 0) & (proof != seat)

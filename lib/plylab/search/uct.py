@@ -1,0 +1,273 @@
+"""UCT, for any game and two or three players.
+
+The tree is flat arrays in which a node's children lie side by side, in random order. A node's
+statistics belong to the seat that moved into it, and a result pays every seat its own reward, so
+nothing flips signs. Selection reads only `value` and `doubt`, two columns that it scans eight
+children at a time.
+"""
+
+from functools import lru_cache
+from threading import get_ident
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward
+from plylab.core.rollouts import NOBODY, next_seat
+from plylab.errors import RulesError
+from plylab.jit.bits import copy
+from plylab.jit.decorators import Array, Ints, inline, kernel
+from plylab.jit.rng import shuffle
+from plylab.jit.vectors import LANES, argmax_bound, prefetch
+from plylab.search.tree import ROOT, children_of, node_type, proof_of, record_type
+
+NODE = node_type(("wins", np.float64))  # the sum of rewards
+# For RAVE: the results of all simulations in which the same seat made the move at any later time.
+AMAF = record_type(("wins", np.float32), ("visits", np.float32))
+SLOTS, NODES, LEAF, OUTCOME, SIMULATIONS = range(5)  # the fields of `Tree.tally`
+RNG, PATH = 5, 6  # where these start in the words of a tree, after the tally
+POSITION = PATH + LONGEST_GAME + 1
+MOST_SLOTS = 1 << 24  # 32 bytes each, 40 with RAVE, and only those in use take memory
+
+UNTRIED = 1.5  # a value above any mean reward, so that every child is tried once
+LOST = -1.0
+RAVE_BIAS = 0.001  # the smaller, the longer a move's own results take to outweigh its AMAF results
+SQRT_LOG = np.sqrt(np.log(np.arange(1 << 16).clip(1))).astype(np.float32)
+
+
+Memory = tuple[Array, Array, Ints]
+
+
+class Tree(NamedTuple):
+    """The memory of a search, by name."""
+
+    nodes: Array
+    value: Array  # the mean reward of each node
+    doubt: Array  # 1 / √visits
+    tally: Ints
+    path: Ints  # the nodes of the current simulation, from the root
+    position: Ints
+    moves: Ints
+    rng: Ints
+
+
+def new_tree(moves: int, position_size: int, simulations: int, seed: int) -> Memory:
+    """The memory for a search. Three arrays are quicker to make and to pass than a `Tree`."""
+    slots = min((simulations + 1) * moves + 1, MOST_SLOTS)
+    words = np.zeros(POSITION + position_size + moves, np.int64)
+    words[RNG] = seed
+    return np.empty(slots, NODE), np.empty((2, slots + LANES), np.float32), words
+
+
+@lru_cache(maxsize=64)
+def _kept_tree(thread: int, moves: int, position_size: int, simulations: int) -> Memory:
+    return new_tree(moves, position_size, simulations, 0)
+
+
+def used_tree(moves: int, position_size: int, simulations: int, seed: int) -> Memory:
+    """As `new_tree`, but quicker: the memory of this thread's last such search, which it ends."""
+    memory = _kept_tree(get_ident(), moves, position_size, simulations)
+    words = memory[2]
+    words[SLOTS], words[RNG] = 0, seed
+    return memory
+
+
+@inline
+def view(nodes: Array, bounds: Array, words: Ints, position_size: int) -> Tree:
+    """The memory from `new_tree`, by name."""
+    moves = POSITION + position_size
+    return Tree(
+        nodes,
+        value=bounds[0],
+        doubt=bounds[1],
+        tally=words[:RNG],
+        path=words[PATH:POSITION],
+        position=words[POSITION:moves],
+        moves=words[moves:],
+        rng=words[RNG:PATH],
+    )
+
+
+def bonus(visits: Any, parent_visits: Any, exploration: float) -> Any:
+    """UCB1's reward for doubt, c·√(ln N / n). A search follows the highest mean reward + bonus."""
+    return exploration * np.sqrt(np.log(parent_visits) / visits)
+
+
+@inline
+def select(tree: Tree, parent: int, exploration: float) -> int:
+    """The child with the highest value + `bonus`, found the fast way.
+
+    √ln N comes from a table and 1/√n is kept as `doubt`. The sums are scaled to whole numbers
+    below 2^21, of which `argmax_bound` compares eight at a time.
+    """
+    node = tree.nodes[parent]
+    in_table = node.visits < len(SQRT_LOG)
+    spread = SQRT_LOG[node.visits & 0xFFFF] if in_table else np.log(node.visits) ** 0.5
+    scale = np.float32((1 << 21) / (2 + 5 * exploration))  # √ln N stays below 5
+    weight = np.float32(exploration * scale) * np.float32(spread)
+    first: Any = np.int64(node.first)
+    for child in (0, 2, 4, 6):  # one of them is likely to be read next
+        prefetch(tree.nodes, first + child)
+    return first + argmax_bound(
+        tree.value, tree.doubt, first, np.int64(node.children), scale, weight
+    )
+
+
+@inline
+def _expand(rules: Any, tree: Tree, parent: int, seat: int, amaf: Any) -> None:
+    """Give `parent` a child for each legal move."""
+    count = rules.legal_moves(tree.position, seat, tree.moves)
+    shuffle(tree.rng, tree.moves, 0, count)
+    first = tree.tally[SLOTS]
+    tree.tally[SLOTS] += count
+    tree.nodes[parent].first, tree.nodes[parent].children = first, count
+    for slot in range(first, first + count):
+        child = tree.nodes[slot]
+        child.wins, child.visits, child.children = 0.0, 0, 0
+        child.move, child.proof, child.seat = tree.moves[slot - first], ONGOING, seat
+        tree.value[slot], tree.doubt[slot] = UNTRIED, 1.0
+        if amaf is not None:
+            amaf[slot].wins, amaf[slot].visits = 1.0, 1.0  # hopeful, so that all moves get a look
+            tree.value[slot] = 1.0
+
+
+@inline
+def _back_up(tree: Tree, leaf: int, outcome: int, players: int) -> None:
+    for depth in range(leaf + 1):
+        slot = np.uint32(tree.path[depth])
+        node = tree.nodes[slot]
+        node.visits += 1
+        node.wins += reward(outcome, node.seat, players)
+        share = np.float32(1) / np.float32(node.visits)
+        tree.value[slot], tree.doubt[slot] = np.float32(node.wins) * share, np.sqrt(share)
+
+
+@inline
+def _back_up_amaf(
+    tree: Tree, leaf: int, outcome: int, players: int, amaf: Array, played: Ints
+) -> None:
+    """Credit each sibling whose move was made later on, and blend that into its value."""
+    for depth in range(leaf, 0, -1):
+        parent, chosen = tree.nodes[tree.path[depth - 1]], tree.nodes[tree.path[depth]]
+        played[chosen.move] = chosen.seat
+        gain = reward(outcome, chosen.seat, players)
+        for slot in children_of(parent):
+            node, later = tree.nodes[slot], amaf[slot]
+            made = played[node.move] == chosen.seat
+            later.visits += made
+            later.wins += made * gain
+            worth = 1 / (1 + RAVE_BIAS * later.visits)  # of an AMAF result, beside a real one
+            if node.proof < 0:
+                blend = node.wins + worth * later.wins
+                tree.value[slot] = blend / (node.visits + worth * later.visits)
+
+
+@inline
+def _back_up_proof(tree: Tree, leaf: int) -> None:
+    for depth in range(leaf, 0, -1):
+        slot = tree.path[depth]
+        node = tree.nodes[slot]
+        if node.proof == ONGOING:
+            return
+        if node.proof != DRAW and node.proof != node.seat:
+            tree.value[slot], tree.doubt[slot] = LOST, 0.0
+        tree.nodes[tree.path[depth - 1]].proof = proof_of(tree.nodes, tree.path[depth - 1])
+
+
+@inline
+def _most_visited(tree: Tree) -> int:
+    """The move to play: a proven win, else the most visited move that is not proven to lose."""
+    best, best_rank = 0, -np.inf
+    for slot in children_of(tree.nodes[ROOT]):
+        node = tree.nodes[slot]
+        rank = node.visits + node.wins / (node.visits + 1)
+        if node.proof >= 0:
+            rank += 2.0**32 if node.proof == node.seat else -(2.0**32)
+        if rank > best_rank:
+            best, best_rank = node.move, rank
+    return best
+
+
+@inline
+def _descend(
+    rules: Any, tree: Tree, seat: int, settings: tuple[float, int], solve: Any, amaf: Any
+) -> tuple[int, int, int]:
+    """Select moves down to a leaf. Return its depth, the seat to move there and its outcome."""
+    exploration, max_nodes = settings
+    nodes, full = tree.nodes, tree.tally[NODES] >= max_nodes
+    # A leaf gets children of its own only after a visit for every few of its siblings. Those first
+    # visits could but sample its moves at random, which its rollouts do for less.
+    patience = 2 if amaf is None else 4
+    slot, depth, outcome, ripe = ROOT, 0, ONGOING, 0
+    while outcome == ONGOING:
+        if nodes[slot].children == 0:
+            if (
+                nodes[slot].visits < ripe
+                or full
+                or tree.tally[SLOTS] + len(tree.moves) > len(nodes)
+            ):
+                break
+            _expand(rules, tree, slot, seat, amaf)
+        ripe = 1 + (nodes[slot].children >> patience)
+        slot = select(tree, slot, exploration)
+        if full and nodes[slot].visits == 0:
+            break
+        if depth == LONGEST_GAME:
+            raise RulesError(ENDLESS)
+        depth += 1
+        tree.path[depth] = slot
+        outcome = rules.play(tree.position, seat, np.int64(nodes[slot].move))
+        seat = next_seat(seat, rules.players)
+        if solve is not None:
+            if outcome != ONGOING:
+                nodes[slot].proof = outcome
+            outcome = nodes[slot].proof
+    return depth, seat, outcome
+
+
+@kernel
+def simulate(
+    rules: Any,
+    playout: Any,
+    memory: Memory,
+    settings: tuple[float, int],
+    root: Ints,
+    root_seat: int,
+    count: int,
+    solve: Any,
+    amaf: Any,
+    played: Any,
+) -> tuple[int, bool]:
+    """Run `count` more simulations. Return the best move so far, and whether it is proven.
+
+    `settings` is (exploration, max_nodes). What is None is not compiled: `playout` for the game's
+    own rollout, `solve` without proofs, and `amaf` and `played` without RAVE.
+    """
+    tree = view(memory[0], memory[1], memory[2], len(root))
+    top, tally = tree.nodes[ROOT], tree.tally
+    if tally[SLOTS] == 0:
+        tally[SLOTS] = 1
+        top.wins, top.visits, top.children, top.proof, top.seat = 0.0, 0, 0, ONGOING, root_seat
+        tally[NODES], tally[SIMULATIONS] = 1, 0
+    for _ in range(count):
+        if top.proof != ONGOING:
+            break
+        copy(root, tree.position)
+        leaf, seat, outcome = _descend(rules, tree, root_seat, settings, solve, amaf)
+        tally[NODES] += tree.nodes[tree.path[leaf]].visits == 0
+        if played is not None:
+            for move in range(len(played)):
+                played[move] = NOBODY
+        if outcome == ONGOING:
+            if playout is None:
+                outcome = rules.rollout(tree.position, seat, tree.rng, tree.moves, played)
+            else:
+                outcome = playout.run(rules, tree.position, seat, tree.rng, tree.moves, played)
+        _back_up(tree, leaf, outcome, rules.players)
+        if amaf is not None:
+            _back_up_amaf(tree, leaf, outcome, rules.players, amaf, played)
+        if solve is not None:
+            _back_up_proof(tree, leaf)
+        tally[LEAF], tally[OUTCOME] = leaf, outcome
+        tally[SIMULATIONS] += 1
+    return _most_visited(tree), top.proof != ONGOING

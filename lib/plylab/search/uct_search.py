@@ -1,0 +1,189 @@
+"""One UCT search, from Python: its budget, spent in slices, and what it has found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import inf
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from plylab.core.agent import Reasons
+from plylab.core.engine import engine_of
+from plylab.core.outcomes import DRAW, ONGOING
+from plylab.core.state import State
+from plylab.errors import whole
+from plylab.jit.control import poll
+from plylab.search import uct
+from plylab.search.playouts import compiled_playout
+from plylab.search.tree import ROOT, children_of, wins_and_losses
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SLICE = 0.015  # seconds in compiled code between two looks at the clock and at Interrupt
+FIRST_SLICE = 256  # simulations; fewer where the rules or the playout may be slow
+MOST_SIMULATIONS = 2_000_000_000
+
+
+class Settings(NamedTuple):
+    """The options of `MCTS`, checked."""
+
+    simulations: int | None
+    seconds: float | None
+    exploration: float
+    max_nodes: int
+    playout: Any
+    solve: bool
+    rave: bool
+
+
+class Search:
+    """One tree, from `MCTS.search`. Running it in steps gives the same tree as running it once."""
+
+    def __init__(
+        self, settings: Settings, state: State, seed: int, room: int = 0, kept: bool = True
+    ) -> None:
+        """`room` is for so many simulations. Unless `kept`, the thread's next search ends it."""
+        game, room = state.game, room or settings.simulations or MOST_SIMULATIONS
+        self._settings, self._state, self._engine = settings, state, engine_of(game)
+        self.best = 0  # the index of the move to play, so far
+        # A user's code may be slow, or search in its turn.
+        self._is_ours = settings.playout is None and not self._engine.checked
+        make = uct.used_tree if self._is_ours and not kept and room <= FIRST_SLICE else uct.new_tree
+        self._tree = make(len(game.moves), len(state.position), room, seed)
+        self._amaf = self._played = self._playout = None
+        if settings.rave:
+            self._amaf = np.empty(len(self._tree[0]), uct.AMAF)
+            self._played = np.empty(len(game.moves), np.int8)
+        if settings.playout is not None:
+            self._playout = compiled_playout(settings.playout, game)
+
+    def run(self, simulations: int | None = None) -> Search:
+        """Run this many more simulations; by default, the agent's budget."""
+        if simulations is None:
+            budget = self._settings.simulations, self._settings.seconds
+        else:
+            budget = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
+        for _ in self.slices(*budget):
+            pass
+        return self
+
+    @property
+    def simulations(self) -> int:
+        """How many simulations have run."""
+        return int(self.arrays.tally[uct.SIMULATIONS])
+
+    @property
+    def nodes(self) -> int:
+        """How many positions the tree holds."""
+        return int(self.arrays.tally[uct.NODES])
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The moves by which the last simulation went down the tree."""
+        tree = self.arrays
+        return self._state.names(tree.nodes["move"][tree.path[1 : tree.tally[uct.LEAF] + 1]])
+
+    @property
+    def winner(self) -> int | None:
+        """The seat that won the last simulation; None for a draw."""
+        outcome = int(self.arrays.tally[uct.OUTCOME])
+        return outcome if outcome >= 0 and self.simulations else None
+
+    def tree(self, *, depth: int = 3) -> pd.DataFrame:
+        """A row for each visited node to `depth`, indexed by its line of moves, the root first."""
+        import pandas as pd
+
+        whole("depth", depth, 0)
+        nodes, rows = self.arrays.nodes, []
+        queue: list[tuple[int, tuple[str, ...]]] = [(ROOT, ())] if self.simulations else []
+        for slot, line in queue:
+            node = nodes[slot]
+            rows.append((" ".join(line), len(line), node["seat"], node["visits"], node["wins"]))
+            for child in self._children(slot) if len(line) < depth else ():
+                if nodes[child]["visits"]:
+                    queue.append((child, line + self._state.names([nodes[child]["move"]])))
+        columns = ["line", "depth", "seat", "visits", "wins"]
+        return pd.DataFrame(rows, columns=columns).set_index("line")
+
+    @property
+    def arrays(self) -> uct.Tree:
+        """The tree as the compiled search holds it."""
+        return uct.view(*self._tree, len(self._state.position))
+
+    def slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
+        """Spend a budget in slices that grow to about SLICE seconds. Their size changes nothing."""
+        left, size, end = simulations or MOST_SIMULATIONS, FIRST_SLICE if self._is_ours else 1, inf
+        if seconds is not None:
+            self._simulate(0)  # compile before the clock starts
+            size, end = 1, perf_counter() + seconds
+        while True:
+            poll()
+            count, began = size if size < left else left, perf_counter()
+            proven = self._simulate(count)
+            yield
+            left -= count
+            if proven or not left or (now := perf_counter()) >= end:
+                return
+            pace = count / max(now - began, 1e-6)
+            size = max(1, min(8 * count, int(pace * min(SLICE, 0.7 * (end - now)))))
+
+    def _simulate(self, count: int) -> bool:
+        """Run a slice, and tell whether the root is proven."""
+        settings, state = self._settings, self._state
+        self.best, proven = self._engine.call(
+            uct.simulate,
+            self._playout,
+            self._tree,
+            (settings.exploration, settings.max_nodes),
+            state.position,
+            state.player,
+            count,
+            True if settings.solve else None,
+            self._amaf,
+            self._played,
+            kind=(type(self._playout), settings.solve, settings.rave),
+        )
+        return proven
+
+    def _children(self, slot: int) -> range:
+        node = self.arrays.nodes[slot]
+        return children_of(node) if node.children else range(0)
+
+    def _line(self, slot: int) -> str:
+        """The expected line: this move, then the most visited reply to each."""
+        nodes, moves = self.arrays.nodes, []
+        while True:
+            moves.append(nodes["move"][slot])
+            children = self._children(slot)
+            visits = nodes["visits"][children.start : children.stop]
+            if not visits.any():
+                return " ".join(self._state.names(moves))
+            slot = children[visits.argmax()]
+
+    def reasons(self) -> Reasons:
+        """The columns of `analyze`, as the search stands."""
+        tree, slots = self.arrays, self._children(ROOT)
+        children, total = tree.nodes[slots], tree.nodes["visits"][ROOT]
+        visits = np.where(children["visits"] > 0, children["visits"], np.nan)
+        bonus = uct.bonus(visits, total, self._settings.exploration)
+        reasons = {
+            "move": children["move"],
+            "score": children["visits"] / total,
+            "visits": children["visits"].astype(np.int64),
+            "win_rate": children["wins"] / visits,
+            "exploration": bonus,
+            "ucb": tree.value[slots] + bonus,
+        }
+        if self._amaf is not None:
+            reasons["amaf"] = self._amaf["wins"][slots] / self._amaf["visits"][slots]
+        if self._settings.solve:
+            proof = children["proof"]
+            won, lost = wins_and_losses(children, self._state.player)
+            reasons["score"] = reasons["score"] + 2 * won - 2 * lost
+            reasons["proven"] = np.select(
+                [proof == ONGOING, proof == DRAW, won], ["", "draw", "win"], "loss"
+            )
+        return reasons | {"line": [self._line(slot) for slot in slots]}

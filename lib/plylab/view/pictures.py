@@ -1,0 +1,16 @@
+"""The pictures that a state asks for: this is all that `core` knows of `view`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from plylab.core.state import State
+from plylab.view.svg import still, svg
+
+__all__ = ["plot", "still", "svg"]
+
+
+def plot(state: State, ax: Any, scores: Mapping[str, float] | None) -> Any:
+    """Draw on a matplotlib axis. Only this picture loads matplotlib."""
+    from plylab.view import plot
+
+    return plot.plot(state, ax, scores)
