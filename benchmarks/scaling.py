@@ -42,7 +42,9 @@ def _compiled_seconds(game, moves: list[str]) -> float:
     """The time of 100 simulations in each position of these games, less that of an empty call."""
     total = 0.0
     for state in (state for text in moves for state in game.position(text).line()[:-1]):
-        tree = uct.new_tree(len(game.moves), len(state.position), 100, 0)
+        tree = uct.new_tree(
+            len(game.moves), len(state.position), uct.most_slots(len(game.moves), 100), 0
+        )
         common = (state.rules, None, tree, (1.414, 1000), state.position, state.player)
         uct.simulate(*common, 0, None, None, None)
         began = time.perf_counter()

@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import _thread
+import re
 import threading
 import time
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ def random_line(game, seed):
     """Every state of a random game, from the start to the end."""
     rng, states = np.random.default_rng(seed), [game.start()]
     while not states[-1].is_over:
-        moves = states[-1].legal_moves
+        moves = states[-1].legal_moves  # chance's too, as if all were equally likely
         states.append(states[-1].play(moves[rng.integers(len(moves))]))
     return states
 
@@ -93,3 +94,10 @@ class TicTacToe:
     def symmetries(self):
         return pl.grid_symmetries(self.shape)
 """
+
+
+@cache
+def gallery(name):
+    """The class of a game in notebooks/games, as a notebook imports it."""
+    stem = re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+    return cell((ROOT / "notebooks" / "games" / f"{stem}.py").read_text())[name]

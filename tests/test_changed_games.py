@@ -264,8 +264,8 @@ def test_counts_are_shown_and_never_taken_for_pieces(tmp_path):
     assert ">10<" in game.position("22222")._repr_svg_()
     assert game.position("22222").plot().patches
     config = pl.AlphaZeroConfig(iterations=1, games=2, width=8, simulations=4, test_games=0)
-    with pytest.raises(pl.RulesError, match="give the game its own `features`"):
-        pl.train(game, config, folder=tmp_path)
+    agent = pl.train(game, config, folder=tmp_path).agent()
+    assert agent.features(game.position("22221")).tolist() == [[9], [0], [1]]
     with pytest.warns(UserWarning, match="from -128 to 127"):
         assert edit(RACE)(200).start().legal_moves
 

@@ -29,6 +29,7 @@ from plylab.core.agent import Agent as Agent
 from plylab.core.check import check_game as check_game
 from plylab.core.game import game as game
 from plylab.core.geometry import grid_symmetries as grid_symmetries
+from plylab.core.outcomes import CHANCE as CHANCE
 from plylab.core.outcomes import DRAW as DRAW
 from plylab.core.outcomes import EMPTY as EMPTY
 from plylab.core.outcomes import ONGOING as ONGOING

@@ -11,6 +11,7 @@ from plylab.errors import number, whole
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.search import puct
+from plylab.search.tree import FEW_MOVES
 
 MOST_SLOTS = 1 << 24  # nodes in all the trees of one batch
 
@@ -32,7 +33,7 @@ class AlphaZero(NetworkAgent):
     def value(self, state: State) -> tuple[float, ...]:
         """The reward that the network expects for each seat, before any search."""
         _, rewards = inference.evaluate(self.network, self.features(state)[None])
-        return tuple(np.roll(rewards[0], state.player).tolist())
+        return tuple(np.roll(rewards[0], state.player).tolist()[: state.game.players])
 
     def _search(self, states: list[State]) -> puct.Findings:
         bits = min(16, (len(states) * self.simulations).bit_length())
@@ -42,7 +43,7 @@ class AlphaZero(NetworkAgent):
             return puct.search(states, evaluate, self.simulations, float(self.c_puct), cache)
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
-        size = max(1, MOST_SLOTS // (self.simulations * len(states[0].game.moves)))
+        size = max(1, MOST_SLOTS // (self.simulations * min(len(states[0].game.moves), FEW_MOVES)))
         parts = (states[start : start + size] for start in range(0, len(states), size))
         return [move for part in parts for move in self._search(part).policy.argmax(1).tolist()]
 

@@ -10,6 +10,7 @@ from plylab.agents.mcts import MCTS
 from plylab.core.game import Game, require_unchanged
 from plylab.core.outcomes import EMPTY
 from plylab.core.rollouts import note
+from plylab.core.variants import PLAY
 from plylab.errors import InputError, number
 from plylab.games.y import Y
 from plylab.jit.decorators import Array, Ints
@@ -43,7 +44,7 @@ class BiasedFill(Playout):
     def check(self, game: Game) -> None:
         if not isinstance(game, Y):
             raise InputError(f"BiasedFill fills Y boards only, not {game!r}: leave playout= out")
-        require_unchanged(game, "BiasedFill", "legal_moves", "play")
+        require_unchanged(game, "BiasedFill", *PLAY)
 
     def compiled(self, game: Game) -> Any:
         return _tier_fill(self, game)

@@ -66,7 +66,7 @@ class KaggleNegamax(FrozenAgent):
 
     def check(self, game: Game) -> None:
         super().check(game)
-        require_unchanged(game, "Kaggle's negamax", "legal_moves")
+        require_unchanged(game, "Kaggle's negamax", "legal_moves", "next_seat")
 
     def reasons(self, state: State, seed: int) -> Reasons:
         judge, moves = _judge(state.game, threading.get_ident()), state.legal()

@@ -38,7 +38,7 @@ class MCTS(FrozenAgent):
     rave: bool = False
 
     if TYPE_CHECKING:
-        _settings: Settings = field(init=False)
+        settings: Settings = field(init=False)
 
     def _validate(self) -> None:
         if self.simulations is not None and self.seconds is not None:
@@ -66,7 +66,7 @@ class MCTS(FrozenAgent):
             one_of("solve", self.solve, (False, True)),
             one_of("rave", self.rave, (False, True)),
         )
-        self._set(_settings=settings)
+        self._set(settings=settings)
 
     def _default_budget(self) -> None:
         self._derive(simulations=10_000)
@@ -79,15 +79,15 @@ class MCTS(FrozenAgent):
     def search(self, state: State, *, seed: int | None = None) -> Search:
         """A search from `state` that has not begun, to be run and looked into step by step."""
         self.check(require_move_left(state).game)
-        return Search(self._settings, state, check_seed(seed), MOST_SIMULATIONS)
+        return Search(self.settings, state, check_seed(seed), MOST_SIMULATIONS)
 
     def pick(self, state: State, seed: int) -> int:
-        return Search(self._settings, state, seed, kept=False).run().best
+        return Search(self.settings, state, seed, kept=False).run().best
 
     def reasons(self, state: State, seed: int) -> Reasons:
-        return Search(self._settings, state, seed).run().reasons()
+        return Search(self.settings, state, seed).run().reasons()
 
     def think(self, state: State, seed: int) -> Thoughts:
-        search = Search(self._settings, state, seed)
+        search = Search(self.settings, state, seed)
         for _ in search.slices(self.simulations, self.seconds):
             yield search.best, search.reasons

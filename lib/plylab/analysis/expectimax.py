@@ -46,6 +46,10 @@ def expected_scores(
             wins = [seat == state.outcome for seat in range(game.players)]
             scores = [reward(state.outcome, seat, game.players) for seat in range(game.players)]
             return np.array([wins, scores, wins])
+        if chances := state.chances:
+            results = np.array([expectation(state.play(move)) for move in chances])
+            weights = np.array([[[p], [p], [p > 0]] for p in chances.values()])
+            return (weights * results).sum(0)
         agent = agents[state.player]
         if isinstance(agent, Scorer):
             branches = [expectation(state.after(move)) for move in agent.candidates(state)]
@@ -59,5 +63,8 @@ def expected_scores(
         return best
 
     index = pd.RangeIndex(game.players, name="seat")
-    table = pd.DataFrame(expectation(game.start()).T, index, ["wins", "score", "games"])
+    try:
+        table = pd.DataFrame(expectation(game.start()).T, index, ["wins", "score", "games"])
+    except RecursionError:
+        raise InputError("play goes on too long, or in circles, to follow: use pl.match") from None
     return table.astype({"games": int})

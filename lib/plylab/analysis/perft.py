@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from plylab.core.outcomes import LONGEST_GAME, ONGOING
-from plylab.core.rollouts import next_seat
 from plylab.core.state import State, require_state
 from plylab.errors import whole
 from plylab.jit.bits import copy
@@ -25,7 +24,7 @@ def _count(rules: Any, positions: Ints, moves: Ints, seat: int, depth: int, visi
     for index in range(count):
         copy(positions[depth], positions[depth - 1])
         if rules.play(positions[depth - 1], seat, moves[depth, index]) == ONGOING:
-            following = next_seat(seat, rules.players)
+            following = rules.next_seat(positions[depth - 1], seat)
             total += _count(rules, positions, moves, following, depth - 1, visits)
     return total
 

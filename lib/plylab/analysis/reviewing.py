@@ -2,17 +2,21 @@
 
 import time
 from contextlib import suppress
+from functools import cache, partial
+from typing import Any
 
 import pandas as pd
 
 from plylab.agents.mcts import MCTS
 from plylab.analysis.solving import LARGE_TABLE
 from plylab.core.agent import check_seed
-from plylab.core.outcomes import reward
+from plylab.core.engine import engine_of
+from plylab.core.outcomes import CHANCE, DRAW, reward
 from plylab.core.state import State, require_state
 from plylab.errors import InputError, OutOfTimeError, number
 from plylab.jit.control import deadline
 from plylab.search.solver import Solver
+from plylab.search.uct_search import Search
 
 BLUNDER = 0.4  # the fall in an estimated value that counts as a blunder
 Verdict = tuple[int, float, float]  # the best move, its value, and the value of the move played
@@ -34,62 +38,64 @@ def _exact(line: list[State], seconds: float) -> dict[int, Verdict]:
     return verdicts
 
 
-def _estimates(state: State, agent: MCTS, seed: int) -> tuple[int, list[float]]:
-    """The best move by a search, and each seat's value then, from -1 to 1."""
+def _best(state: State, agent: MCTS, seed: int) -> tuple[int, float]:
+    """The best move by a search, and the mover's reward then."""
+    reasons = agent.reasons(state, seed)
+    top, draw = reasons["score"].argmax(), reward(DRAW, 0, state.game.players)
+    proven = {"win": 1, "loss": 0, "draw": draw}
+    return int(reasons["move"][top]), proven.get(reasons["proven"][top], reasons["win_rate"][top])
+
+
+def _worth(state: State, seat: int, agent: MCTS, seed: int, best: Any) -> float:
+    """The reward that a search expects for `seat`, who has just moved."""
     players = state.game.players
     if state.is_over:
-        return -1, [2 * reward(state.outcome, seat, players) - 1 for seat in range(players)]
-    reasons = agent.reasons(state, seed)
-    top = reasons["score"].argmax()
-    best = int(reasons["move"][top])
-    own = {"win": 1, "loss": 0, "draw": 1 / players}.get(
-        reasons["proven"][top], reasons["win_rate"][top]
-    )
-    shares = [(1 - own) / (players - 1)] * players
-    if players == 3:  # the next seat's own search tells how the other two share the rest
-        following = (state.player + 1) % 3
-        after = state.after(best)
-        theirs = reward(after.outcome, following, 3)
-        if not after.is_over:
-            replies = agent.reasons(after, seed)
-            theirs = replies["win_rate"][replies["score"].argmax()]
-        shares = [max(0.0, 1 - own - theirs)] * 3
-        shares[following] = theirs
-    shares[state.player] = own
-    return best, [2 * share - 1 for share in shares]
+        return reward(state.outcome, seat, players)
+    if state.player == seat:
+        return best(state)[1]
+    if state.player != CHANCE and players == 2:
+        return 1 - best(state)[1]
+    if players == 3 and state.player == (seat + 1) % 3:  # what the next two seats leave over
+        move, theirs = best(state)
+        after, third = state.after(move), (seat + 2) % 3
+        if after.is_over or after.player == third:
+            table = None if after.is_over else agent.reasons(after, seed)
+            rest = reward(after.outcome, third, 3)
+            rest = rest if table is None else table["win_rate"][table["score"].argmax()]
+            return max(0.0, 1 - theirs - rest)
+    return Search(agent.settings._replace(solve=False), state, seed).worth(seat)
 
 
 def review(
     state: State, *, seconds: float = 30, simulations: int = 20_000, seed: int | None = 0
 ) -> pd.DataFrame:
-    """A row for each ply that led to `state`, with the mover's value `before` and `after` it.
+    """A row for each move that led to `state`, with the mover's value `before` and `after` it.
 
     Values run from -1, a loss, to 1, a win. They are `exact` as far back as the solver gets in
-    `seconds`; before that, and with three players, they are estimates from MCTS. A `blunder` lowers
-    an exact value, or an estimate by 0.4. The last that is not the winner's is `decisive`.
+    `seconds`. Before that, with chance, and with three players or more, they are estimates from
+    MCTS. A `blunder` lowers an exact value, or an estimate by 0.4. The last that is not the
+    winner's is `decisive`.
     """
     line, seed = require_state(state).line(), check_seed(seed)
-    if len(line) == 1:
+    if all(before.player == CHANCE for before in line[:-1]):
         raise InputError("this state has no history to review: build it with game.position(moves)")
     agent = MCTS(simulations=simulations, solve=True)
-    solvable = number("seconds", seconds, 0) > 0 and state.game.players == 2
-    exact = _exact(line, seconds) if solvable else {}
-    unsolved = len(line) - 1 - len(exact)
-    estimates = [_estimates(before, agent, seed) for before in line[: unsolved and unsolved + 1]]
-    rows = []
+    game, search = state.game, cache(partial(_best, agent=agent, seed=seed))
+    solvable = game.players <= 2 and not engine_of(game).verdict.chance
+    exact = _exact(line, seconds) if number("seconds", seconds, 0) > 0 and solvable else {}
+    rows = {}
     for ply, move in enumerate(state.played):
         seat = line[ply].player
+        if seat == CHANCE:
+            continue
         if ply in exact:
             best, before, after = exact[ply]
         else:
-            best, before, after = (
-                estimates[ply][0],
-                estimates[ply][1][seat],
-                estimates[ply + 1][1][seat],
-            )
+            best, own = search(line[ply])
+            before, after = 2 * own - 1, 2 * _worth(line[ply + 1], seat, agent, seed, search) - 1
         blunder = best != move and before - after >= BLUNDER
-        rows.append((seat, *state.names((move, best)), before, after, ply in exact, blunder))
+        rows[ply + 1] = seat, *state.names((move, best)), before, after, ply in exact, blunder
     columns = ["seat", "move", "best", "before", "after", "exact", "blunder"]
-    table = pd.DataFrame(rows, pd.RangeIndex(1, len(line), name="ply"), columns)
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="ply"), columns)
     costly = table.index[table.blunder & (table.seat != state.winner)]
     return table.assign(decisive=table.index.isin(costly[-1:]))

@@ -92,5 +92,5 @@ def interval(values: Any, *, groups: Any = None) -> pd.Series:
 
 def elo(score: Any, *, players: int = 2) -> Any:
     """The rating gap at which one scores `score` against equal rivals, kept within ±1200."""
-    odds = np.clip(score, 1e-9, 1) * (players - 1) / np.clip(1 - score, 1e-9, 1)
+    odds = np.clip(score, 1e-9, 1) * max(players - 1, 1) / np.clip(1 - score, 1e-9, 1)
     return np.clip(400 * np.log10(odds), -1200, 1200)

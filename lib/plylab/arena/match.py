@@ -98,7 +98,7 @@ class Match:
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
 
-        A forfeit is a loss. When one of three forfeits, the other two count a draw worth 1/2.
+        A forfeit is a loss. When one of three or more forfeits, the others share a draw.
         """
         rows = [
             self.sheet.tally(agent, range(self.game.players))
@@ -164,7 +164,7 @@ def prepare(
     game: Game, agents: Iterable[Agent], games: int, seed: Any, opening: int, start: State | None
 ) -> tuple[Referee, range]:
     """The referee of a match and the numbers of its games, rounded up to whole sets."""
-    start = game.start() if start is None else require_move_left(start)
+    start = game.start() if start is None else require_move_left(start, or_roll=True)
     if start.game != game:
         raise InputError(f"start= is a state of {start.game!r}: give one of {game!r}")
     opening = whole("opening", opening, 0, LONGEST_GAME)
@@ -184,10 +184,11 @@ def match(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Match:
-    """Play `games` games, rounded up to whole sets that hold each seating once.
+    """Play `games` games, rounded up to whole sets, in which each agent has each seat alike.
 
     agents: one for each seat, as a list or a dict by name. A function of (state, rng) will do.
-    opening: this many random plies begin the games, the same ones throughout a set.
+    opening: this many random plies begin the games, the same ones throughout a set. Its
+        games also get the same stream of rolls.
     start: the state to play from.
     executor: where to play; by default, on a thread for each core. It never changes the games.
 

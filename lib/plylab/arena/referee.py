@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from plylab.core.agent import Agent, draw_lots
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME, ONGOING
+from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, sides
 from plylab.core.state import State
 from plylab.errors import InputError, RulesError
 from plylab.jit.rng import derive
 
-OPENING, PLAY = range(2)  # labels that keep the two uses of a match's seed apart
+OPENING, PLAY, ROLLS = range(3)  # labels that keep the uses of a match's seed apart
 LOCKSTEP = 48  # games that advance together when an agent evaluates a network
 
 
@@ -28,21 +28,25 @@ class Result(NamedTuple):
     reason: str
     seconds: tuple[float, ...]  # spent by each seat
     turns: tuple[int, ...]  # moves chosen by each seat
+    rolls: int = 0  # of chance, within the opening
 
     def reward(self, seat: int) -> float:
         """A forfeiter scores 0 and the others share 1, as all do in a draw."""
         players = len(self.seating)
         if self.forfeiter is not None:
-            return (seat != self.forfeiter) / (players - 1)
-        return float(self.outcome == seat) if self.outcome >= 0 else 1 / players
+            return (seat != self.forfeiter) / max(players - 1, 1)
+        return float(self.outcome == seat) if self.outcome >= 0 else 1 / sides(players)
 
 
 def random_opening(start: State, plies: int, seed: int) -> State:
-    """The state after `plies` random moves that do not end the game."""
+    """The state after `plies` random moves, with the rolls before them, that do not end it."""
     for attempt in range(1000):
         state = start
         for ply in range(plies):
-            state = state.after(draw_lots(state.legal(), derive(seed, attempt, ply)))
+            while state.player == CHANCE:
+                state = state.rolled(derive(seed, attempt, ply, len(state.played)))
+            if not state.is_over:
+                state = state.after(draw_lots(state.legal(), derive(seed, attempt, ply)))
             if state.is_over:
                 break
         else:
@@ -64,8 +68,17 @@ class Referee:
 
     @cached_property
     def seatings(self) -> list[tuple[int, ...]]:
-        """The agent in each seat, for each game of a set."""
-        return list(itertools.permutations(range(len(self.agents))))
+        """The agent in each seat, for each game of a set: with up to three, every order.
+
+        With more it is Williams's design: in 4, 10 or 6 games, each agent has each seat, and sits
+        just before each other agent, equally often.
+        """
+        count = len(self.agents)
+        if count <= 3:
+            return list(itertools.permutations(range(count)))
+        zigzag = [(step + 1) // 2 * (1 if step % 2 else -1) for step in range(count)]
+        rows = [tuple((first + step) % count for step in zigzag) for first in range(count)]
+        return rows + [row[::-1] for row in rows] * (count % 2)
 
     @property
     def batch(self) -> int | None:
@@ -111,9 +124,14 @@ class Referee:
         seconds, turns = [0.0] * len(seating), [0] * len(seating)
         players = [self.agents[agent].for_game() for agent in seating]
         forfeiter, reason = None, ""
+        early_rolls = len(state.played) - len(self.start.played) - self.opening
+        rolls = (derive(self.seed, ROLLS, group, count) for count in itertools.count())
         for ply in range(LONGEST_GAME + 1):
             if state.outcome != ONGOING:
                 break
+            if state.player == CHANCE:
+                state = state.rolled(next(rolls))
+                continue
             seat, agent = state.player, players[state.player]
             if agent.batched and (answer := (yield seating[seat], state, seed + ply)):
                 move, spent = answer
@@ -134,5 +152,13 @@ class Referee:
             raise RulesError(ENDLESS)
         moves = state.played[len(self.start.played) :]
         return Result(
-            number, seating, moves, state.outcome, forfeiter, reason, tuple(seconds), tuple(turns)
+            number,
+            seating,
+            moves,
+            state.outcome,
+            forfeiter,
+            reason,
+            tuple(seconds),
+            tuple(turns),
+            early_rolls,
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from plylab.arena.intervals import interval, wilson
 from plylab.arena.referee import Referee, Result
+from plylab.core.engine import engine_of
 
 
 @dataclass
@@ -42,6 +43,11 @@ class Scoresheet:
             notices.append(f"{name} forfeited {count} of its games, the first by {first}")
         return notices
 
+    @cached_property
+    def shares_luck(self) -> bool:
+        """Whether the games of a set share an opening or their rolls, and so are one sample."""
+        return bool(self.referee.opening) or engine_of(self.referee.start.game).verdict.chance
+
     def set_of(self, result: Result) -> int:
         """The number of the set that a game belongs to."""
         return result.number // len(self.referee.seatings)
@@ -58,7 +64,7 @@ class Scoresheet:
 
     def opening_of(self, result: Result) -> tuple[int, ...]:
         """The random moves with which a game began."""
-        return result.moves[: self.referee.opening]
+        return result.moves[: self.referee.opening + result.rolls]
 
     @cached_property
     def openings(self) -> set[tuple[int, ...]]:
@@ -70,7 +76,8 @@ class Scoresheet:
         """Whether many games began as an earlier one did, and all of those also went on alike."""
         starts = {(result.seating, self.opening_of(result)) for result in self.counted}
         games = {(result.seating, result.moves) for result in self.counted}
-        return 0 < len(games) == len(starts) <= 0.75 * len(self.counted)
+        has_chance = engine_of(self.referee.start.game).verdict.chance
+        return not has_chance and 0 < len(games) == len(starts) <= 0.75 * len(self.counted)
 
     def tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
         """An agent's results in these seats, and its score with the interval."""
@@ -85,6 +92,6 @@ class Scoresheet:
                 samples = len(set(map(self.opening_of, results)))
                 figures["low"], figures["high"] = wilson(figures["score"], samples)
         elif results:
-            sets = list(map(self.set_of, results)) if self.referee.opening else None
+            sets = list(map(self.set_of, results)) if self.shares_luck else None
             figures = interval(rewards, groups=sets).to_dict()
         return row | figures

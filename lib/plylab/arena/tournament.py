@@ -19,7 +19,8 @@ from plylab.arena.referee import LOCKSTEP, Referee, Result
 from plylab.core.adapters import FunctionAgent
 from plylab.core.agent import Agent, check_seed
 from plylab.core.game import Game, require_game
-from plylab.core.state import State
+from plylab.core.outcomes import sides
+from plylab.core.state import State, settled
 from plylab.errors import InputError, one_of, whole
 from plylab.jit.decorators import Array
 from plylab.jit.rng import derive
@@ -29,21 +30,25 @@ from plylab.jobs import running
 def _duels(match: Match, places: dict[str, int]) -> csr_array:
     """`[sample, i * agents + j]`: how often agent i finished ahead of j, in each sample.
 
-    With three players, the winner is ahead of both others, who are not compared.
+    The winner is ahead of all the others, who are not compared. Who plays alone meets the puzzle,
+    which has the last place.
     """
     results, samples = match.sheet.counted, dict[Any, int]()
     if match.sheet.repeats:
         results = list({(result.seating, result.moves): result for result in results}.values())
-    rows, columns, rewards = [], [], []
+    rows, columns, rewards, size = [], [], [], len(places) + (match.game.players == 1)
     for result in results:
-        shared = match.sheet.set_of(result) if match.sheet.referee.opening else result.number
+        shared = match.sheet.set_of(result) if match.sheet.shares_luck else result.number
         key = match.sheet.opening_of(result) if match.sheet.repeats else shared
         seated = [places[match.sheet.names[agent]] for agent in result.seating]
+        scores = [result.reward(seat) for seat in range(len(seated))]
+        if len(seated) == 1:
+            seated, scores = [*seated, size - 1], [*scores, 1 - scores[0]]
         for seat, other in itertools.permutations(range(len(seated)), 2):
             rows.append(samples.setdefault(key, len(samples)))
-            columns.append(seated[seat] * len(places) + seated[other])
-            rewards.append(result.reward(seat))
-    return csr_array((rewards, (rows, columns)), (len(samples), len(places) ** 2), float)
+            columns.append(seated[seat] * size + seated[other])
+            rewards.append(scores[seat])
+    return csr_array((rewards, (rows, columns)), (len(samples), size**2), float)
 
 
 class Tournament:
@@ -88,7 +93,7 @@ class Tournament:
         return notices
 
     def _listed(self, agents: Array) -> str:
-        return ", ".join(self._names[agent] for agent in agents)
+        return ", ".join([*self._names, "the puzzle"][agent] for agent in agents)
 
     @property
     def _warnings(self) -> list[str]:
@@ -96,7 +101,7 @@ class Tournament:
         if self.partial:
             finished = sum(len(match.sheet.results) for match in self.matches.values())
             notices.append(f"Interrupted: {finished} of {self._planned} games finished.")
-        apart = np.delete(np.arange(len(self._names)), connected(self._wins, None))
+        apart = np.setdiff1d(np.arange(len(self._names)), connected(self._wins, None))
         if len(apart):
             notices.append(
                 f"No games link these to the rest, so none is rated: {self._listed(apart)}."
@@ -123,16 +128,18 @@ class Tournament:
     def ratings(self, *, anchor: str | None = None, resamples: int = 400) -> pd.DataFrame:
         """A row an agent, best first: `elo` with a 95% interval, and the `seconds` it takes a move.
 
-        The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. In the
-        interval, games that share an opening are one sample. It is computed without chance, so
+        The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. In a
+        game of one, 0 is a score of one half. In the interval,
+        games that share an opening are one sample. It is computed without chance, so
         `resamples` has no effect. An agent that no games link to the others has no rating.
         """
         one_of("anchor", anchor, [None, *self._names])
         whole("resamples", resamples, 20)
         if anchor not in self._ratings:
-            bounds = rate(
-                self._samples, self._players, None if anchor is None else self._places[anchor]
-            )
+            zero = None if anchor is None else self._places[anchor]
+            if self._players == 1 and anchor is None:
+                zero = len(self._names)  # the puzzle
+            bounds = rate(self._samples, sides(self._players), zero)[: len(self._names)]
             table = pd.DataFrame(bounds, self._effort.index, ["elo", "low", "high"])
             table = self._marked(table.join(self._effort))
             self._ratings[anchor] = table.sort_values("elo", ascending=False)
@@ -203,7 +210,7 @@ def tournament(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Tournament:
-    """Play a match of `games` for every pair of agents, or every trio in a game of three.
+    """Play a match of `games` for every pair of agents, or every table that they can fill.
 
     The options are those of `pl.match`. Interrupt returns the games that have finished, as a
     tournament that is `partial`.
@@ -225,7 +232,10 @@ def tournament(
     cold = [agent for agent in named.values() if not isinstance(agent, FunctionAgent)]
     results: list[list[Result]] = [[] for _ in tables]
     if not running.run(
-        partial(_warm_up, game.start(), seed), cold, None, batch=len(cold)
+        partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed),
+        cold,
+        None,
+        batch=len(cold),
     ).interrupted:
         unit = "set" if progress else None
         for index, played in running.run(

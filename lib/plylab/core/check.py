@@ -7,9 +7,8 @@ import numpy as np
 from plylab.core.editions import is_default
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME
-from plylab.core.probes import CHANCE, check_rollout, check_symmetries, fault, plain_game
-from plylab.core.state import holds_counts
+from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME
+from plylab.core.probes import UNSTEADY, check_rollout, check_symmetries, fault, plain_game
 from plylab.errors import whole
 
 
@@ -24,16 +23,20 @@ def check_game(game: Game, *, games: int = 30, seed: int = 0) -> str:
     rng, endings, lengths = np.random.default_rng(seed), Counter[int | None](), []
     for _ in range(whole("games", games, 1)):
         state, played = game.start(), list[int]()
-        for played, position, legal in plain_game(game, rng):
+        for played, position, seat, legal in plain_game(game, rng):
             state = state.after(played[-1]) if played else state
-            if (state.position != position).any() or state.legal() != legal:
-                raise fault(game, played, CHANCE)
+            own = engine_of(game).own_part(state.position)
+            if (own != position).any() or (state.legal(), state.player) != (legal, seat):
+                raise fault(game, played, UNSTEADY)
         while not state.is_over:
-            state = state.after(int(rng.choice(state.legal())))
+            if state.player == CHANCE:
+                state = state.rolled(int(rng.integers(1 << 62)))
+            else:
+                state = state.after(int(rng.choice(state.legal())))
             if len(state.played) > LONGEST_GAME:
                 raise fault(game, played, ENDLESS)
         check_symmetries(state.line())
-        if not is_default(type(game), "rollout"):
+        if not (is_default(type(game), "rollout") or game.max_plies):
             check_rollout(state.line(), rng.spawn(1)[0])
         endings[state.winner] += 1
         lengths.append(len(state.history))
@@ -42,5 +45,5 @@ def check_game(game: Game, *, games: int = 30, seed: int = 0) -> str:
         f"{game!r} passes: {games} random games of {min(lengths)} to {max(lengths)} plies; {wins}, "
         f"{endings[None]} drawn; symmetries checked: {len(engine_of(game).claimed)}"
         + "; its cells hold counts"
-        * holds_counts(game)
+        * engine_of(game).verdict.counts
     )

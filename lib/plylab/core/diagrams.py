@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plylab.core.engine import engine_of
 from plylab.core.outcomes import DRAW, EMPTY, ONGOING
-from plylab.core.state import SYMBOLS, State, holds_counts
+from plylab.core.state import SYMBOLS, State
 from plylab.errors import InputError
 from plylab.jit.decorators import Array
 
@@ -39,7 +40,7 @@ def _rows(diagram: str) -> list[str]:
 
 def read_cells(game: Game, board: Any) -> Array:
     """The flat cells of a diagram or an array."""
-    if holds_counts(game):
+    if engine_of(game).verdict.counts:
         raise InputError(f"the cells of {game!r} hold counts, not pieces: use game.position(moves)")
     if isinstance(board, str):
         rows, expected = _rows(board), _rows(game.blank_diagram())

@@ -4,18 +4,20 @@ A game is what its user wrote: its code, with all that the code refers to, and i
 plylab adds counts by name, so that an upgrade keeps every run and record.
 """
 
+import inspect
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from plylab.core.variants import members_used
 from plylab.jit.fingerprint import fingerprint
 
-COMPILED = ("legal_moves", "play", "cells", "rollout", "promise", "features")
+COMPILED = ("legal_moves", "play", "cells", "next_seat", "chance", "rollout", "promise", "features")
 PLAIN = (
     *("setup", "symmetries", "grid", "winning_cells", "why_illegal"),
     *("blank_diagram", "footnote", "state_with", "start", "position", "from_board"),
 )
-_DECIDING = (*COMPILED, "setup", "symmetries", "grid", "shape", "moves", "players")
+TURNS = ("first_seat", "max_plies")
+_DECIDING = (*COMPILED, "setup", "symmetries", "grid", "shape", "moves", "players", *TURNS)
 
 
 class Edition(NamedTuple):
@@ -67,3 +69,11 @@ def is_own(cls: type, name: str) -> bool:
 def is_default(cls: type, name: str) -> bool:
     """Whether a game has this method as every game has it."""
     return str(getattr(cls, name).__module__) == "plylab.core.game"
+
+
+def has_hook(cls: type, name: str) -> bool:
+    """Whether a game defines `next_seat` or `chance` for the searches, and not for its own use."""
+    method = getattr(cls, name)
+    if not inspect.isfunction(method) or is_default(cls, name):
+        return False
+    return method.__code__.co_argcount == 3 or name not in members_used(cls, COMPILED[:2])

@@ -9,12 +9,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from plylab.core import editions, guards
 from plylab.core.editions import Edition, Making
+from plylab.core.rollouts import InOrder
 from plylab.jit.decorators import Array, Ints, entry_point
 from plylab.jit.fingerprint import fingerprint
 from plylab.jit.records import methods_of, record
@@ -25,6 +26,19 @@ if TYPE_CHECKING:
 Symmetry = tuple[Array, Array]  # where each cell goes, and where each move goes
 
 
+class Verdict(NamedTuple):
+    """What the trial of a game has found. The defaults hold for the built-in games."""
+
+    options: Any = None  # under which its methods compile
+    symmetric: bool = True  # whether its symmetries hold
+    counts: bool = False  # whether its cells hold other numbers than EMPTY and the seats
+    chance: bool = False  # whether CHANCE takes turns in it
+
+
+Fit = Callable[[Any], Any]  # gives a game its rules, compiled under these options
+Trial = Callable[["Game", Fit], Verdict]
+
+
 @dataclass
 class _Compiled:
     """The rules as they were at the game's first use."""
@@ -33,14 +47,14 @@ class _Compiled:
     edition: Edition
     methods: list[Any]
     codes: list[Any]  # of the methods, which `%autoreload` replaces
-    symmetric: bool = True  # whether its symmetries passed their trial
+    verdict: Verdict = field(default_factory=Verdict)
     entry_points: dict[Any, Any] = field(default_factory=dict)
 
 
 class Engine:
-    """`engine_of(game)` gives it. `trial` tests a user's game, and tells if its symmetries hold."""
+    """`engine_of(game)` gives it. `trial` tests a user's game at its first use."""
 
-    def __init__(self, game: Game, making: Making, trial: Callable[[Game], bool]) -> None:
+    def __init__(self, game: Game, making: Making, trial: Trial) -> None:
         self.game, self.making, self._trial = game, making, trial
         self.is_built_in = type(game) is editions.built_in(type(game))
         self.checked: bool = type(game).__checked__
@@ -63,8 +77,13 @@ class Engine:
 
     @cached_property
     def setup(self) -> Ints:
-        """The first position."""
-        return np.array(self.game.setup(), np.int64).ravel()
+        """The first position. With `max_plies`, it has one more word, which counts the plies."""
+        own = np.array(self.game.setup(), np.int64).ravel()
+        return np.append(own, 0) if self.game.max_plies else own
+
+    def own_part(self, position: Ints) -> Ints:
+        """A position as the game's own methods know it."""
+        return position[:-1] if self.game.max_plies else position
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -82,12 +101,12 @@ class Engine:
     @property
     def symmetries(self) -> list[Symmetry]:
         """The symmetries to rely on, the identity first: no others, if one failed its trial."""
-        return self.claimed if self._current().symmetric else self.claimed[:1]
+        return self.claimed if self.verdict.symmetric else self.claimed[:1]
 
-    @cached_property
-    def notes(self) -> dict[str, Any]:
-        """What others have found out about these rules."""
-        return {}
+    @property
+    def verdict(self) -> Verdict:
+        """What its trial has found."""
+        return self._current().verdict
 
     @property
     def edition(self) -> Edition:
@@ -112,7 +131,7 @@ class Engine:
     def forget(self) -> None:
         """Work everything out anew when it is next needed."""
         self._compiled = None
-        for name in ("setup", "index", "claimed", "notes"):
+        for name in ("setup", "index", "claimed"):
             vars(self).pop(name, None)
 
     def _current(self) -> _Compiled:
@@ -123,19 +142,25 @@ class Engine:
         return compiled
 
     def _compile(self) -> _Compiled:
-        game, edition = self.game, self.edition
+        game, edition, defaults = self.game, self.edition, methods_of(InOrder)
         named = {n: f for n, f in methods_of(type(game)).items() if n not in editions.PLAIN}
-        rules = record(game, guards.guarded(named) if self.checked else named, checked=self.checked)
         methods = list(named.values())
-        compiled = _Compiled(rules, edition, methods, [method.__code__ for method in methods])
+        compiled = _Compiled(None, edition, methods, [method.__code__ for method in methods])
         if self.is_built_in:
-            return compiled
+            return replace(compiled, rules=record(game, named | defaults))
         # The trial plays a double, so that no other thread can use the rules before they pass.
         double = object.__new__(type(game))
         engine = Engine(double, replace(self.making), self._trial)
-        engine._compiled = compiled
         vars(double).update(vars(game), __engine__=engine)
-        return replace(compiled, symmetric=self._trial(double))
+
+        def fit(options: Any, counts: bool = False) -> Any:
+            rules = guards.guarded(game, record(game, named, options), defaults, counts)
+            engine._compiled = replace(compiled, rules=rules, entry_points={})
+            return rules
+
+        engine._compiled = compiled
+        verdict = self._trial(double, fit)
+        return replace(compiled, rules=fit(verdict.options, verdict.counts), verdict=verdict)
 
 
 def engine_of(game: Game) -> Engine:

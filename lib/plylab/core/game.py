@@ -16,15 +16,24 @@ import numpy as np
 from plylab.core import diagrams, editions, variants
 from plylab.core.editions import Making
 from plylab.core.engine import Engine, Symmetry
-from plylab.core.outcomes import EMPTY, ONGOING
-from plylab.core.rollouts import random_rollout
+from plylab.core.outcomes import (
+    CHANCE,
+    EMPTY,
+    ENDLESS,
+    LONGEST_GAME,
+    MOST_PLAYERS,
+    NO_CHANCE,
+    ONGOING,
+)
+from plylab.core.rollouts import in_turn, note
 from plylab.core.state import State
 from plylab.core.trial import trial
 from plylab.errors import InputError, RulesError
 from plylab.jit.decorators import Array, Ints
 from plylab.jit.fingerprint import is_cached
+from plylab.jit.rng import random_below
 
-MOST_MOVES = 1024
+MOST_MOVES = 16_384
 OUTDATED = (
     "{!r} keeps the rules that it had when first used, but a method, helper or constant has "
     "changed since: make a new game"
@@ -40,12 +49,13 @@ defined: dict[str, type] = {}  # the latest class of each name
 class Game:
     """The base that `@game` gives to a class.
 
-    A position is a flat array of 64-bit integers, by default the cells of the board. Seats take
-    turns in order, and a move is an index into `moves`. `docs/your-own-game.md` describes each
-    method.
+    A position is a flat array of 64-bit integers, by default the cells of the board. A move is an
+    index into `moves`. `docs/your-own-game.md` describes each method.
     """
 
     players: int = 2
+    first_seat: int = 0
+    max_plies: int | None = None
     shape: tuple[int, ...]
     moves: tuple[str, ...]
     planes: int
@@ -66,14 +76,32 @@ class Game:
 
     # Optional, compiled.
 
+    def next_seat(self, position: Ints, seat: int) -> int:
+        """Who moves after `seat` has played: any seat, or CHANCE. By default, the next in turn."""
+        return in_turn(seat, self.players)
+
+    def chance(self, position: Ints, move: int) -> float:
+        """The weight of an outcome, when it is CHANCE's turn. By default, all are equal."""
+        return 1.0
+
     def cells(self, position: Ints, out: Array) -> None:
         """Write the board into the flat array `out`."""
         for cell in range(len(out)):
             out[cell] = position[cell]
 
     def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
-        """The outcome of uniformly random play. `position` and `moves` may be overwritten."""
-        return random_rollout(self, position, seat, rng, moves, played)
+        """The outcome of uniformly random play. `position` and `moves` may be overwritten.
+
+        A user's game that has none gets the like of this, with checks and chance, from `guards`.
+        """
+        for _ in range(LONGEST_GAME):
+            move = moves[random_below(rng, self.legal_moves(position, seat, moves))]
+            note(played, move, seat)
+            outcome = self.play(position, seat, move)
+            if outcome != ONGOING:
+                return outcome
+            seat = self.next_seat(position, seat)
+        raise RulesError(ENDLESS)
 
     def promise(self, position: Ints, seat: int, move: int) -> int:
         """Alpha-beta tries moves of higher promise first."""
@@ -126,7 +154,7 @@ class Game:
 
     def start(self) -> State:
         """The state before the first move."""
-        return State(self, self.__engine__.setup, 0, ONGOING)
+        return State(self, self.__engine__.setup, self.first_seat, ONGOING)
 
     def position(self, moves: str | Iterable[Any]) -> State:
         """The state after `moves`: a list of names, or text with spaces, commas or line breaks."""
@@ -134,7 +162,10 @@ class Game:
 
     def from_board(self, board: Any) -> State:
         """The state with this board: an array, or a diagram as `str(state)` prints it."""
-        return self.state_with(diagrams.read_cells(self, board))
+        cells = diagrams.read_cells(self, board)
+        if (self.max_plies or self.first_seat) and not editions.is_own(type(self), "state_with"):
+            return diagrams.replay_to(self.start(), cells)
+        return self.state_with(cells)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -147,7 +178,9 @@ class Game:
 
     def __setattr__(self, name: str, value: Any) -> None:
         making = self.__engine__.making
-        if making.done and (name in making.made or name in ("shape", "moves", "players")):
+        if making.done and (
+            name in making.made or name in ("shape", "moves", "players", "first_seat")
+        ):
             raise InputError(
                 f"the {name} of {self!r} cannot be changed, since more was worked out from it: "
                 "make a new game"
@@ -215,8 +248,12 @@ def _complete(game: Game) -> None:
         raise RulesError(
             f"{kind}.moves must differ in more than case, and hold no space, comma or semicolon"
         )
-    if game.players not in (2, 3):
-        raise RulesError(f"{kind}.players is {game.players!r}: a game has 2 or 3")
+    if game.players not in range(1, MOST_PLAYERS + 1):
+        raise RulesError(f"{kind}.players is {game.players!r}: a game has 1 to {MOST_PLAYERS}")
+    if game.first_seat not in (CHANCE, *range(game.players)):
+        raise RulesError(f"{kind}.first_seat is {game.first_seat!r}: give a seat or pl.CHANCE")
+    if game.first_seat == CHANCE and not editions.has_hook(type(game), "next_seat"):
+        raise RulesError(f"{kind} needs a method next_seat, to say who moves after pl.CHANCE")
     attributes["planes"] = getattr(game, "planes", game.players + 1)
 
 
@@ -300,9 +337,11 @@ def require_unchanged(game: Game, who: str, *rules: str) -> None:
 
 
 def require_two_players(game: Game, who: str) -> None:
-    """Refuse a game of three, where no move can be called best."""
-    if game.players != 2:
+    """Refuse a game in which no move wins or loses for certain: one of three, or with chance."""
+    if game.players > 2:
         raise InputError(
             f"{who} is for two players, and {game!r} has {game.players}: two seats together can "
             "beat any third, so there is no best play. Use MCTS instead"
         )
+    if game.__engine__.verdict.chance:
+        raise InputError(f"{who} cannot play {game!r}: {NO_CHANCE}")

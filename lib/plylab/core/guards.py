@@ -1,65 +1,162 @@
-"""Checks wrapped around a user's rules, so that a fault raises an error and never crashes."""
+"""What stands between a search and a user's game.
 
+The searches get an outer record, whose methods call the game's own on its field `inner`. They turn
+a fault into an error where it would crash, and keep the count of plies, which the game never sees.
+"""
+
+from types import SimpleNamespace
 from typing import Any
 
-from plylab.core.outcomes import DRAW
+import numpy as np
+
+from plylab.core.editions import PLAIN, built_in, has_hook, is_default
+from plylab.core.outcomes import CHANCE, DRAW, ENDLESS, LONGEST_GAME, ONGOING
+from plylab.core.rollouts import note
 from plylab.errors import RulesError
-from plylab.jit.decorators import Ints
-from plylab.jit.sources import is_users
+from plylab.jit.decorators import Array, Ints
+from plylab.jit.records import fields_of, methods_of, record
+from plylab.jit.rng import random_below, random_share
+from plylab.jit.vectors import without_last
 
 NO_MOVE = (
     "legal_moves found no move in a game that is not over: `play` must return DRAW or the "
     "winner's seat when the next player is stuck"
 )
 BAD_MOVE = "legal_moves must write indices into `moves` to `out`, and return how many it wrote"
-FAILED = (
-    "legal_moves or play raised an error, most likely for an index out of bounds: "
-    "pl.check_game(game, games=1000) looks for the line"
-)
 BAD_OUTCOME = "play must return pl.ONGOING, pl.DRAW or the winner's seat"
 BAD_ENDING = "rollout must play to the end, and return pl.DRAW or the winner's seat"
+BAD_SEAT = "next_seat must return a seat or pl.CHANCE"
+BAD_CHANCE = "chance must return a finite weight of at least 0, and above 0 for some outcome"
 
 
-def _legal_moves(self: Any, position: Ints, seat: int, out: Ints) -> int:
-    count, failed = 0, False
-    try:
-        count = self.unguarded_legal_moves(position, seat, out)
-    except Exception:
-        failed = True  # Numba cannot raise from within a handler
-    if failed:
-        raise RulesError(FAILED)
-    if count == 0:
-        raise RulesError(NO_MOVE)
-    if not 0 < count <= len(out):
-        raise RulesError(BAD_MOVE)
-    for index in range(count):
-        if not 0 <= out[index] < len(out):
+class _Guards:
+    """The outer record's methods. `inner.tried_play` is `play`, but any error is a RulesError."""
+
+    inner: Any
+    players: int
+    counts: bool  # whether the cells hold counts
+
+    def counters(self) -> int:
+        """How many words at the end of a position are not the game's own."""
+        return 0
+
+    def is_last_ply(self, position: Ints) -> bool:
+        return False
+
+    def some_moves(self, position: Ints, seat: int, out: Ints) -> int:
+        count = self.inner.tried_legal_moves(without_last(position, self.counters()), seat, out)
+        if count == 0:
+            raise RulesError(NO_MOVE)
+        if not 0 < count <= len(out):
             raise RulesError(BAD_MOVE)
-    return int(count)
+        return int(count)
+
+    def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
+        count, is_wrong = self.some_moves(position, seat, out), False
+        for index in range(count):
+            is_wrong |= not 0 <= out[index] < len(out)
+        if is_wrong:
+            raise RulesError(BAD_MOVE)
+        return count
+
+    def play(self, position: Ints, seat: int, move: int) -> int:
+        outcome = self.inner.tried_play(without_last(position, self.counters()), seat, move)
+        if not DRAW <= outcome < self.players:
+            raise RulesError(BAD_OUTCOME)
+        return DRAW if self.is_last_ply(position) and outcome == ONGOING else int(outcome)
+
+    def next_seat(self, position: Ints, seat: int) -> int:
+        following = self.inner.tried_next_seat(without_last(position, self.counters()), seat)
+        if following != CHANCE and not 0 <= following < self.players:
+            raise RulesError(BAD_SEAT)
+        return int(following)
+
+    def is_chance(self, seat: int) -> bool:
+        return seat == CHANCE
+
+    def chance(self, position: Ints, move: int) -> float:
+        weight = self.inner.tried_chance(without_last(position, self.counters()), move)
+        if not 0 <= weight < np.inf:
+            raise RulesError(BAD_CHANCE)
+        return float(weight)
+
+    def outcome_at(self, position: Ints, out: Ints, share: float) -> int:
+        count, total = self.legal_moves(position, CHANCE, out), 0.0
+        for index in range(count):
+            total += self.chance(position, out[index])
+        if total == 0:
+            raise RulesError(BAD_CHANCE)
+        left, found = share * total, 0
+        for index in range(count):
+            weight = self.chance(position, out[index])
+            found = index if weight > 0 and left >= 0 else found
+            left -= weight
+        return found
+
+    def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
+        for _ in range(LONGEST_GAME):
+            if self.is_chance(seat):
+                move = moves[self.outcome_at(position, moves, random_share(rng))]
+            else:
+                move = moves[random_below(rng, self.some_moves(position, seat, moves))]
+                if not 0 <= move < len(moves):  # the others are not played, so need no look
+                    raise RulesError(BAD_MOVE)
+                note(played, move, seat)
+            outcome = self.play(position, seat, move)
+            if outcome != ONGOING:
+                return outcome
+            seat = self.next_seat(position, seat)
+        raise RulesError(ENDLESS)
+
+    def promise(self, position: Ints, seat: int, move: int) -> float:
+        return self.inner.tried_promise(without_last(position, self.counters()), seat, move)
+
+    def cells(self, position: Ints, out: Array) -> None:
+        self.inner.tried_cells(without_last(position, self.counters()), out)
+
+    def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
+        if self.counts:
+            for cell in range(len(cells)):
+                out[0, cell], out[self.players, cell] = cells[cell], seat
+        else:
+            self.inner.features(without_last(position, self.counters()), cells, seat, out)
 
 
-def _play(self: Any, position: Ints, seat: int, move: int) -> int:
-    outcome, failed = 0, False
-    try:
-        outcome = self.unguarded_play(position, seat, move)
-    except Exception:
-        failed = True
-    if failed:
-        raise RulesError(FAILED)
-    if not DRAW <= outcome < self.players:
-        raise RulesError(BAD_OUTCOME)
-    return int(outcome)
+class _Counting:
+    """With `max_plies`, a position's last word counts its plies."""
+
+    max_plies: int
+
+    def counters(self) -> int:
+        return 1
+
+    def is_last_ply(self, position: Ints) -> bool:
+        position[len(position) - 1] += 1
+        return position[len(position) - 1] >= self.max_plies
 
 
-def _rollout(self: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
-    outcome = self.unguarded_rollout(position, seat, rng, moves, played)
+def _own_rollout(self: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
+    outcome = self.inner.tried_rollout(position, seat, rng, moves, played)
     if outcome != DRAW and not 0 <= outcome < self.players:
         raise RulesError(BAD_ENDING)
     return int(outcome)
 
 
-def guarded(methods: dict[str, Any]) -> dict[str, Any]:
-    """A game's methods with the checks in their place, and themselves as `unguarded_…`."""
-    guards: dict[str, Any] = {"legal_moves": _legal_moves, "play": _play}
-    guards |= {"rollout": _rollout} if is_users(methods["rollout"]) else {}
-    return methods | guards | {f"unguarded_{name}": methods[name] for name in guards}
+def guarded(game: Any, inner: Any, defaults: dict[str, Any], counts: bool = False) -> Any:
+    """The outer record of a game. `defaults` are the methods for seats that move in order."""
+    methods: dict[str, Any] = methods_of(_Guards)
+    cls = type(game)
+    if not has_hook(cls, "next_seat"):
+        methods |= defaults
+    elif not has_hook(cls, "chance"):
+        methods["chance"] = defaults["chance"]
+    if game.max_plies:
+        methods |= methods_of(_Counting)
+    elif not is_default(cls, "rollout"):
+        methods["rollout"] = _own_rollout
+    fields = {"players": game.players, "max_plies": game.max_plies or 0}
+    fields |= {"inner": inner, "counts": counts and is_default(cls, "features")}
+    if parent := built_in(cls):  # agents made for that game ask more of it
+        extra = {n: f for n, f in methods_of(parent).items() if n not in (*methods, *PLAIN)}
+        methods, fields = methods | extra, fields_of(game, extra) | fields
+    return record(SimpleNamespace(**fields), methods)

@@ -15,7 +15,7 @@ from plylab.core.geometry import (
     neighbor_table,
     square_symmetries,
 )
-from plylab.core.outcomes import DRAW, EMPTY, ONGOING
+from plylab.core.outcomes import CHANCE, DRAW, EMPTY, ONGOING
 from plylab.core.rollouts import note
 from plylab.core.state import State
 from plylab.errors import InputError, whole
@@ -24,6 +24,7 @@ from plylab.jit.decorators import Array, Ints, inline
 from plylab.jit.rng import random_below, random_bits
 
 __all__ = [
+    "CHANCE",
     "DRAW",
     "EMPTY",
     "ONGOING",

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plylab.core import guards
+from plylab.core.editions import has_hook
 from plylab.core.engine import engine_of
-from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING
+from plylab.core.outcomes import CHANCE, DRAW, ENDLESS, LONGEST_GAME, ONGOING
 from plylab.core.state import State
 from plylab.errors import RulesError
 from plylab.jit.decorators import Ints, brief
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 1_000_000  # that one call of a method may run
 MOST_POSITIONS = 300  # looked at, near the end of a game, for the outcomes that a rollout may give
-CHANCE = (
+UNSTEADY = (
     "the rules give another result when played again: they must use no chance, keep all that "
     "changes in the position, and mean the same in Python and compiled"
 )
@@ -59,31 +60,71 @@ def call_plainly(game: Game, played: list[int], method: Callable[..., Any], *arg
         sys.settrace(tracer)
 
 
-def plain_game(game: Game, rng: np.random.Generator) -> Iterator[tuple[list[int], Ints, list[int]]]:
-    """Play at random in plain Python. Yield the moves so far, the position and its legal moves."""
+def _legal_moves(game: Game, played: list[int], position: Ints, seat: int) -> list[int]:
+    out = np.zeros(len(game.moves), np.int64)
+    count = call_plainly(game, played, game.legal_moves, position, seat, out)
+    if not isinstance(count, Integral) or not 0 <= int(count) <= len(out):
+        raise fault(game, played, f"{guards.BAD_MOVE}, not {count!r}")
+    legal = sorted(out[: int(count)].tolist())
+    if not legal:
+        raise fault(game, played, guards.NO_MOVE)
+    if len(set(legal)) < len(legal) or legal[0] < 0 or legal[-1] >= len(out):
+        raise fault(game, played, f"{guards.BAD_MOVE}; each once, from 0 to {len(out) - 1}")
+    return legal
+
+
+def _at(method: Any) -> str:
+    return f"(`{method.__name__}` begins at line {method.__code__.co_firstlineno})"
+
+
+def _chances(game: Game, played: list[int], position: Ints, legal: list[int]) -> Any:
+    if not has_hook(type(game), "chance"):
+        return None
+    weights = [call_plainly(game, played, game.chance, position, move) for move in legal]
+    if not all(
+        isinstance(w, Real | np.bool_) and 0 <= float(w) < np.inf for w in weights
+    ) or not any(weights):
+        raise fault(game, played, f"{guards.BAD_CHANCE}, not {weights[:12]} {_at(game.chance)}")
+    return np.divide(weights, sum(weights))
+
+
+def _next_seat(game: Game, played: list[int], position: Ints, seat: int) -> int:
+    if not has_hook(type(game), "next_seat"):
+        return (seat + 1) % game.players
+    before = position.copy()
+    found = call_plainly(game, played, game.next_seat, position, seat)
+    if not isinstance(found, Integral) or found not in (CHANCE, *range(game.players)):
+        raise fault(game, played, f"{guards.BAD_SEAT}, not {found!r} {_at(game.next_seat)}")
+    if (position != before).any():
+        raise fault(game, played, f"only play may change the position {_at(game.next_seat)}")
+    return int(found)
+
+
+def plain_game(game: Game, rng: np.random.Generator) -> Iterator[tuple[Any, Ints, int, list[int]]]:
+    """Play at random in plain Python. Yield the moves so far, the position, who moves and how."""
     played: list[int] = []
     call_plainly(game, played, game.setup)
-    position, out = engine_of(game).setup.copy(), np.zeros(len(game.moves), np.int64)
-    for ply in range(LONGEST_GAME):
-        seat, before = ply % game.players, position.copy()
-        count = call_plainly(game, played, game.legal_moves, position, seat, out)
-        if not isinstance(count, Integral) or not 0 <= int(count) <= len(out):
-            raise fault(game, played, f"{guards.BAD_MOVE}, not {count!r}")
-        legal = sorted(out[: int(count)].tolist())
-        if not legal:
-            raise fault(game, played, guards.NO_MOVE)
-        if len(set(legal)) < len(legal) or legal[0] < 0 or legal[-1] >= len(out):
-            raise fault(game, played, f"{guards.BAD_MOVE}; each once, from 0 to {len(out) - 1}")
+    position, seat = engine_of(game).own_part(engine_of(game).setup).copy(), game.first_seat
+    while len(played) < LONGEST_GAME:
+        before = position.copy()
+        legal = _legal_moves(game, played, position, seat)
+        chances = _chances(game, played, position, legal) if seat == CHANCE else None
         if (position != before).any():
-            raise fault(game, played, "legal_moves changed the position: only play may")
-        yield list(played), before, legal
-        played.append(int(rng.choice(legal)))
+            raise fault(game, played, "legal_moves or chance changed the position: only play may")
+        yield list(played), before, seat, legal
+        played.append(int(rng.choice(legal, p=chances)))
         outcome = call_plainly(game, played, game.play, position, seat, played[-1])
         if isinstance(outcome, bool) or outcome not in range(DRAW, game.players):
-            raise fault(game, played, f"{guards.BAD_OUTCOME}, not {outcome!r}")
-        if outcome != ONGOING:
+            raise fault(game, played, f"{guards.BAD_OUTCOME}, not {outcome!r} {_at(game.play)}")
+        if outcome != ONGOING or len(played) == game.max_plies:
             return
+        seat = _next_seat(game, played, position, seat)
     raise fault(game, played, ENDLESS)
+
+
+def _odds(state: State, images: Ints) -> dict[int, float]:
+    chances = state.chances.values()
+    return dict(zip(images[state.legal()].tolist(), np.round(list(chances), 12), strict=False))
 
 
 def check_symmetries(line: list[State]) -> None:
@@ -102,13 +143,14 @@ def check_symmetries(line: list[State]) -> None:
             if (
                 (image.board.ravel()[cells] != board).any()
                 or image.legal() != sorted(moves[legal])
-                or image.outcome != state.outcome
+                or (image.outcome, image.player) != (state.outcome, state.player)
+                or _odds(image, np.arange(len(moves))) != _odds(state, moves)
             ):
                 cause = (
                     f"symmetry {number} does not hold: the mirrored moves give another position or "
                     "outcome. Leave it out of `symmetries`"
                 )
-                error = fault(game, state.played, cause if number else CHANCE)
+                error = fault(game, state.played, cause if number else UNSTEADY)
                 raise SymmetryError(*error.args) if number else error
 
 

@@ -1,17 +1,14 @@
-"""Random play to the end of any game."""
+"""What a rollout needs beside the rules."""
 
 from typing import Any
 
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME, ONGOING
-from plylab.errors import RulesError
 from plylab.jit.decorators import Ints, inline
-from plylab.jit.rng import random_below
 
 NOBODY = -1
 
 
 @inline
-def next_seat(seat: int, players: int) -> int:
+def in_turn(seat: int, players: int) -> int:
     """The seat after `seat`, without a division."""
     return seat + 1 if seat + 1 < players else 0
 
@@ -24,16 +21,23 @@ def note(played: Any, move: int, seat: int) -> None:
             played[move] = seat
 
 
-@inline
-def random_rollout(
-    rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any
-) -> int:
-    """Play uniformly random moves one by one, and return the outcome."""
-    for _ in range(LONGEST_GAME):
-        move = moves[random_below(rng, rules.legal_moves(position, seat, moves))]
-        note(played, move, seat)
-        outcome = rules.play(position, seat, move)
-        if outcome != ONGOING:
-            return outcome
-        seat = next_seat(seat, rules.players)
-    raise RulesError(ENDLESS)
+class InOrder:
+    """What the searches ask about turns, answered for seats that move in order with no chance."""
+
+    players: int
+
+    def next_seat(self, position: Ints, seat: int) -> int:
+        """Who moves after `seat` has played."""
+        return in_turn(seat, self.players)
+
+    def is_chance(self, seat: int) -> bool:
+        """Whether `seat` is CHANCE. As a constant, it compiles the searches' handling of it out."""
+        return False
+
+    def chance(self, position: Ints, move: int) -> float:
+        """The weight of an outcome."""
+        return 1.0
+
+    def outcome_at(self, position: Ints, out: Ints, share: float) -> int:
+        """List chance's outcomes in `out`, and give the index of that `share` of the way along."""
+        return 0

@@ -12,21 +12,32 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plylab.core.engine import engine_of
-from plylab.core.outcomes import EMPTY, LONGEST_GAME, ONGOING
-from plylab.errors import IllegalMoveError, InputError, UnreadableMoveError
+from plylab.core.guards import BAD_CHANCE
+from plylab.core.outcomes import CHANCE, EMPTY, LONGEST_GAME, ONGOING
+from plylab.core.rollouts import in_turn
+from plylab.errors import IllegalMoveError, InputError, RulesError, UnreadableMoveError
 from plylab.jit.decorators import Array, Ints, brief
+from plylab.jit.rng import mix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from plylab.core.game import Game
 
-SYMBOLS = ".XOV"  # empty, then the seats
+SYMBOLS = ".XOVHSZ"  # empty, then the seats
 
 
 @brief
-def _play_move(rules: Any, position: Ints, seat: int, move: int) -> int:
-    return rules.play(position, seat, move)
+def _play_move(rules: Any, position: Ints, seat: int, move: int) -> tuple[int, int]:
+    outcome = rules.play(position, seat, move)
+    if outcome == ONGOING:
+        return outcome, rules.next_seat(position, seat)
+    return outcome, in_turn(max(seat, -1), rules.players)
+
+
+@brief
+def _weigh(rules: Any, position: Ints, move: int) -> float:
+    return rules.chance(position, move)
 
 
 @brief
@@ -80,7 +91,7 @@ class State:
 
     @property
     def player(self) -> int:
-        """The seat whose turn it is."""
+        """The seat whose turn it is, or `pl.CHANCE`."""
         return self._seat
 
     @property
@@ -102,6 +113,16 @@ class State:
     def legal_moves(self) -> tuple[str, ...]:
         """The names of the legal moves; none when the game is over."""
         return self.names(self.legal())
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """The probability of each outcome, if it is chance's turn."""
+        moves, engine = self.legal() if self._seat == CHANCE else [], engine_of(self._game)
+        weights = [engine.call(_weigh, self._position, move) for move in moves]
+        if moves and not any(weights):
+            raise RulesError(BAD_CHANCE)
+        total = sum(weights)
+        return {self._game.moves[m]: w / total for m, w in zip(moves, weights, strict=True)}
 
     @property
     def board(self) -> Array:
@@ -155,7 +176,11 @@ class State:
     def shows_counts(self) -> bool:
         """Whether the board is to be shown as numbers, and not as pieces."""
         board = self.board
-        return holds_counts(self._game) or board.min() < EMPTY or board.max() >= self._game.players
+        return (
+            engine_of(self._game).verdict.counts
+            or board.min() < EMPTY
+            or board.max() >= self._game.players
+        )
 
     def names(self, moves: Iterable[int]) -> tuple[str, ...]:
         """The names of these moves."""
@@ -206,9 +231,14 @@ class State:
     def after(self, move: int) -> State:
         """The state after the move of this index, which must be legal: nothing checks that."""
         game, position = self._game, self._position.copy()
-        outcome = engine_of(game).call(_play_move, position, self._seat, int(move))
-        seat = (self._seat + 1) % game.players
+        outcome, seat = engine_of(game).call(_play_move, position, self._seat, int(move))
         return State(game, position, seat, outcome, (*self._played, move), self._origin or self)
+
+    def rolled(self, seed: int) -> State:
+        """The state after one outcome of chance, drawn by its weight."""
+        chances = np.cumsum(list(self.chances.values()))
+        share = (mix(seed) >> 10) / 2.0**53 * chances[-1]
+        return self.after(self.legal()[chances.searchsorted(share, "right")])
 
     def line(self) -> list[State]:
         """Every state from the first of the history to this one."""
@@ -231,7 +261,10 @@ class State:
         return hash(self._key())
 
     def __str__(self) -> str:
-        counts, footnote = self.shows_counts(), self._game.footnote(self._position)
+        counts, footnote = (
+            self.shows_counts(),
+            self._game.footnote(engine_of(self._game).own_part(self._position)),
+        )
         texts = [str(c) if counts and c != EMPTY else SYMBOLS[c + 1] for c in self.board.flat]
         width = max(map(len, texts))
         cells = (text.rjust(width) for text in texts)
@@ -244,23 +277,23 @@ class State:
         return f"{self._game!r}.from_board({str(self)!r})"
 
 
+def settled(state: State, rng: np.random.Generator) -> State:
+    """The state once chance has had its turns."""
+    while state.player == CHANCE:
+        state = state.rolled(int(rng.integers(2**62)))
+    return state
+
+
 def random_line(start: State, rng: np.random.Generator) -> list[State]:
     """Every state of a random game, from `start` to the end or to the longest allowed."""
     line = [start]
     while not line[-1].is_over and len(line) <= LONGEST_GAME:
         moves = line[-1].legal()
-        line.append(line[-1].after(moves[rng.integers(len(moves))]))
+        if line[-1].player == CHANCE:
+            line.append(line[-1].rolled(int(rng.integers(1 << 62))))
+        else:
+            line.append(line[-1].after(moves[rng.integers(len(moves))]))
     return line
-
-
-def holds_counts(game: Game) -> bool:
-    """Whether a game's cells hold other numbers than EMPTY and the seats, as Kalah's pits do."""
-    engine = engine_of(game)
-    if "counts" not in engine.notes and not engine.is_built_in:
-        rng = np.random.default_rng(0)
-        boards = [state.board for _ in range(5) for state in random_line(game.start(), rng)]
-        engine.notes["counts"] = not np.isin(boards, range(EMPTY, game.players)).all()
-    return engine.notes.get("counts", False)
 
 
 def require_state(value: Any) -> State:
@@ -270,8 +303,12 @@ def require_state(value: Any) -> State:
     return value
 
 
-def require_move_left(value: Any) -> State:
+def require_move_left(value: Any, *, or_roll: bool = False) -> State:
     """Return `value`, provided it is a state in which somebody is to move."""
-    if require_state(value).is_over:
+    if require_state(value).player == CHANCE and not or_roll:
+        raise InputError(
+            "it is chance's turn, so there is no move to find: first play one of state.chances"
+        )
+    if value.is_over:
         raise InputError("the game is over, so there is no move to find: give an earlier state")
     return value

@@ -4,41 +4,43 @@ from __future__ import annotations
 
 import math
 import warnings
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
 
 from plylab.core import editions, probes
-from plylab.core.engine import engine_of
-from plylab.core.outcomes import ENDLESS
-from plylab.core.state import random_line
+from plylab.core.editions import has_hook
+from plylab.core.engine import Fit, Verdict, engine_of
+from plylab.core.outcomes import CHANCE, EMPTY, ENDLESS, LONGEST_GAME
+from plylab.core.state import State, random_line
 from plylab.core.variants import members_used
 from plylab.errors import RulesError
-from plylab.jit.decorators import DEBUGGING
-from plylab.jit.functions import explain, unseeded
+from plylab.jit.decorators import DEBUGGING, LEAN
+from plylab.jit.functions import BRISK, CHECKED, explain, unseeded
 from plylab.jit.sources import is_users
 
 if TYPE_CHECKING:
     from plylab.core.game import Game
 
 GAMES, PLIES = 40, 1000  # compiled play goes on until it has reached either
-_passed: dict[Any, bool] = {}
+_passed: dict[Any, Verdict] = {}
 
 
-def trial(game: Game) -> bool:
-    """Raise `RulesError` at a fault, and tell if the symmetries hold. An edition is tried once."""
-    engine = engine_of(game)
-    key = type(engine.rules), engine.edition
-    if key in _passed:
-        return _passed[key]
-    rng = np.random.default_rng(0)
-    _no_chance(game)
-    if engine.checked:  # the others may count on integers that wrap, as Python's do not
-        _play_plainly(game, rng)
-    if not DEBUGGING:
-        _compile(game, engine.rules)
-    _passed[key] = _play_compiled(game, rng)
+def trial(game: Game, fit: Fit) -> Verdict:
+    """Raise `RulesError` at a fault, or tell what was found. An edition is tried once."""
+    engine, rng = engine_of(game), np.random.default_rng(0)
+    key = engine.edition, engine.checked
+    if key not in _passed:
+        if game.max_plies not in (None, *range(1, LONGEST_GAME + 1)):
+            cause = f"max_plies is {game.max_plies!r}: give 1 to {LONGEST_GAME}, or None"
+            raise RulesError(f"{type(game).__name__}.{cause}")
+        _no_chance(game)
+        if engine.checked:  # the others may count on integers that wrap, as Python's do not
+            _play_plainly(game, rng)
+        options = _compile(game, fit)
+        _passed[key] = _play_compiled(game, rng)._replace(options=options)
     return _passed[key]
 
 
@@ -46,8 +48,8 @@ def _no_chance(game: Game) -> None:
     members = members_used(type(game), editions.COMPILED).values()
     if place := next(unseeded(*filter(is_users, members)), None):
         raise RulesError(
-            f"{type(game).__name__}.{place}, so no seed would give its games again: `play` and "
-            "`legal_moves` may use no chance, and `rollout` only its `rng`"
+            f"{type(game).__name__}.{place}, so no seed would give its games again: let pl.CHANCE "
+            "take a turn for a roll, and `rollout` use only its `rng`"
         )
     if not np.array_equal(*(probes.call_plainly(game, [], game.setup) for _ in range(2))):
         raise RulesError(
@@ -60,7 +62,7 @@ def _play_plainly(game: Game, rng: np.random.Generator) -> None:
     arrays = {name: a.copy() for name, a in vars(game).items() if isinstance(a, np.ndarray)}
     cells, lost = np.zeros(math.prod(game.shape), np.int64), False
     for _ in range(3):
-        for played, position, _ in probes.plain_game(game, rng):
+        for played, position, _, _ in probes.plain_game(game, rng):
             if editions.is_default(type(game), "cells") and len(position) < len(cells):
                 lost = True
             else:
@@ -81,7 +83,24 @@ def _play_plainly(game: Game, rng: np.random.Generator) -> None:
         )
 
 
-def _compile(game: Game, rules: Any) -> None:
+def _compile(game: Game, fit: Fit) -> Any:
+    """Compile the game's own methods in the quickest way that they allow, and return that."""
+    if DEBUGGING:
+        fit(CHECKED)
+        return CHECKED
+    if engine_of(game).checked:
+        with suppress(RulesError):
+            methods = _compile_all(game, fit(BRISK).inner)
+            # A function that was compiled elsewhere may yet make an array, never to be freed.
+            texts = (text for method in methods for text in method.inspect_llvm().values())
+            if not any("@NRT_MemInfo_alloc" in t or "@NRT_MemInfo_new" in t for t in texts):
+                return BRISK
+    options = CHECKED if engine_of(game).checked else LEAN
+    _compile_all(game, fit(options).inner)
+    return options
+
+
+def _compile_all(game: Game, rules: Any) -> list[Any]:
     position, cells = engine_of(game).setup, np.zeros(math.prod(game.shape), np.int8)
     samples = {
         "legal_moves": (position, 0, position),
@@ -91,33 +110,41 @@ def _compile(game: Game, rules: Any) -> None:
         "features": (position, cells, 0, cells[None]),
         "rollout": (position, 0, position, position, None),
     }
-    for name, sample in samples.items():
-        method = rules.methods.get(f"unguarded_{name}", rules.methods[name])
-        if is_users(method.py_func):
-            try:
-                method.compile(tuple(map(numba.typeof, (rules, *sample))))
-            except Exception as error:  # Numba raises many kinds for code that it does not know
-                raise RulesError(
-                    f"{type(game).__name__}.{name} cannot be compiled: {explain(error)}. Keep to "
-                    "numbers, arrays, loops and your own functions, and set attributes only in "
-                    "__init__"
-                ) from None
+    samples |= {
+        name: (position, 0) for name in ("next_seat", "chance") if has_hook(type(game), name)
+    }
+    methods = {name: m for name in samples if is_users((m := rules.methods[name]).py_func)}
+    for name, method in methods.items():
+        try:
+            method.compile(tuple(map(numba.typeof, (rules, *samples[name]))))
+        except Exception as error:  # Numba raises many kinds for code that it does not know
+            raise RulesError(
+                f"{type(game).__name__}.{name} cannot be compiled: {explain(error)}. Keep to "
+                "numbers, arrays, loops and your own functions, and set attributes only in __init__"
+            ) from None
+    return list(methods.values())
 
 
-def _play_compiled(game: Game, rng: np.random.Generator) -> bool:
-    has_rollout, symmetric, plies = not editions.is_default(type(game), "rollout"), True, 0
-    for _ in range(GAMES if has_rollout or len(engine_of(game).claimed) > 1 else 0):
+def _play_compiled(game: Game, rng: np.random.Generator) -> Verdict:
+    cls, symmetric, states = type(game), True, list[State]()
+    for _ in range(GAMES):
         line = random_line(game.start(), rng)
         if not line[-1].is_over:
             raise probes.fault(game, line[-1].played, ENDLESS)
-        if has_rollout:
+        if not (editions.is_default(cls, "rollout") or game.max_plies):
             probes.check_rollout(line, rng)
         try:
-            if symmetric:
+            if symmetric and len(engine_of(game).claimed) > 1:
                 probes.check_symmetries(line)
         except probes.SymmetryError as error:
             warnings.warn(f"{error}. Until then, no symmetry is used", stacklevel=2)
             symmetric = False
-        if (plies := plies + len(line)) > PLIES:
+        if len(states := states + line) > PLIES:
             break
-    return symmetric
+    has_board = len(states[0].position) >= math.prod(game.shape) or not editions.is_default(
+        cls, "cells"
+    )
+    boards = [state.board for state in states if has_board]
+    counts = not np.isin(boards, range(EMPTY, game.players)).all()
+    named = has_hook(cls, "next_seat") and "CHANCE" in members_used(cls, ["next_seat"])
+    return Verdict(None, symmetric, counts, named or any(s.player == CHANCE for s in states))

@@ -7,7 +7,7 @@ from typing import Any
 from plylab.jit.functions import helpers_of
 from plylab.jit.sources import is_users, names_in
 
-PLAY = ("legal_moves", "play", "players", "moves")
+PLAY = ("legal_moves", "play", "next_seat", "chance", "max_plies", "players", "moves")
 # Each shortcut, and what it takes for granted. A network's `features` describe the position and
 # judge nothing, so they stay.
 SHORTCUTS = {
@@ -15,8 +15,8 @@ SHORTCUTS = {
     "promise": PLAY,
     "why_illegal": ("legal_moves",),
     "winning_cells": ("play", "cells"),
-    "symmetries": (*PLAY, "setup", "cells", "shape"),
-    "state_with": (*PLAY, "setup", "cells", "shape"),
+    "symmetries": (*PLAY, "first_seat", "setup", "cells", "shape"),
+    "state_with": (*PLAY, "first_seat", "setup", "cells", "shape"),
 }
 
 

@@ -19,6 +19,8 @@ CHECKED: dict[str, Any] = {
     "error_model": "python",
     "no_cfunc_wrapper": True,
 }
+# The same without counts of references, so several times as fast, but unable to make an array.
+BRISK = CHECKED | {"_nrt": False, "forceinline": True}
 _CAUSES = {  # Numba's words, and plainer ones
     "yield in a closure": "a generator, as in `any(… for …)`, must be written as a loop",
     r"Unknown attribute '(\w+)' of type \w+_v\d+\(": (
@@ -37,8 +39,8 @@ def _is_namespace(value: Any) -> bool:
     return type(value) is type and not issubclass(value, Enum | np.generic | int | float | tuple)
 
 
-def with_helpers(function: FunctionType, done: dict[Any, Any] | None = None) -> FunctionType:
-    """A copy of `function` that compiles bounds-checked, with what it refers to as it is now."""
+def with_helpers(function: FunctionType, options: Any = CHECKED, done: Any = None) -> FunctionType:
+    """A copy of `function` that compiles under `options`, with what it refers to as it is now."""
     done = {} if done is None else done
     if function not in done:
         code = function.__code__
@@ -47,25 +49,29 @@ def with_helpers(function: FunctionType, done: dict[Any, Any] | None = None) -> 
         cells = {name: CellType() for name in code.co_freevars}
         twin = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
         done[function] = twin
-        register_jitable(**CHECKED)(twin)
+        register_jitable(**options)(twin)
         found = references(function, _is_namespace)
         for chain, value in found.items():
             if not any(chain[:length] in found for length in range(1, len(chain))):
                 is_method = (
                     len(chain) > 1 and isinstance(value, FunctionType) and "." in value.__qualname__
                 )
-                _bind(scope, chain, _frozen(value, is_method, done))
+                _bind(scope, chain, _frozen(value, is_method, options, done))
         for name, cell in cells.items():
             cell.cell_contents = scope.pop(name, None)
     return done[function]
 
 
-def _frozen(value: Any, is_method: bool, done: dict[Any, Any]) -> Any:
+def _frozen(value: Any, is_method: bool, options: Any, done: Any) -> Any:
     if is_method or is_users(value):
-        return with_helpers(value, done)
+        return with_helpers(value, options, done)
     if isinstance(value, list):
         numbers = all(isinstance(item, int | float) for item in value)
-        return np.array(value) if numbers else tuple(_frozen(item, False, done) for item in value)
+        return (
+            np.array(value)
+            if numbers
+            else tuple(_frozen(item, False, options, done) for item in value)
+        )
     return value.copy() if isinstance(value, np.ndarray) else value
 
 

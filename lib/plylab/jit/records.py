@@ -17,9 +17,11 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
+from plylab.errors import RulesError
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, helpers_of, with_helpers
@@ -27,6 +29,11 @@ from plylab.jit.sources import functions_of, is_users, names_in
 
 _classes: dict[Any, Any] = {}
 _lock = threading.Lock()
+TRIED = "tried_"  # before a method's name: an error in it becomes FAILED
+FAILED = (
+    "a method of the game raised an error, most likely for an index out of bounds: "
+    "pl.check_game(game, games=1000) looks for the line"
+)
 
 
 class RecordType(types.NamedTuple):
@@ -40,7 +47,7 @@ register_model(RecordType)(models.TupleModel)
 
 
 def _method_type(owner: RecordType, name: str) -> Any:
-    return types.Dispatcher(owner.instance_class.methods[name])
+    return types.Dispatcher(owner.instance_class.methods[name.removeprefix(TRIED)])
 
 
 @infer_getattr
@@ -48,7 +55,7 @@ class _Methods(AttributeTemplate):
     key = RecordType
 
     def generic_resolve(self, owner: RecordType, name: str) -> Any:  # type: ignore[override]
-        if name not in owner.instance_class.methods:
+        if name.removeprefix(TRIED) not in owner.instance_class.methods:
             return None
 
         class Call(AbstractTemplate):
@@ -67,10 +74,18 @@ class _Methods(AttributeTemplate):
 def _lower_calls(name: str) -> None:
     @lower_builtin((RecordType, name), RecordType, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        compiled = _method_type(signature.args[0], name).get_overload(signature)
+        method = _method_type(signature.args[0], name)
+        compiled = method.get_overload(signature)
         function = context.get_function(compiled, signature)
         context.add_linking_libs(function.libs)
-        return function(builder, args)
+        if not name.startswith(TRIED):
+            return function(builder, args)
+        description = method.dispatcher.overloads[signature.args].fndesc
+        # As `try` and `except`, which would need Numba's runtime and its counts of references.
+        status, result = context.call_internal_no_propagate(builder, description, signature, args)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_user_exc(builder, RulesError, (FAILED,))
+        return result
 
 
 def methods_of(cls: type) -> dict[str, FunctionType]:
@@ -79,15 +94,15 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
     return {name: function for name, function in members if not name.startswith("__")}
 
 
-def _compile(function: FunctionType, checked: bool) -> Any:
-    options = CHECKED if checked else LEAN
-    source = with_helpers(function) if is_users(function) else function
-    return njit(forceinline=not checked, no_cpython_wrapper=True, **options)(source)
+def _compile(function: FunctionType, options: dict[str, Any]) -> Any:
+    helpers = CHECKED if options is LEAN else options
+    source = with_helpers(function, helpers) if is_users(function) else function
+    return njit(no_cpython_wrapper=True, **options | {"forceinline": not options["_nrt"]})(source)
 
 
 def _as_field(value: Any) -> Any:
     """`value` in a form that compiled code can hold, or None."""
-    if isinstance(value, int | float | np.number | np.bool_):
+    if isinstance(value, int | float | np.number | np.bool_) or type(value) in _classes.values():
         return value
     if isinstance(value, np.ndarray | list | tuple):
         try:
@@ -99,18 +114,20 @@ def _as_field(value: Any) -> Any:
     return None
 
 
-def _define(name: str, fields: list[str], methods: Mapping[str, Any], checked: bool) -> Any:
+def _define(name: str, fields: list[str], methods: Mapping[str, Any], options: Any) -> Any:
     cls: Any = cast(Any, namedtuple)(name, fields, rename=True)
     cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
-    cls.methods = {name: _compile(method, checked) for name, method in methods.items()}
+    cls.methods = {name: _compile(method, options) for name, method in methods.items()}
     if DEBUGGING:  # Python is to find the methods and fields that Numba would
         getters = {field: property(itemgetter(index)) for index, field in enumerate(fields)}
-        return type(name, (cls,), cls.methods | getters)
+        tried = {TRIED + name: method for name, method in cls.methods.items()}
+        return type(name, (cls,), cls.methods | tried | getters)
     typeof_impl.register(cls)(
         lambda value, context: RecordType([numba.typeof(field) for field in value], cls)
     )
     for method in methods:
         _lower_calls(method)
+        _lower_calls(TRIED + method)
     return cls
 
 
@@ -125,15 +142,15 @@ def fields_of(thing: Any, methods: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def record(thing: Any, methods: Mapping[str, Any] | None = None, *, checked: bool = False) -> Any:
-    """The compiled form of `thing`. With `checked`, a wrong index raises `IndexError`."""
+def record(thing: Any, methods: Mapping[str, Any] | None = None, options: Any = LEAN) -> Any:
+    """The compiled form of `thing`, with its methods compiled under these `options`."""
     methods = methods or methods_of(type(thing))
     fields, name = fields_of(thing, methods), type(thing).__name__
     own = {role: method for role, method in methods.items() if is_users(method)}
     ours = [(role, f, f.__code__) for role, f in methods.items() if role not in own]
-    key = name, checked, fingerprint(own, local=True) if own else None, *ours, *fields
+    key = name, str(options), fingerprint(own, local=True) if own else None, *ours, *fields
     with _lock:
         if key not in _classes:
             # Numba tells named tuples apart by name, so each version of the code gets its own.
-            _classes[key] = _define(f"{name}_v{len(_classes)}", list(fields), methods, checked)
+            _classes[key] = _define(f"{name}_v{len(_classes)}", list(fields), methods, options)
     return _classes[key](*fields.values())

@@ -53,6 +53,12 @@ def random_below(rng: Ints, bound: int) -> int:
 
 
 @inline
+def random_share(rng: Ints) -> float:
+    """A random number from 0 up to 1."""
+    return (random_bits(rng) >> 10) / 2.0**53
+
+
+@inline
 def shuffle(rng: Ints, items: Ints, start: int, stop: int) -> None:
     """Put `items[start:stop]` in random order."""
     for index in range(start + 1, stop):

@@ -1,4 +1,4 @@
-"""What the search's selection step needs from the processor: a vector loop, and a prefetch.
+"""What the searches need of arrays and Numba lacks: a vector loop, a prefetch, a free slice.
 
 The compiler's own vector loops start at 16 or 32 entries, more children than most nodes have.
 """
@@ -9,12 +9,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, type_callable
 
 from plylab.jit.decorators import Array
 
 LANES = 8  # the arrays must have this many entries to spare after the last one in use
 INDEX_BITS = 10
+WIDEST = 1 << INDEX_BITS  # the most entries that it can compare
 
 
 def argmax_bound(
@@ -88,3 +90,21 @@ def _prefetch_lowering(context: Any, builder: Any, signature: Any, args: Any) ->
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [address, word(0), word(3), word(1)])
     return context.get_dummy_value()
+
+
+def without_last(array: Array, count: int) -> Array:
+    """`array` less its last `count` entries: a slice that costs nothing for a constant `count`."""
+    return array[: len(array) - count]
+
+
+@type_callable(without_last)
+def _without_last_typing(context: Any) -> Any:
+    return lambda array, count: array
+
+
+@lower_builtin(without_last, types.Array, types.int64)
+def _without_last_lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    view = context.make_array(signature.args[0])(context, builder, args[0])
+    view.nitems = builder.sub(view.nitems, args[1])
+    view.shape = cgutils.pack_array(builder, [view.nitems])
+    return impl_ret_borrowed(context, builder, signature.return_type, view._getvalue())

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 
 from plylab.agents.random import Random
 from plylab.core.game import Game
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME
-from plylab.core.state import State
+from plylab.core.outcomes import ENDLESS, LONGEST_GAME, sides
+from plylab.core.state import State, settled
 from plylab.errors import RulesError
+from plylab.jit.control import poll
 from plylab.jit.decorators import Array
 from plylab.learn.configs import AlphaZeroConfig
 from plylab.learn.replay import Examples, join
@@ -26,9 +27,10 @@ def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator
     """States after 0 to `opening` random plies, stopping short of a move that ends the game."""
     states, mover = [], Random()
     for plies in rng.integers(opening + 1, size=count):
-        state = game.start()
+        while (state := settled(game.start(), rng)).is_over:
+            poll()
         for seed in rng.integers(2**62, size=plies).tolist():
-            after = state.after(mover.pick(state, seed))
+            after = settled(state.after(mover.pick(state, seed)), rng)
             if after.is_over:
                 break
             state = after
@@ -38,7 +40,7 @@ def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator
 
 def final_rewards(state: State, scaled: bool = False) -> Array:
     """What a finished game pays each seat. `scaled` shrinks a late win towards a draw."""
-    players, cells = state.game.players, math.prod(state.game.shape)
+    players, cells = sides(state.game.players), math.prod(state.game.shape)
     if state.winner is None:
         return np.full(players, 1 / players)
     scale = np.interp(len(state.played), (cells / 6, cells), (1, 0.1)) if scaled else 1
@@ -82,14 +84,14 @@ def play(
             live, roots, drawn, found.policy.argmax(1), strict=True
         ):
             early = len(root.played) < config.sampled_plies
-            states[index] = root.after(int(sampled if early else best))
+            states[index] = settled(root.after(int(sampled if early else best)), rng)
 
     examples = join(turns)
     results = np.array([final_rewards(state, config.terminal_scaling) for state in states])
     target = results[examples.pop("game")]
     if config.averaged_target:
         target = (target + examples["value"]) / 2
-    from_mover = (examples.pop("seat")[:, None] + np.arange(game.players)) % game.players
+    from_mover = (examples.pop("seat")[:, None] + np.arange(target.shape[1])) % target.shape[1]
     examples["value"] = np.take_along_axis(target, from_mover, 1).astype(np.float32)
     return examples, totals | {"plies": sum(len(state.played) for state in states)}
 

@@ -17,7 +17,7 @@ from plylab.agents.zenith import Zenith
 from plylab.core.agent import Agent
 from plylab.core.game import Game
 from plylab.core.outcomes import ENDLESS, LONGEST_GAME
-from plylab.core.state import State
+from plylab.core.state import State, settled
 from plylab.errors import InputError, RulesError
 from plylab.games.cube import Cube
 from plylab.jit.control import poll
@@ -77,7 +77,7 @@ def play(
                 turns.setdefault((index, state.player), []).append((state, move))
             else:
                 move = RIVALS[name].pick(state, move_seed)
-            states[index] = state.after(move)
+            states[index] = settled(state.after(move), rng)
     else:
         raise RulesError(ENDLESS)
     rewards = [final_rewards(states[index])[seat] for index, seat in turns]

@@ -95,7 +95,9 @@ def _entry(
     game: Game, agent: Any, genes: Any, opponents: Any, opening: int
 ) -> tuple[_Trial, list[Range]]:
     """What is tuned and against whom, with Connect X's defaults filled in."""
-    if not isinstance(require_game(game), ConnectX) and (agent is None or opponents is None):
+    if require_game(game).players == 1:
+        opponents = [Random()]  # who takes no seat
+    if not isinstance(game, ConnectX) and (agent is None or opponents is None):
         raise InputError(
             f"the defaults are for Connect X: on {game!r}, give agent=, genes= and opponents="
         )

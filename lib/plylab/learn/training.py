@@ -14,6 +14,7 @@ import numpy as np
 from plylab.core.agent import check_seed
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
+from plylab.core.state import random_line
 from plylab.errors import InputError, StoredFileError
 from plylab.files import as_path
 from plylab.jit.fingerprint import fingerprint
@@ -22,10 +23,12 @@ from plylab.jobs.interrupts import settle_for_part
 from plylab.learn import dqn
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.learn.runs import Run, config_of
+from plylab.learn.sight import warn_if_unseen
 from plylab.learn.trainer import Trainer
 from plylab.networks import checkpoints, inference, modules
 from plylab.networks.agent import warn_if_loose
 from plylab.networks.checkpoints import BY_NAME, Manifest, file_name
+from plylab.search.tree import FEW_MOVES
 from plylab.store.locks import writing
 from plylab.store.provenance import provenance
 
@@ -106,7 +109,12 @@ def train(
         )
     if isinstance(config, DQNConfig):
         dqn.check(game, config)
-    elif config.games / config.batches * config.simulations * len(game.moves) > MOST_SLOTS:
+    width = max(len(state.legal()) for state in random_line(game.start(), np.random.default_rng(0)))
+    width = width if len(game.moves) > FEW_MOVES else len(game.moves)
+    if (
+        isinstance(config, AlphaZeroConfig)
+        and config.games / config.batches * config.simulations * width > MOST_SLOTS
+    ):
         raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
     folder, where = as_path("folder", folder), inference.device(device)
     wanted = Manifest(
@@ -125,6 +133,7 @@ def train(
     if not manifest.partial:  # there is nothing to write, so it takes no lock
         checkpoints.verify(folder, manifest)
         return Run(folder, manifest, network, where)
+    warn_if_unseen(game)
     with writing(folder):
         manifest = _open(folder, wanted, game, network)  # another writer may have been here since
         checkpoints.verify(folder, manifest)

@@ -11,11 +11,11 @@ from typing import Any, Self
 import numpy as np
 from torch import nn
 
-from plylab.core.agent import draw_lots
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
 from plylab.core.options import FrozenAgent
-from plylab.core.state import State, require_move_left
+from plylab.core.outcomes import CHANCE
+from plylab.core.state import State, random_line, require_move_left
 from plylab.errors import InputError
 from plylab.files import as_path, shipped
 from plylab.jit.decorators import Array
@@ -108,9 +108,8 @@ class NetworkAgent(FrozenAgent):
         """Write the network as ONNX, after checking it with onnxruntime on a random game."""
         self.check(require_game(game))
         path = as_path("path", path)
-        states = [game.start()] * 3
-        while not (after := states[-1].after(draw_lots(states[-1].legal(), len(states)))).is_over:
-            states.append(after)
+        line = random_line(game.start(), np.random.default_rng(0))[:-1]
+        states = [state for state in line if state.player != CHANCE] * 3
         onnx.export_onnx(self.network, puct.features_of(states), path)
 
     def check(self, game: Game) -> None:

@@ -9,11 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from plylab.core.game import Game
+from plylab.core.outcomes import sides
 from plylab.errors import InputError
 
 
 class Sizes(NamedTuple):
-    """What a network must know of its game. `grid` has the row and column of each cell."""
+    """What a network must know of its game. `grid` has the row and column of each cell.
+
+    `players` is 2 for a game of one, since its reward is shared with the puzzle.
+    """
 
     planes: int
     cells: int
@@ -28,7 +32,7 @@ Factory = Callable[[Sizes], nn.Module]
 def sizes_of(game: Game) -> Sizes:
     """What a network must know of `game`."""
     grid = np.asarray(game.grid()).tolist()
-    return Sizes(game.planes, math.prod(game.shape), len(game.moves), game.players, grid)
+    return Sizes(game.planes, math.prod(game.shape), len(game.moves), sides(game.players), grid)
 
 
 class Residual(nn.Sequential):

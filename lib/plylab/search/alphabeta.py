@@ -11,7 +11,7 @@ from plylab.jit.bits import copy
 from plylab.jit.control import poll, poll_from_compiled
 from plylab.jit.decorators import Ints, kernel
 from plylab.jit.rng import derive
-from plylab.search.ordering import sort_moves
+from plylab.search.ordering import following, sort_moves
 
 DEEPEST = 400  # plies
 WIN = 1e300  # a judge's values are kept within a thousandth of this
@@ -53,41 +53,50 @@ def new_stack(state: State, depth: int, haste: float, draw: float) -> Stack:
 
 @kernel
 def move_value(
-    rules: Any, judge: Any, stack: Stack, ply: int, move: int, depth: int, alpha: float, beta: float
+    rules: Any,
+    judge: Any,
+    stack: Stack,
+    ply: int,
+    seat: int,
+    move: int,
+    depth: int,
+    alpha: float,
+    beta: float,
 ) -> float:
-    """The value of `move` to who makes it at `ply`, looking as far as ply `depth`.
+    """The value of `move` to `seat`, who makes it at `ply`, looking as far as ply `depth`.
 
     It is exact between `alpha` and `beta`, and otherwise a bound.
     """
     stack.tally[NODES] += 1
     if (stack.tally[NODES] & 1023) == 0:
         poll_from_compiled()
-    seat, position, replies = stack.seat ^ (ply & 1), stack.positions[ply + 1], stack.moves[ply + 1]
+    position, replies = stack.positions[ply + 1], stack.moves[ply + 1]
     copy(stack.positions[ply], position)
     outcome = rules.play(position, seat, move)
     if outcome == DRAW:
         return stack.draw if seat == stack.seat else -stack.draw
     if outcome != ONGOING:
         return (WIN - stack.haste * ply) * (1 if outcome == seat else -1)
-    if ply + 1 == depth or judge.stops(rules, position, 1 - seat):
+    mover = following(rules, position, seat)
+    sign = 1 if mover == seat else -1  # from the next mover's view to this one's
+    if ply + 1 == depth or judge.stops(rules, position, mover):
         stack.tally[HORIZON] += 1
-        return -judge.value(rules, position, 1 - seat, stack.seat)
-    count = rules.legal_moves(position, 1 - seat, replies)
+        return sign * judge.value(rules, position, mover, stack.seat)
+    count = rules.legal_moves(position, mover, replies)
     if ply + 2 < depth:
-        sort_moves(rules, position, 1 - seat, replies, count)
+        sort_moves(rules, position, mover, replies, count)
     for index in range(count):
         if replies[index] == stack.killers[ply]:
             replies[0], replies[index] = replies[index], replies[0]
-    value = np.inf
+    low, high = (alpha, beta) if mover == seat else (-beta, -alpha)
+    best = -np.inf
     for index in range(count):
-        reply, ceiling = replies[index], min(beta, value)
-        value = min(
-            value, -move_value(rules, judge, stack, ply + 1, reply, depth, -ceiling, -alpha)
-        )
-        if value <= alpha:
+        reply, floor = replies[index], max(low, best)
+        best = max(best, move_value(rules, judge, stack, ply + 1, mover, reply, depth, floor, high))
+        if best >= high:
             stack.killers[ply] = reply
             break
-    return value
+    return sign * best
 
 
 def root_values(
@@ -97,7 +106,9 @@ def root_values(
     values, alpha, rules = [], -math.inf, state.rules
     for move in moves:
         poll()
-        values.append(move_value(rules, judge, stack, 0, move, depth, alpha, math.inf))
+        values.append(
+            move_value(rules, judge, stack, 0, state.player, move, depth, alpha, math.inf)
+        )
         alpha = max(alpha, values[-1]) if prune else alpha
     return values
 

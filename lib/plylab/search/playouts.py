@@ -8,11 +8,11 @@ import numpy as np
 
 from plylab.core.game import Game
 from plylab.core.outcomes import ENDLESS, LONGEST_GAME, ONGOING
-from plylab.core.rollouts import next_seat, note
+from plylab.core.rollouts import note
 from plylab.errors import RulesError
 from plylab.jit.callbacks import compile_callback
 from plylab.jit.decorators import Ints
-from plylab.jit.rng import random_below
+from plylab.jit.rng import random_below, random_share
 
 
 class Playout:
@@ -33,25 +33,32 @@ class _Priority:
         self.board = np.empty(game.shape, np.int8)
         self.flat = self.board.reshape(math.prod(game.shape))
 
+    def best(self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints) -> int:
+        count = rules.legal_moves(position, seat, moves)
+        best, highest, equals = moves[0], -np.inf, 0
+        for index in range(count):
+            rules.cells(position, self.flat)
+            priority = self.callback(self.board, seat, moves[index])  # type: ignore[attr-defined]
+            if priority >= highest:
+                equals = equals + 1 if priority == highest else 1
+                highest = priority
+                if random_below(rng, equals) == 0:
+                    best = moves[index]
+        return best
+
     def run(
         self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any
     ) -> int:
         for _ in range(LONGEST_GAME):
-            count = rules.legal_moves(position, seat, moves)
-            best, highest, equals = moves[0], -np.inf, 0
-            for index in range(count):
-                rules.cells(position, self.flat)
-                priority = self.callback(self.board, seat, moves[index])  # type: ignore[attr-defined]
-                if priority >= highest:
-                    equals = equals + 1 if priority == highest else 1
-                    highest = priority
-                    if random_below(rng, equals) == 0:
-                        best = moves[index]
-            note(played, best, seat)
-            outcome = rules.play(position, seat, best)
+            if rules.is_chance(seat):
+                move = moves[rules.outcome_at(position, moves, random_share(rng))]
+            else:
+                move = self.best(rules, position, seat, rng, moves)
+                note(played, move, seat)
+            outcome = rules.play(position, seat, move)
             if outcome != ONGOING:
                 return outcome
-            seat = next_seat(seat, rules.players)
+            seat = rules.next_seat(position, seat)
         raise RulesError(ENDLESS)
 
 

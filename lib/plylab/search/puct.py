@@ -2,38 +2,52 @@
 
 The trees advance together: compiled code takes each down to a leaf that needs the network, the
 caller evaluates all those leaves in one batch, and compiled code backs the values up. Wins are
-proven as in `uct`, and an evaluation is cached, so neither costs a call of the network.
+proven as in `uct`, and an evaluation is cached, so neither costs a call of the network. Nor does
+a turn of chance, whose outcomes are visited in proportion to their weights.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plylab.core.engine import engine_of
 from plylab.core.game import Game
-from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward
-from plylab.core.rollouts import next_seat
+from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward, sides
+from plylab.core.rollouts import in_turn
 from plylab.core.state import State
 from plylab.errors import RulesError
 from plylab.jit.bits import copy
 from plylab.jit.control import poll
 from plylab.jit.decorators import Array, Ints, inline, kernel
 from plylab.jit.rng import digest
-from plylab.search.tree import ROOT, children_of, node_type, proof_of, record_type, wins_and_losses
+from plylab.search.tree import (
+    FEW_MOVES,
+    ROOT,
+    children_of,
+    node_type,
+    proof_of,
+    record_type,
+    wins_and_losses,
+)
 
 # features[batch, plane, cell] -> policy logits[batch, move], rewards[batch, seat from the mover on]
 Evaluate = Callable[[Array], tuple[Array, Array]]
 
-NODE = node_type(
-    ("wins", np.float32, 3),  # the sum of rewards of each seat
-    ("prior", np.float32),
-    ("parent", np.int32),
-)
 REQUEST = record_type(*((name, np.int64) for name in ("tree", "leaf", "seat", "key")))
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 NOISE = 0.25
+CRAMPED = -1
+GOLDEN = (5**0.5 - 1) / 2  # steps of this size spread over the unit interval most evenly
+LARGEST_CACHE = 1 << 27  # logits
+
+
+@cache
+def _node_type(seats: int) -> Any:
+    wins = ("wins", np.float32, max(seats, 3))  # the sum of rewards of each seat
+    return node_type(wins, ("prior", np.float32), ("parent", np.int32))
 
 
 class Cache(NamedTuple):
@@ -65,9 +79,12 @@ class Findings(NamedTuple):
 
 
 def new_cache(game: Game, bits: int) -> Cache:
-    """Room for 2^bits evaluations."""
+    """Room for 2^bits evaluations, or fewer in a game with very many moves."""
+    bits = min(bits, (LARGEST_CACHE // len(game.moves)).bit_length() - 1)
     logits = np.empty((1 << bits, len(game.moves)), np.float32)
-    return Cache(np.full(1 << bits, -1), logits, np.empty((1 << bits, game.players), np.float32))
+    return Cache(
+        np.full(1 << bits, -1), logits, np.empty((1 << bits, sides(game.players)), np.float32)
+    )
 
 
 @inline
@@ -87,16 +104,16 @@ def _select(nodes: Array, parent: int, seat: int, c_puct: float) -> int:
 
 
 @inline
-def _expand(rules: Any, nodes: Array, leaf: int, seat: int, scratch: Scratch) -> None:
-    """Add the children, and prove the leaf if a move wins at once."""
-    count = rules.legal_moves(scratch.position, seat, scratch.moves)
+def _expand(rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch) -> None:
+    """Add a child for each of `scratch.moves`, and prove the leaf if one wins at once."""
     first = nodes[ROOT].parent  # the root has no parent, so that field counts the slots in use
     nodes[ROOT].parent += count
     nodes[leaf].first, nodes[leaf].children = first, count
     for index in range(count):
         child = nodes[first + index]
-        child.wins[0], child.wins[1], child.wins[2], child.prior = 0, 0, 0, 1 / count
-        child.visits, child.children, child.parent = 0, 0, leaf
+        for side in range(len(child.wins)):
+            child.wins[side] = 0
+        child.prior, child.visits, child.children, child.parent = 1 / count, 0, 0, leaf
         child.move, child.seat = scratch.moves[index], seat
         copy(scratch.position, scratch.child)
         child.proof = rules.play(scratch.child, seat, scratch.moves[index])
@@ -116,7 +133,7 @@ def _back_up(nodes: Array, slot: int, mover: int, rewards: Array) -> None:
         node.visits += 1
         for index in range(len(rewards)):
             node.wins[seat] += rewards[index]
-            seat = next_seat(seat, len(rewards))
+            seat = in_turn(seat, len(rewards))
         if slot == ROOT:
             return
         slot = node.parent
@@ -141,17 +158,28 @@ def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -
 def _descend(
     rules: Any, nodes: Array, seat: int, c_puct: float, scratch: Scratch
 ) -> tuple[int, int]:
-    """Go down to a proven node or a new one, and return it with the seat to move there."""
+    """Go down to a proven node or a new one, and return it with the seat to move there.
+
+    The node is CRAMPED if the tree must first be enlarged.
+    """
     slot = ROOT
-    for _ in range(LONGEST_GAME):
+    for _ in range(LONGEST_GAME + 1):
         if nodes[slot].proof != ONGOING:
             return slot, seat
         if nodes[slot].children == 0:
-            _expand(rules, nodes, slot, seat, scratch)
-            return slot, seat
-        slot = _select(nodes, slot, seat, c_puct)
-        rules.play(scratch.position, seat, np.int64(nodes[slot].move))
-        seat = next_seat(seat, rules.players)
+            count = rules.legal_moves(scratch.position, seat, scratch.moves)
+            if nodes[ROOT].parent + count > len(nodes):
+                return CRAMPED, seat
+            _expand(rules, nodes, slot, seat, count, scratch)
+            if not rules.is_chance(seat) or nodes[slot].proof != ONGOING:
+                return slot, seat
+        if rules.is_chance(seat):
+            share = (digest(scratch.position, slot) / 2.0**63 + GOLDEN * nodes[slot].visits) % 1
+            slot = nodes[slot].first + rules.outcome_at(scratch.position, scratch.moves, share)
+        else:
+            slot = _select(nodes, slot, seat, c_puct)
+        if rules.play(scratch.position, seat, np.int64(nodes[slot].move)) == ONGOING:
+            seat = rules.next_seat(scratch.position, seat)
     raise RulesError(ENDLESS)
 
 
@@ -167,9 +195,12 @@ def _gather(
     scratch: Scratch,
     requests: Array,
     features: Array,
-) -> tuple[int, bool]:
-    """Advance each tree to a leaf for the network. Return how many wait, and if all are done."""
-    waiting, done = 0, True
+) -> tuple[int, bool, bool]:
+    """Advance each tree to a leaf for the network.
+
+    Return how many wait, whether all are done, and whether one needs more room.
+    """
+    waiting, done, cramped = 0, True, False
     for tree in range(len(forest)):
         nodes = forest[tree]
         for _ in range(64):  # then back to Python, which may have been interrupted
@@ -178,10 +209,13 @@ def _gather(
             done = False
             copy(roots[tree], scratch.position)
             leaf, seat = _descend(rules, nodes, seats[tree], c_puct, scratch)
+            if leaf == CRAMPED:
+                cramped = True
+                break
             key = digest(scratch.position, seat)
             entry = key & (len(cache.keys) - 1)
             if nodes[leaf].proof != ONGOING:
-                for other in range(rules.players):
+                for other in range(len(scratch.rewards)):
                     scratch.rewards[other] = reward(nodes[leaf].proof, other, rules.players)
                 _back_up(nodes, leaf, 0, scratch.rewards)
             elif cache.keys[entry] == key:
@@ -193,7 +227,7 @@ def _gather(
                 rules.features(scratch.position, scratch.cells, seat, features[waiting])
                 waiting += 1
                 break
-    return waiting, done
+    return waiting, done, cramped
 
 
 @kernel
@@ -239,24 +273,26 @@ def search(
     """Search each state. With a generator for `noise`, the root's priors get Dirichlet noise."""
     game, (roots, seats) = states[0].game, _stack(states)
     moves, cells = len(game.moves), math.prod(game.shape)
-    forest = np.empty((len(states), (simulations + 1) * moves + 1), NODE)
-    forest[:, : moves + 1] = 0
+    width = max(len(state.legal()) for state in states) if moves > FEW_MOVES else moves
+    forest = np.empty((len(states), (simulations + 1) * width + 1), _node_type(game.players))
+    forest[:, : width + 1] = 0
     forest["parent"][:, ROOT], forest["proof"][:, ROOT] = 1, ONGOING
     scratch = Scratch(
         roots[0].copy(),
         roots[0].copy(),
         np.empty(moves, np.int64),
         np.empty(cells, np.int8),
-        np.empty(game.players, np.float32),
+        np.empty(sides(game.players), np.float32),
     )
     requests = np.empty(len(states), REQUEST)
     features = np.zeros((len(states), game.planes, cells), np.int8)
 
     def grow(visits: int) -> int:
+        nonlocal forest
         evaluations, done = 0, False
         while not done:
             poll()
-            waiting, done = _gather(
+            waiting, done, cramped = _gather(
                 engine_of(game).rules,
                 forest,
                 roots,
@@ -271,27 +307,29 @@ def search(
             if waiting:
                 _answer(forest, requests, *evaluate(features[:waiting]), cache)
                 features[:waiting] = 0
+            if cramped:
+                smaller, forest = forest, np.empty((len(forest), 2 * forest.shape[1]), forest.dtype)
+                forest[:, : smaller.shape[1]] = smaller
             evaluations += waiting
         return evaluations
 
     evaluations = grow(1)
-    present = np.arange(moves) < forest["children"][:, :1]
+    present = np.arange(width) < forest["children"][:, :1]
     if noise is not None:
         shares = noise.gamma(10 / present.sum(1, keepdims=True), size=present.shape) * present
-        priors = forest["prior"][:, 1 : moves + 1]
+        priors = forest["prior"][:, 1 : width + 1]
         priors[:] = (1 - NOISE) * priors + NOISE * shares / shares.sum(1, keepdims=True)
     evaluations += grow(simulations + 1)
-    return _findings(forest[:, 1 : moves + 1], present, seats, game.players, evaluations)
+    return _findings(forest[:, 1 : width + 1], present, seats, game, evaluations)
 
 
-def _findings(
-    children: Array, present: Array, seats: Ints, players: int, evaluations: int
-) -> Findings:
+def _findings(nodes: Array, legal: Array, seats: Ints, game: Game, evaluations: int) -> Findings:
     """Read the roots' children into arrays by move."""
-    trees = np.arange(len(children))
-    nodes, legal = np.zeros(children.shape, NODE), np.zeros(children.shape, bool)
-    at = present.nonzero()[0], children["move"][present]
-    nodes[at], legal[at] = children[present], True
+    trees, players = np.arange(len(nodes)), sides(game.players)
+    order = np.where(legal, nodes["move"], len(game.moves)).argsort(
+        1
+    )  # the first of equals is played
+    nodes = np.take_along_axis(nodes, order, 1)
     proof, visits = nodes["proof"][..., None], nodes["visits"]
     exact = (proof == np.arange(players)) + (proof == DRAW) / players
     means = nodes["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
@@ -303,7 +341,14 @@ def _findings(
     )
     policy = allowed * (visits + 1e-3 * (nodes["prior"] + 1e-3))  # priors break ties
     best = np.nan_to_num(rewards[trees, policy.argmax(1)], nan=1 / players)
+
+    def by_move(values: Array, absent: Any = 0) -> Array:
+        spread = np.full((len(nodes), len(game.moves)), absent, values.dtype)
+        spread[legal.nonzero()[0], nodes["move"][legal]] = values[legal]
+        return spread
+
+    policy, values = by_move(policy), by_move(rewards[trees, :, seats], np.nan)
     policy /= policy.sum(1, keepdims=True)
     return Findings(
-        legal, nodes["prior"], visits, rewards[trees, :, seats], policy, best, evaluations
+        by_move(legal), by_move(nodes["prior"]), by_move(visits), values, policy, best, evaluations
     )

@@ -16,7 +16,7 @@ from plylab.jit.bits import copy
 from plylab.jit.control import poll, poll_from_compiled
 from plylab.jit.decorators import Ints, entry_point, inline, kernel
 from plylab.jit.rng import digest
-from plylab.search.ordering import sort_moves
+from plylab.search.ordering import following, sort_moves
 
 SYMMETRIC_PLIES = 8  # deeper down, images too seldom meet to repay their upkeep
 # An entry is a key whose low ten bits, which the slot implies, give way to:
@@ -76,8 +76,6 @@ def _move_value(
     began, here = work.nodes[0], ply + 1
     if (began & 0x3FFF) == 0:
         poll_from_compiled()
-    if here == LONGEST_GAME:
-        raise RulesError(ENDLESS)
     key, outcome = np.iinfo(np.int64).max, ONGOING
     for image in range(_images_at(work, here)):
         copy(work.positions[ply, image], work.positions[here, image])
@@ -85,25 +83,30 @@ def _move_value(
         key = min(key, digest(work.positions[here, image], seat))
     if outcome != ONGOING:
         return 0 if outcome == DRAW else 1 if outcome == seat else -1
+    if here == LONGEST_GAME:
+        raise RulesError(ENDLESS)
     position, replies = work.positions[here, 0], work.moves[here]
-    count = rules.legal_moves(position, 1 - seat, replies)
-    if _wins_at_once(rules, work, here, 1 - seat, count):
-        return -1
+    mover = following(rules, position, seat)
+    sign = 1 if mover == seat else -1  # from the next mover's view to this one's
+    count = rules.legal_moves(position, mover, replies)
+    if _wins_at_once(rules, work, here, mover, count):
+        return sign
     lower, upper = _probe(work.table, key)
     if lower >= beta or lower == upper:
         return lower
     if upper <= alpha:
         return upper
     alpha, beta = max(alpha, lower), min(beta, upper)
-    sort_moves(rules, position, 1 - seat, replies, count)
-    value = 1
+    sort_moves(rules, position, mover, replies, count)
+    low, high = (alpha, beta) if mover == seat else (-beta, -alpha)
+    best = -1
     for index in range(count):
-        ceiling = min(beta, value)
-        value = min(
-            value, -_move_value(rules, work, here, 1 - seat, replies[index], -ceiling, -alpha)
+        best = max(
+            best, _move_value(rules, work, here, mover, replies[index], max(low, best), high)
         )
-        if value <= alpha:
+        if best >= high:
             break
+    value = sign * best
     lower, upper = value if value > alpha else lower, value if value < beta else upper
     _store(work.table, key, lower, upper, work.nodes[0] - began)
     return value

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.outcomes import DRAW, ONGOING
+from plylab.core.outcomes import CHANCE, DRAW, ONGOING
 from plylab.jit.decorators import Array, inline
 
 ROOT = 0
+FEW_MOVES = 512  # with no more names than this, a tree gets all its room at once
 
 
 def record_type(*fields: Any) -> np.dtype[Any]:
@@ -40,7 +41,7 @@ def children_of(node: Any) -> range:
 
 @inline
 def proof_of(nodes: Array, parent: int) -> int:
-    """What a node's children prove. A choice between two rivals' wins proves nothing."""
+    """What a node's children prove. A choice between rivals' wins, or by chance, proves nothing."""
     proof, unknown, drawn, agreed = nodes[nodes[parent].first].proof, False, False, True
     for slot in children_of(nodes[parent]):
         child = nodes[slot]
@@ -51,7 +52,9 @@ def proof_of(nodes: Array, parent: int) -> int:
         agreed &= child.proof == proof
     if unknown:
         return ONGOING
-    return DRAW if drawn else proof if agreed else ONGOING
+    if drawn and nodes[nodes[parent].first].seat != CHANCE:
+        return DRAW
+    return proof if agreed else ONGOING
 
 
 def wins_and_losses(nodes: Array, seat: Any) -> tuple[Array, Array]:

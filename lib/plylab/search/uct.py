@@ -1,9 +1,9 @@
-"""UCT, for any game and two or three players.
+"""UCT, for any game and any number of players.
 
 The tree is flat arrays in which a node's children lie side by side, in random order. A node's
 statistics belong to the seat that moved into it, and a result pays every seat its own reward, so
 nothing flips signs. Selection reads only `value` and `doubt`, two columns that it scans eight
-children at a time.
+children at a time. Where chance moves, a child is drawn by its weight.
 """
 
 from functools import lru_cache
@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward
-from plylab.core.rollouts import NOBODY, next_seat
+from plylab.core.outcomes import CHANCE, DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward
+from plylab.core.rollouts import NOBODY
 from plylab.errors import RulesError
 from plylab.jit.bits import copy
 from plylab.jit.decorators import Array, Ints, inline, kernel
-from plylab.jit.rng import shuffle
-from plylab.jit.vectors import LANES, argmax_bound, prefetch
+from plylab.jit.rng import random_share, shuffle
+from plylab.jit.vectors import LANES, WIDEST, argmax_bound, prefetch
 from plylab.search.tree import ROOT, children_of, node_type, proof_of, record_type
 
 NODE = node_type(("wins", np.float64))  # the sum of rewards
@@ -51,22 +51,34 @@ class Tree(NamedTuple):
     rng: Ints
 
 
-def new_tree(moves: int, position_size: int, simulations: int, seed: int) -> Memory:
+def most_slots(moves: int, simulations: int) -> int:
+    """The room that a search needs at worst, with so many legal moves in every position."""
+    return min((simulations + 1) * moves + 1, MOST_SLOTS)
+
+
+def new_tree(moves: int, position_size: int, slots: int, seed: int) -> Memory:
     """The memory for a search. Three arrays are quicker to make and to pass than a `Tree`."""
-    slots = min((simulations + 1) * moves + 1, MOST_SLOTS)
     words = np.zeros(POSITION + position_size + moves, np.int64)
     words[RNG] = seed
     return np.empty(slots, NODE), np.empty((2, slots + LANES), np.float32), words
 
 
+def enlarged(memory: Memory, slots: int) -> Memory:
+    """The same tree with more room."""
+    nodes, bounds, words = memory
+    larger, used = new_tree(0, 0, slots, 0), words[SLOTS]
+    larger[0][:used], larger[1][:, :used] = nodes[:used], bounds[:, :used]
+    return larger[0], larger[1], words
+
+
 @lru_cache(maxsize=64)
-def _kept_tree(thread: int, moves: int, position_size: int, simulations: int) -> Memory:
-    return new_tree(moves, position_size, simulations, 0)
+def _kept_tree(thread: int, moves: int, position_size: int, slots: int) -> Memory:
+    return new_tree(moves, position_size, slots, 0)
 
 
-def used_tree(moves: int, position_size: int, simulations: int, seed: int) -> Memory:
+def used_tree(moves: int, position_size: int, slots: int, seed: int) -> Memory:
     """As `new_tree`, but quicker: the memory of this thread's last such search, which it ends."""
-    memory = _kept_tree(get_ident(), moves, position_size, simulations)
+    memory = _kept_tree(get_ident(), moves, position_size, slots)
     words = memory[2]
     words[SLOTS], words[RNG] = 0, seed
     return memory
@@ -108,16 +120,27 @@ def select(tree: Tree, parent: int, exploration: float) -> int:
     first: Any = np.int64(node.first)
     for child in (0, 2, 4, 6):  # one of them is likely to be read next
         prefetch(tree.nodes, first + child)
-    return first + argmax_bound(
-        tree.value, tree.doubt, first, np.int64(node.children), scale, weight
-    )
+    count: Any = np.int64(node.children)
+    if count > WIDEST:
+        return _select_among_many(tree, first, count, weight / scale)
+    return first + argmax_bound(tree.value, tree.doubt, first, count, scale, weight)
+
+
+@inline
+def _select_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
+    best, highest = first, -np.inf
+    for slot in range(first, first + count):
+        bound = tree.value[slot] + weight * tree.doubt[slot]
+        if bound >= highest:
+            best, highest = slot, bound
+    return best
 
 
 @inline
 def _expand(rules: Any, tree: Tree, parent: int, seat: int, amaf: Any) -> None:
     """Give `parent` a child for each legal move."""
     count = rules.legal_moves(tree.position, seat, tree.moves)
-    shuffle(tree.rng, tree.moves, 0, count)
+    shuffle(tree.rng, tree.moves, 0, 0 if rules.is_chance(seat) else count)
     first = tree.tally[SLOTS]
     tree.tally[SLOTS] += count
     tree.nodes[parent].first, tree.nodes[parent].children = first, count
@@ -149,6 +172,8 @@ def _back_up_amaf(
     """Credit each sibling whose move was made later on, and blend that into its value."""
     for depth in range(leaf, 0, -1):
         parent, chosen = tree.nodes[tree.path[depth - 1]], tree.nodes[tree.path[depth]]
+        if chosen.seat == CHANCE:
+            continue
         played[chosen.move] = chosen.seat
         gain = reward(outcome, chosen.seat, players)
         for slot in children_of(parent):
@@ -209,7 +234,11 @@ def _descend(
                 break
             _expand(rules, tree, slot, seat, amaf)
         ripe = 1 + (nodes[slot].children >> patience)
-        slot = select(tree, slot, exploration)
+        if rules.is_chance(seat):
+            share = random_share(tree.rng)
+            slot = nodes[slot].first + rules.outcome_at(tree.position, tree.moves, share)
+        else:
+            slot = select(tree, slot, exploration)
         if full and nodes[slot].visits == 0:
             break
         if depth == LONGEST_GAME:
@@ -217,7 +246,8 @@ def _descend(
         depth += 1
         tree.path[depth] = slot
         outcome = rules.play(tree.position, seat, np.int64(nodes[slot].move))
-        seat = next_seat(seat, rules.players)
+        if outcome == ONGOING:
+            seat = rules.next_seat(tree.position, seat)
         if solve is not None:
             if outcome != ONGOING:
                 nodes[slot].proof = outcome

@@ -17,7 +17,7 @@ from plylab.errors import whole
 from plylab.jit.control import poll
 from plylab.search import uct
 from plylab.search.playouts import compiled_playout
-from plylab.search.tree import ROOT, children_of, wins_and_losses
+from plylab.search.tree import FEW_MOVES, ROOT, children_of, wins_and_losses
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,8 +51,14 @@ class Search:
         self.best = 0  # the index of the move to play, so far
         # A user's code may be slow, or search in its turn.
         self._is_ours = settings.playout is None and not self._engine.checked
-        make = uct.used_tree if self._is_ours and not kept and room <= FIRST_SLICE else uct.new_tree
-        self._tree = make(len(game.moves), len(state.position), room, seed)
+        moves = len(game.moves)
+        self._room = uct.most_slots(moves, room)
+        self._grows = moves > FEW_MOVES  # then few of them may be legal
+        slots = min(self._room, 16 * moves) if self._grows else self._room
+        is_small = self._is_ours and not (kept or self._grows) and room <= FIRST_SLICE
+        self._tree = (uct.used_tree if is_small else uct.new_tree)(
+            moves, len(state.position), slots, seed
+        )
         self._amaf = self._played = self._playout = None
         if settings.rave:
             self._amaf = np.empty(len(self._tree[0]), uct.AMAF)
@@ -74,6 +80,13 @@ class Search:
     def simulations(self) -> int:
         """How many simulations have run."""
         return int(self.arrays.tally[uct.SIMULATIONS])
+
+    def worth(self, seat: int) -> float:
+        """Run the agent's budget, and give the mean reward of `seat`, whoever is to move."""
+        self._simulate(0)
+        self.arrays.nodes[ROOT].seat = seat
+        root = self.run().arrays.nodes[ROOT]
+        return float(root.wins / root.visits)
 
     @property
     def nodes(self) -> int:
@@ -122,6 +135,7 @@ class Search:
         while True:
             poll()
             count, began = size if size < left else left, perf_counter()
+            count = self._make_room(count) if self._grows else count
             proven = self._simulate(count)
             yield
             left -= count
@@ -129,6 +143,19 @@ class Search:
                 return
             pace = count / max(now - began, 1e-6)
             size = max(1, min(8 * count, int(pace * min(SLICE, 0.7 * (end - now)))))
+
+    def _make_room(self, count: int) -> int:
+        """Enlarge the tree if it is half full, and tell how many of `count` are sure to fit."""
+        moves, slots, used = (
+            len(self._state.game.moves),
+            len(self._tree[0]),
+            self.arrays.tally[uct.SLOTS],
+        )
+        if 2 * used > slots and slots < self._room:
+            slots = min(2 * slots, self._room)
+            self._tree = uct.enlarged(self._tree, slots)
+            self._amaf = None if self._amaf is None else np.resize(self._amaf, slots)
+        return count if slots == self._room else min(count, int(slots - used - 1) // moves)
 
     def _simulate(self, count: int) -> bool:
         """Run a slice, and tell whether the root is proven."""

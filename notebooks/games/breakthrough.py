@@ -1,0 +1,46 @@
+"""Breakthrough: pawns step ahead or diagonally, and capture diagonally. Reach the far row to win."""
+
+import numpy as np
+import plylab as pl
+
+
+@pl.game
+class Breakthrough:
+    def __init__(self, size=8):
+        self.size, self.shape = size, (size, size)
+        names = [f"{chr(97 + column)}{size - row}" for row, column in np.ndindex(size, size)]
+        steps = [
+            (seat, row * size + column, side + 1, (row + ahead) * size + column + side)
+            for seat, ahead in ((0, -1), (1, 1))
+            for row, column in np.ndindex(size, size)
+            for side in (-1, 0, 1)
+            if 0 <= row + ahead < size and 0 <= column + side < size
+        ]
+        self.moves = [names[source] + names[target] for _, source, _, target in steps]
+        seats, self.source, sides, self.target = np.array(steps).T.copy()
+        self.move_from = np.full((2, size * size, 3), -1)  # [seat, cell, left or ahead or right]
+        self.move_from[seats, self.source, sides] = range(len(steps))
+
+    def setup(self):
+        board = np.full(self.shape, pl.EMPTY)
+        board[-2:], board[:2] = 0, 1
+        return board
+
+    def legal_moves(self, board, seat, out):
+        count = 0
+        for cell in range(len(board)):
+            if board[cell] == seat:
+                for side in range(3):
+                    move = self.move_from[seat, cell, side]
+                    if move >= 0:
+                        owner = board[self.target[move]]
+                        out[count] = move  # counted only if it is legal
+                        count += owner == pl.EMPTY if side == 1 else owner != seat
+        return count
+
+    def play(self, board, seat, move):
+        target = self.target[move]
+        captures = board[target] != pl.EMPTY
+        board[self.source[move]], board[target] = pl.EMPTY, seat
+        arrives = target < self.size or target >= len(board) - self.size
+        return seat if arrives or (captures and 1 - seat not in board) else pl.ONGOING

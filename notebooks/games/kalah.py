@@ -1,0 +1,59 @@
+"""Kalah: sow a pit's seeds one by one, counterclockwise, into the pits and your own store.
+
+Ending in your store earns another turn. Ending in an empty pit of yours captures the seeds opposite.
+When a side is empty, the other player keeps what is left. Who has more seeds wins.
+"""
+
+import numpy as np
+import plylab as pl
+
+
+@pl.game
+class Kalah:
+    planes = 2
+
+    def __init__(self, pits=6, seeds=4):
+        self.pits, self.seeds = pits, seeds
+        self.shape = (2, pits + 1)  # a row a seat: its pits, then its store
+        self.moves = [f"{side}{pit + 1}" for side in "ab" for pit in range(pits)]
+
+    def setup(self):
+        return [*np.tile([self.seeds] * self.pits + [0], 2), 0]  # the last word is who moves next
+
+    def legal_moves(self, position, seat, out):
+        count = 0
+        for pit in range(self.pits):
+            out[count] = seat * self.pits + pit  # counted only if it is legal
+            count += position[seat * (self.pits + 1) + pit] > 0
+        return count
+
+    def play(self, position, seat, move):
+        side, cell = self.pits + 1, move + seat
+        store, other_store = seat * side + self.pits, (1 - seat) * side + self.pits
+        seeds, position[cell] = position[cell], 0
+        while seeds:
+            cell = cell + 1 if cell + 1 < 2 * side else 0
+            if cell != other_store:
+                position[cell] += 1
+                seeds -= 1
+        opposite = 2 * self.pits - cell
+        if store - self.pits <= cell < store and position[cell] == 1 and position[opposite]:
+            position[store] += 1 + position[opposite]
+            position[cell] = position[opposite] = 0
+        position[-1] = seat if cell == store else 1 - seat
+        first, second = position[: self.pits].sum(), position[side : side + self.pits].sum()
+        if first and second:
+            return pl.ONGOING
+        position[self.pits] += first
+        position[side + self.pits] += second
+        position[: self.pits] = position[side : side + self.pits] = 0
+        lead = position[self.pits] - position[side + self.pits]
+        return pl.DRAW if lead == 0 else int(lead < 0)
+
+    def next_seat(self, position, seat):
+        return position[-1]
+
+    def features(self, position, cells, seat, out):
+        """The seeds, the mover's side first, and who moves, since each seat has its own moves."""
+        for cell in range(len(cells)):
+            out[0, cell], out[1, cell] = cells[(cell + seat * (self.pits + 1)) % len(cells)], seat
