@@ -17,7 +17,6 @@ from plylab.agents.zenith import Zenith as Zenith
 from plylab.analysis.expectimax import expected_scores as expected_scores
 from plylab.analysis.grading import grade as grade
 from plylab.analysis.perft import perft as perft
-from plylab.analysis.positions import read_positions as read_positions
 from plylab.analysis.reviewing import review as review
 from plylab.analysis.solving import solve as solve
 from plylab.arena.intervals import elo as elo
@@ -33,6 +32,7 @@ from plylab.core.outcomes import CHANCE as CHANCE
 from plylab.core.outcomes import DRAW as DRAW
 from plylab.core.outcomes import EMPTY as EMPTY
 from plylab.core.outcomes import ONGOING as ONGOING
+from plylab.core.position_files import read_positions as read_positions
 from plylab.core.state import State as State
 from plylab.errors import IllegalMoveError as IllegalMoveError
 from plylab.errors import InputError as InputError

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from plylab.analysis.positions import Scores, read_scored
 from plylab.analysis.solving import move_scores
 from plylab.arena.intervals import interval
 from plylab.core.adapters import as_agent
@@ -17,6 +16,7 @@ from plylab.core.editions import Edition
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game, require_two_players
 from plylab.core.outcomes import EMPTY
+from plylab.core.position_files import Scores, read_scored
 from plylab.core.state import State, require_state
 from plylab.errors import InputError, OutOfTimeError, positive
 from plylab.games.connectx import ConnectX

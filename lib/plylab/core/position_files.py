@@ -3,13 +3,13 @@
 import csv
 import re
 from os import PathLike
-from os.path import expanduser
 from pathlib import Path
 
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
 from plylab.core.state import State
 from plylab.errors import InputError
+from plylab.files import as_path
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
 Line = tuple[int, str]  # its number and its text
@@ -135,7 +135,7 @@ def _scores(state: State, fields: dict[str, str]) -> Scores | None:
 
 def read_scored(path: str | PathLike[str], game: Game) -> list[tuple[State, Scores | None]]:
     """The states in a file, each with the scores of its moves if the file gives them."""
-    found, lines, game = [], _lines(Path(expanduser(path))), require_game(game)
+    found, lines, game = [], _lines(as_path("path", path)), require_game(game)
     try:
         rows = _rows(lines, game)
     except InputError as error:
