@@ -14,7 +14,7 @@ from pathlib import Path
 import nbformat
 import plylab as pl
 import pytest
-from helpers import GAMES, random_line, wait_until
+from helpers import GAMES, gallery, random_line, wait_until
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = os.environ.get("PLYLAB_CHROMIUM") or shutil.which("chromium")
@@ -30,12 +30,16 @@ CELLS = [
     'pl.Board(pl.Y(9).position("E3 F4 F3 G3"),'
     '["human", pl.MCTS(simulations=200_000, name="MCTS")], seed=1)',
     "pl.Board(pl.Hadron(), [pl.Random(), pl.Random()])",
+    "import sys; sys.path.append('notebooks')\n"
+    "from games.breakthrough import Breakthrough; pl.Board(Breakthrough(6))",
+    "from games.kalah import Kalah; pl.Board(Kalah())",
+    "from games.pig import Pig; pl.Board(Pig(goal=20), seed=1)",
 ]
 SETTINGS = {
     "notebook-extension/tracker": '{"windowingMode": "none"}',
     "apputils-extension/notification": '{"fetchNews": "false"}',
 }
-SLOW, OPPONENT, AGENTS = 5, 6, 7
+SLOW, OPPONENT, AGENTS, BREAKTHROUGH, KALAH, PIG = range(5, 11)
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +106,9 @@ class Board:
 
     def click(self, move):
         self.all.locator(f'[data-move="{move}"] > polygon[fill=transparent]').first.click()
+
+    def choose(self, cell):
+        self.all.locator(f'[data-cells="{cell}"] > polygon[fill=transparent]').click()
 
     def press(self, name):
         self.all.get_by_role("button", name=name, exact=True).click()
@@ -182,3 +189,52 @@ def test_agents_play_each_other_and_pause(page):
     board.press("New game")
     board.press("Pause")
     expect(board.status).to_contain_text("(paused)")
+
+
+def test_breakthrough_is_played_by_clicking_a_pawn_and_then_its_target(page):
+    board, end = Board(page, BREAKTHROUGH), random_line(gallery("Breakthrough")(6), 4)[-1]
+    lit = board.all.locator("[data-move]")
+    expect(lit).to_have_count(0)
+    board.choose(25)  # b2
+    expect(lit).to_have_count(3)
+    board.shoot("Breakthrough")
+    board.choose(24)  # a2 instead
+    expect(lit).to_have_count(2)
+    board.choose("")
+    expect(lit).to_have_count(0)
+    for ply, move in enumerate(end.history, 1):
+        board.choose(6 * (6 - int(move[1])) + "abcdef".index(move[0]))
+        board.click(move)
+        expect(board.moves).to_have_value(" ".join(end.history[:ply]))
+    expect(board.status).to_have_text(("White wins.", "Black wins.")[end.winner])
+
+
+def test_kalah_is_played_by_clicking_pits(page):
+    board, game = Board(page, KALAH), gallery("Kalah")()
+    board.click("a3")  # its last seed falls into the store
+    expect(board.moves).to_have_value("a3")
+    expect(board.status).to_have_text("Red ● to move.")
+    board.shoot("Kalah")
+    board.press("Undo")
+    expect(board.moves).to_have_value("")
+    end = random_line(game, 4)[-1]
+    for ply, move in enumerate(end.history, 1):
+        board.click(move)
+        expect(board.moves).to_have_value(" ".join(end.history[:ply]))
+    expect(board.status).to_have_text(("Red ● wins.", "Blue ◆ wins.")[end.winner])
+
+
+def test_pig_is_played_by_buttons_and_the_die_rolls_by_itself(page):
+    board, state = Board(page, PIG), gallery("Pig")(goal=20).start()
+    while not state.is_over:
+        move = "roll" if "roll" in state.legal_moves and state.board[2] < 8 else "hold"
+        board.press(move)
+        face = " [1-6]" * (move == "roll")
+        expect(board.moves).to_have_value(re.compile(f"^{' '.join([*state.history, move])}{face}$"))
+        state = state.game.position(board.moves.input_value())
+        if face:
+            expect(board.status).to_contain_text(f"Rolled {state.history[-1]}.")
+            expect(board.all.locator("svg")).to_contain_text("⚀⚁⚂⚃⚄⚅"[int(state.history[-1]) - 1])
+            board.shoot("Pig")
+    expect(board.status).to_have_text(("Red ● wins.", "Blue ◆ wins.")[state.winner])
+    expect(board.all.get_by_label("Analysis")).not_to_contain_text("Perfect play")

@@ -1,4 +1,4 @@
-"""Breakthrough: pawns step ahead or diagonally, and capture diagonally. Reach the far row to win."""
+"""Breakthrough: pawns step ahead or diagonally, and capture diagonally. The far row wins."""
 
 import numpy as np
 import plylab as pl
@@ -44,3 +44,10 @@ class Breakthrough:
         board[self.source[move]], board[target] = pl.EMPTY, seat
         arrives = target < self.size or target >= len(board) - self.size
         return seat if arrives or (captures and 1 - seat not in board) else pl.ONGOING
+
+    def draw(self, state, picture):
+        """The axes and the clicks, a pawn and then its target, follow from the moves' names."""
+        picture.seats = {"White": "#ffffff", "Black": "#111111"}
+        for cell, (row, column) in enumerate(self.grid()):
+            is_light = (self.size - row + column) % 2 == 0
+            picture.cell(cell, color="#e8d0aa" if is_light else "#b58863", piece="pawn")

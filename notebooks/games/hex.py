@@ -29,7 +29,7 @@ class Hex:
         return seat if self.connects(board, seat) else pl.ONGOING
 
     def connects(self, board, seat):
-        """Walk from a corner along the rim of what hangs on `seat`'s first side, to where it ends."""
+        """Walk from a corner along the rim of what hangs on `seat`'s first side, to its end."""
         size, row, column, way = self.size, -1, 0, 2
         while row < size - 1 and column < size:
             r, c = row + AROUND[way - 1][0], column + AROUND[way - 1][1]
@@ -51,3 +51,10 @@ class Hex:
     def symmetries(self):
         turned = np.arange(self.size**2)[::-1]
         return [(turned, np.append(turned, self.size**2))]
+
+    def draw(self, state, picture):
+        picture.tiling = "hexagons"
+        picture.cell(range(self.size**2), piece="disc")
+        for side in (-0.45, self.size - 0.55):
+            picture.line((side, 0), (side, self.size - 1), width=0.7, color=0)
+            picture.line((0, side), (self.size - 1, side), width=0.7, color=1)

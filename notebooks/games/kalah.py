@@ -1,6 +1,6 @@
 """Kalah: sow a pit's seeds one by one, counterclockwise, into the pits and your own store.
 
-Ending in your store earns another turn. Ending in an empty pit of yours captures the seeds opposite.
+Ending in your store earns another turn. Ending in an empty pit of yours takes the seeds opposite.
 When a side is empty, the other player keeps what is left. Who has more seeds wins.
 """
 
@@ -57,3 +57,14 @@ class Kalah:
         """The seeds, the mover's side first, and who moves, since each seat has its own moves."""
         for cell in range(len(cells)):
             out[0, cell], out[1, cell] = cells[(cell + seat * (self.pits + 1)) % len(cells)], seat
+
+    def draw(self, state, picture):
+        """Red's pits run along the bottom to its store, and Blue's back along the top."""
+        picture.line((0.5, -0.6), (0.5, self.pits - 0.4), width=2.6, color="#c89f6c")
+        for seat, pit in np.ndindex(self.shape):
+            cell, column = seat * (self.pits + 1) + pit, self.pits - 1 - pit if seat else pit
+            if pit < self.pits:
+                picture.cell(cell, at=(1 - seat, column), shape="round", size=0.9, color=seat)
+                picture.text((2.1 - 3.2 * seat, column), self.moves[cell - seat], color=seat)
+            else:
+                picture.cell(cell, at=(0.5, column), shape="round", size=(1.9, 0.9), color=seat)

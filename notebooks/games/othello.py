@@ -64,3 +64,8 @@ class Othello:
                 return pl.ONGOING
             lead += int(board[cell] == 0) - int(board[cell] == 1)
         return pl.DRAW if lead == 0 else int(lead < 0)
+
+    def draw(self, state, picture):
+        picture.seats = {"Black": "#111111", "White": "#ffffff"}
+        picture.cell(range(64), color="#2a7d4f", piece="disc")
+        picture.status = f"Black {(state.board == 0).sum()}, White {(state.board == 1).sum()}"

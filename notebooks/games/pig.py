@@ -42,9 +42,23 @@ class Pig:
         return pl.CHANCE if position[LAST] == ROLL else position[WHOSE]
 
     def features(self, position, cells, seat, out):
-        """The mover's score, the other's and the total, each in four parts of a quarter of the goal."""
+        """The mover's score, the other's and the total, each in four quarters of the goal."""
         for cell, points in enumerate((position[seat], position[1 - seat], position[TOTAL])):
             for part in range(4):
                 out[part, cell] = (
                     min(max(4 * points - part * self.goal, 0), self.goal) * 25 // self.goal
                 )
+
+    def draw(self, state, picture):
+        """Each score with its way to the goal, and between them the die and the turn's total."""
+        total, whose, last = state.position[TOTAL : LAST + 1]
+        for seat, score in enumerate(state.position[:2]):
+            picture.cell(seat, at=(0, 4 * seat), size=1.4, color=seat, text=score)
+            picture.text((-1, 4 * seat), ("Red", "Blue")[seat], color=seat)
+            row, share = 1.6 + 0.4 * seat, min(score / self.goal, 1)
+            picture.line((row, -0.6), (row, 4.6), width=0.2, color="#d8d2c4")
+            picture.line((row, -0.6), (row, 5.2 * share - 0.6), width=0.2, color=seat)
+        picture.cell(TOTAL, at=(0.7, 2), shape="round", size=(0.8, 1.4), color=whose)
+        picture.cell(TOTAL, text=f"+{total}")
+        picture.text((-0.6, 2), "□□⚀⚁⚂⚃⚄⚅"[last], size=1.6)
+        picture.status = f"First to {self.goal}"

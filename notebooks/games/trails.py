@@ -1,4 +1,4 @@
-"""Trails, for four: lengthen your trail by a cell. Who is stuck is out, and the last one left wins."""
+"""Trails, for four: lengthen your trail by a cell. Who is stuck is out; the last one wins."""
 
 import numpy as np
 import plylab as pl
@@ -51,3 +51,9 @@ class Trails:
             out[turn, position[(seat + turn) % 4 - 4]] = 1
         for cell in range(len(cells)):
             out[4, cell] = cells[cell] != pl.EMPTY
+
+    def draw(self, state, picture):
+        for seat, head in enumerate(state.position[-4:]):
+            picture.cell(np.flatnonzero(state.board == seat), color=seat, piece="small")
+            is_out = seat != state.winner and not self.can_move(state.position, seat)
+            picture.cell(head, piece="shape", text="×" if is_out else "")

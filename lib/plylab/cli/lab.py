@@ -8,12 +8,12 @@ from pathlib import Path
 
 from plylab.files import shipped, write_whole
 
-CONTENTS = {"notebooks": "*.ipynb", "data": "results/*"}
+CONTENTS = [("notebooks", "*.ipynb"), ("notebooks", "games/*.py"), ("data", "results/*")]
 
 
 def lay_out(folder: Path) -> None:
-    """Copy the notebooks and their results into `folder`. No file that is there is touched."""
-    for name, pattern in CONTENTS.items():
+    """Copy the notebooks, the gallery and the results into `folder`. No file there is touched."""
+    for name, pattern in CONTENTS:
         for source in sorted(shipped(name).glob(pattern)):
             target = folder / name / source.relative_to(shipped(name))
             if not target.exists():

@@ -71,6 +71,12 @@ def is_default(cls: type, name: str) -> bool:
     return str(getattr(cls, name).__module__) == "plylab.core.game"
 
 
+def has_picture(cls: type) -> bool:
+    """Whether a game has `draw(self, state, picture)`, and no other thing of that common name."""
+    method = getattr(cls, "draw", None)
+    return inspect.isfunction(method) and [*inspect.signature(method).parameters][2:] == ["picture"]
+
+
 def has_hook(cls: type, name: str) -> bool:
     """Whether a game defines `next_seat` or `chance` for the searches, and not for its own use."""
     method = getattr(cls, name)

@@ -143,7 +143,8 @@ class Engine:
 
     def _compile(self) -> _Compiled:
         game, edition, defaults = self.game, self.edition, methods_of(InOrder)
-        named = {n: f for n, f in methods_of(type(game)).items() if n not in editions.PLAIN}
+        plain = editions.PLAIN + ("draw",) * editions.has_picture(type(game))
+        named = {n: f for n, f in methods_of(type(game)).items() if n not in plain}
         methods = list(named.values())
         compiled = _Compiled(None, edition, methods, [method.__code__ for method in methods])
         if self.is_built_in:

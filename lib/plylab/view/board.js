@@ -1,16 +1,17 @@
 // Shows the board's SVG, reports clicks on its moves, and saves the files that the kernel sends.
 function render({ model, el }) {
   const draw = () => {
-    const focused = el.contains(document.activeElement) && document.activeElement.dataset.move;
+    const focused = el.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
     el.innerHTML = model.get("svg");
-    if (focused) el.querySelector(`[data-move="${CSS.escape(focused)}"]`)?.focus();
+    if (!focused) return;
+    (el.querySelector(`[aria-label="${CSS.escape(focused)}"]`) ?? el.querySelector('[data-cells=""]'))?.focus();
   };
   const choose = (event) => {
-    const target = event.target.closest("[data-move]");
+    const target = event.target.closest('[role="button"]');
     if (!target) return;
     event.preventDefault();
     event.stopPropagation();
-    model.send({ move: target.dataset.move });
+    model.send({ ...target.dataset });
   };
   const save = ({ name, type }, [content]) => {
     const link = document.createElement("a");

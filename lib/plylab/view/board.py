@@ -13,17 +13,19 @@ import traitlets
 from plylab.agents.mcts import MCTS
 from plylab.core.adapters import as_agent
 from plylab.core.agent import Agent, check_seed
+from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
 from plylab.core.labels import game_named
 from plylab.core.state import State
-from plylab.errors import InputError
+from plylab.errors import InputError, RulesError
 from plylab.view import panels
-from plylab.view.scene import landing_cells
+from plylab.view.layouts import layout
+from plylab.view.scene import scene
 from plylab.view.session import SOLVER, Session
-from plylab.view.shapes import SEAT_NAMES
-from plylab.view.svg import still, svg
+from plylab.view.svg import render, still, svg
 
 HERE = Path(__file__).parent
+MOST_BUTTONS = 40  # more moves than this, that no cells stand for, go into a menu
 
 
 class _Picture(anywidget.AnyWidget):
@@ -63,6 +65,7 @@ class Board(widgets.VBox):
     source: a game, a state, or a row of `match.games`.
     players: "human" or an agent for each seat; all human by default.
     analyst: an agent, or "solver", whose scores are shown whenever no agent is to move.
+    seed: fixes the rolls of chance, which moves by itself.
     """
 
     def __init__(
@@ -78,7 +81,7 @@ class Board(widgets.VBox):
         seats = _seats(game, ["human"] * game.players if players is None else players)
         analyst = analyst if analyst in (None, SOLVER) else as_agent(analyst, game)
         self._session = Session(state, seats, analyst, check_seed(seed))
-        self._drawing = False
+        self._drawing, self._names = False, layout(state).names
         super().__init__(self._assemble())
         self.add_class("plylab-board")
         self._session.on_change = self._draw
@@ -152,12 +155,12 @@ class Board(widgets.VBox):
         def sit(seat: int, player: Agent | None) -> None:
             session.change(players=[*session.players[:seat], player, *session.players[seat + 1 :]])
 
-        solver = [("Perfect play", SOLVER)] * (
-            self.state.game.players == 2 or session.analyst == SOLVER
-        )
+        game = self.state.game
+        solvable = game.players <= 2 and not engine_of(game).verdict.chance
+        solver = [("Perfect play", SOLVER)] * (solvable or session.analyst == SOLVER)
         return [
             *(
-                menu(SEAT_NAMES[seat], [("Human", None), *named], player, partial(sit, seat))
+                menu(self._names[seat], [("Human", None), *named], player, partial(sit, seat))
                 for seat, player in enumerate(session.players)
             ),
             menu(
@@ -171,12 +174,14 @@ class Board(widgets.VBox):
     def _assemble(self) -> list[widgets.Widget]:
         session = self._session
         self._picture = _Picture()
-        self._picture.on_msg(lambda _, content, buffers: self._do(session.play, content["move"]))
+        self._picture.on_msg(lambda _, content, buffers: self._do(self._click, content))
         self._status, self._error, self.reasons, self._review = (
             widgets.HTML().add_class(f"plylab-{name}")
             for name in ("status", "error", "reasons", "review")
         )
         self._pause = self._button("Pause", session.toggle)
+        self._buttons = _row().add_class("plylab-moves")
+        self._spare: list[widgets.Button] = []
         self._others = self._watch(widgets.Dropdown(description="Play"), session.play)
         self._slider = self._watch(
             widgets.IntSlider(description="Ply"), lambda ply: session.change(ply=ply)
@@ -195,9 +200,10 @@ class Board(widgets.VBox):
         moves = _row(self._moves, self._button("Load", lambda: session.load(self._moves.value)))
         side = [
             self._status,
+            self._buttons,
+            self._others,
             buttons,
             *self._menus(),
-            self._others,
             self._slider,
             moves,
             self._error,
@@ -209,6 +215,25 @@ class Board(widgets.VBox):
         self._shown: tuple[Any, ...] = (None, None)
         return [_row(self._picture, panel), self._review]
 
+    def _click(self, content: dict[str, str]) -> None:
+        if "move" in content:
+            self._session.play(content["move"])
+        else:
+            self._session.choose(tuple(map(int, content["cells"].split())))
+
+    def _offer(self, moves: tuple[str, ...]) -> None:
+        """Show a button for each of these moves, or one menu for very many."""
+        listed, moves = (moves, ()) if len(moves) > MOST_BUTTONS else ((), moves)
+        while len(self._spare) < len(moves):
+            button = widgets.Button(button_style="primary", layout={"width": "auto"})
+            button.on_click(lambda pressed: self._do(self._session.play, pressed.description))
+            self._spare.append(button)
+        for button, move in zip(self._spare, moves, strict=False):
+            button.description = move
+        self._buttons.children = self._spare[: len(moves)]
+        self._others.options, self._others.value = listed, None
+        self._others.layout.display = None if listed else "none"
+
     def _scores(self) -> dict[str, float] | None:
         thought = self._session.thought
         if thought is None or thought[1] is not self.state:
@@ -219,22 +244,27 @@ class Board(widgets.VBox):
         session, state = self._session, self.state
         self._drawing = True
         try:
-            self._picture.svg = svg(state, self._scores(), live=True)
+            try:
+                picture = scene(state, self._scores(), session.chosen)
+                self._picture.svg, others = render(picture, live=True), state.names(picture.others)
+            except RulesError as error:  # in the game's `draw`: the game can go on without it
+                self._picture.svg, others, session.error = "", state.legal_moves, str(error)
             if self._shown[0] is not session.line:  # else leave what the user is typing
                 self._moves.value = " ".join(session.line[-1].history)
                 self._slider.max = len(session.line) - 1
             if self._shown[1] is not session.review:
                 self._review.value = (
-                    "" if session.review is None else panels.review_graph(session.review)
+                    ""
+                    if session.review is None
+                    else panels.review_graph(session.review, self._names)
                 )
             self._shown = session.line, session.review
             self._slider.value = session.ply
-            others = state.names(sorted(set(state.legal()) - landing_cells(state).keys()))
-            self._others.options, self._others.value = others, None
-            self._others.layout.display = None if others else "none"
+            self._offer(others)
             self._pause.description = "Play on" if session.held else "Pause"
-            self._error.value, self.reasons.value = escape(session.error), panels.reasons(session)
-            self._status.value = panels.status(session)
+            self._error.value = escape(session.error)
+            self.reasons.value = panels.reasons(session, others[:MOST_BUTTONS])
+            self._status.value = panels.status(session, self._names)
         finally:
             self._drawing = False
 

@@ -1,5 +1,6 @@
 """The one description of a position's picture, which SVG and matplotlib both draw."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,24 +8,43 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.outcomes import EMPTY
+from plylab.core.outcomes import CHANCE, EMPTY
 from plylab.core.state import State
 from plylab.errors import InputError
 from plylab.jit.decorators import Array
-from plylab.view.layouts import layout
-from plylab.view.shapes import CELL, EDGE, INK, OPEN, PAPER, Label, Mark, Shape, piece
+from plylab.view.clicks import Path, clickable, path_of
+from plylab.view.layouts import Layout, layout
+from plylab.view.shapes import (
+    CELL,
+    EDGE,
+    INK,
+    OPEN,
+    PAPER,
+    Label,
+    Mark,
+    Shape,
+    ink_on,
+    line,
+    piece,
+    square,
+)
 
 COLD, HOT = np.array([255, 253, 240]), np.array([245, 180, 20])
 OUTLIER = 5e5  # scores beyond this, such as forced wins, do not stretch the color scale
+MOST_TAGS = 12  # scored moves without cells, shown under the board
 
 
 @dataclass(frozen=True)
 class Target:
-    """Where to click for a move, and the piece to show under the pointer."""
+    """Where to click, and what to show under the pointer.
+
+    The click makes `move`, or if that is empty, leaves these cells `chosen`.
+    """
 
     move: str
     faces: list[Array]
     ghost: Shape
+    chosen: Path = ()
 
 
 @dataclass(frozen=True)
@@ -33,24 +53,7 @@ class Scene:
     targets: list[Target]
     low: Array
     high: Array
-
-
-def _landing_cell(before: State, move: int) -> int | None:
-    """The cell that a move is shown on: its namesake, or the one cell that it fills."""
-    old, new = before.board.ravel(), before.after(move).board.ravel()
-    filled = np.flatnonzero((old == EMPTY) & (new != EMPTY)).tolist()
-    if len(filled) == 1:
-        return filled[0]
-    return move if len(before.game.moves) == len(old) else None
-
-
-def landing_cells(state: State) -> dict[int, int]:
-    """The cell of each legal move that has one to itself."""
-    cells = {move: _landing_cell(state, move) for move in state.legal()}
-    taken = list(cells.values())
-    return {
-        move: cell for move, cell in cells.items() if cell is not None and taken.count(cell) == 1
-    }
+    others: list[int]  # the legal moves that no cells stand for
 
 
 def _by_move(state: State, scores: Any) -> dict[int, float]:
@@ -88,41 +91,134 @@ def short(value: float) -> str:
     return text.replace("-", "−")
 
 
-def scene(state: State, scores: Mapping[str, float] | None = None) -> Scene:
-    """Legal cells are white, the last move has a dot, and `scores` are a heat map."""
-    plan, board, landing = layout(state.game, state), state.board.ravel(), landing_cells(state)
+def _piece(plan: Layout, cell: int, seat: int, counts: bool, opacity: float = 1) -> Shape | None:
+    look = plan.looks.get(cell, {})
+    kind = look.get("piece", "none" if counts else "shape")
+    if kind == "none" or not 0 <= seat < len(plan.colors):
+        return None
+    radius = plan.radius * min(look.get("size", [1]))
+    return piece(plan.centers[cell], seat, radius, opacity, kind, plan.colors[seat])
+
+
+def _contents(plan: Layout, state: State, fills: list[str]) -> dict[int, list[Mark]]:
+    """The piece and the text of each cell that has any."""
+    counts, contents = state.shows_counts(), dict[int, list[Mark]]()
+    for cell, value in enumerate(state.board.ravel().tolist()):
+        look, stone = plan.looks.get(cell, {}), _piece(plan, cell, value, counts)
+        text = look.get("text", str(value) if counts and value != EMPTY and not stone else "")
+        if stone:
+            contents[cell] = [stone]
+        if text:
+            scale = min(look.get("size", [1])) * (0.75 if stone else 1)
+            ink = ink_on(stone.fill if stone and look.get("piece") != "small" else fills[cell])
+            label = Label(plan.centers[cell], text, scale * min(0.5, 1.3 / len(text)), ink)
+            contents.setdefault(cell, []).append(label)
+    return contents
+
+
+def _last_cell(state: State) -> int | None:
+    """Where the last move of a player ended."""
+    for before, move in reversed(list(zip(state.line(), state.played, strict=False))):
+        if before.player != CHANCE:
+            path = path_of(before, move, layout(before).clicks)
+            return path[-1] if path else None
+    return None
+
+
+def _bounds(marks: list[Mark], room: list[Array]) -> tuple[Array, Array]:
+    points = np.vstack(
+        [m.points if isinstance(m, Shape) else [m.at - 0.2, m.at + 0.2] for m in marks] + room
+    )
+    return points.min(0), points.max(0)
+
+
+def _captions(status: str, tags: list[tuple[str, str]], low: Array, high: Array) -> list[Mark]:
+    """Under the board: its status, and rows of tags, each a text on a color."""
+    marks: list[Mark] = []
+    middle, width, y = (low[0] + high[0]) / 2, high[0] - low[0], high[1] + 0.45
+    if status:
+        size = min(max(0.34, width / 28), width / (0.6 * len(status)))
+        marks.append(Label(np.array([middle, y]), status, size, INK))
+        y += 0.65
+    each = min(width, 0.3 + 0.2 * max((len(text) for text, _ in tags), default=0))
+    across = int(width // each)
+    for index, (text, color) in enumerate(tags):
+        row, column = divmod(index, across)
+        in_row = min(across, len(tags) - row * across)
+        at = np.array([middle + each * (column - (in_row - 1) / 2), y + 0.6 * row])
+        marks.append(Shape(at + square(np.zeros(2)) * [each - 0.1, 0.5], color, EDGE))
+        marks.append(Label(at, text, min(0.3, each / (0.66 * len(text))), INK))
+    return marks
+
+
+def _targets(plan: Layout, state: State, paths: dict[int, Path], chosen: Path) -> list[Target]:
+    """The next clicks. With cells chosen, the last can be let go, and another piece taken up."""
+
+    def choice(cell: int, cells: Path) -> Target:
+        face = plan.faces[cell]
+        return Target("", [face], Shape(face, stroke=INK, width=0.05), cells)
+
+    targets, counts = dict[int, Target](), state.shows_counts()
+    if chosen:
+        targets = {path[0]: choice(path[0], path[:1]) for path in paths.values() if len(path) > 1}
+        targets[chosen[-1]] = choice(chosen[-1], chosen[:-1])
+    for move, path in paths.items():
+        if path[: len(chosen)] == chosen:
+            cell = path[len(chosen)]
+            targets[cell] = choice(cell, (*chosen, cell))
+            if len(path) == len(chosen) + 1:
+                ghost = _piece(plan, cell, state.player, counts, 0.5) or targets[cell].ghost
+                faces = [plan.faces[index] for index in plan.reach.get(move, [cell])]
+                targets[cell] = Target(state.game.moves[move], faces, ghost)
+    return list(targets.values())
+
+
+def scene(state: State, scores: Mapping[str, float] | None = None, chosen: Path = ()) -> Scene:
+    """The cells to click after those `chosen` are lit, and the last move has a dot.
+
+    `scores` are a heat map, in which a cell stands for the best move that goes on through it.
+    """
+    plan, names = layout(state), state.game.moves
+    paths = clickable(state, plan.clicks)
+    if not any(path[:-1][: len(chosen)] == chosen for path in paths.values()):
+        chosen = ()  # a click that was meant for an earlier position
     values = {} if scores is None else _by_move(state, scores)
-    heat = _heat(values)
-    fills = {cell: heat.get(move, OPEN) for move, cell in landing.items()}
-    marks: list[Mark] = [
-        Shape(face, fills.get(cell, CELL), EDGE) for cell, face in enumerate(plan.faces)
+    heat, ranked = _heat(values), sorted(state.legal(), key=lambda m: -values.get(m, -math.inf))
+    ahead = [move for move in ranked if move in paths and paths[move][: len(chosen)] == chosen]
+    best = {paths[move][len(chosen)]: move for move in reversed(ahead)}
+    looks = [plan.looks.get(cell, {}) for cell in range(len(plan.faces))]
+    fills = [look.get("color", CELL) for look in looks]
+    for cell, move in best.items():
+        fills[cell] = heat.get(move, looks[cell].get("lit", OPEN))
+    marks = plan.ground + [
+        Shape(face, fill, look.get("rim", EDGE))
+        for face, fill, look in zip(plan.faces, fills, looks, strict=True)
     ]
     marks += plan.frame
-    counts = state.shows_counts()
-    marks += [
-        Label(plan.centers[cell], str(board[cell]), 0.5, INK)
-        if counts
-        else piece(plan.centers[cell], int(board[cell]), plan.radius)
-        for cell in np.flatnonzero(board != EMPTY)
-    ]
-    marks += plan.overlay
-    last = _landing_cell(state.line()[-2], state.played[-1]) if state.played else None
-    if last is not None and not counts:
+    marks += [Shape(plan.faces[cell], stroke=INK, width=0.08) for cell in chosen]
+    if ahead and ahead[0] in values and not chosen:
+        stops = plan.centers[list(paths[ahead[0]])]
+        marks += [line(*ends, INK, 0.07) for ends in itertools.pairwise(stops)]
+    contents = _contents(plan, state, fills)
+    marks += [mark for parts in contents.values() for mark in parts] + plan.overlay
+    last = None if state.shows_counts() else _last_cell(state)
+    if last is not None and not looks[last].get("text"):
         marks.append(Shape(plan.centers[[last]], OPEN, INK, 0.02, radius=plan.radius / 3.2))
-    targets = []
-    for move, cell in landing.items():
-        name, center = state.game.moves[move], plan.centers[cell]
-        if move in values:
-            below = center + np.array([0, 0.35])  # the count has the middle
-            at, size = (below, 0.22) if counts else (center, plan.radius + 0.01)
-            marks.append(Label(at, short(values[move]), size, INK))
-        elif plan.names_on_cells:
-            marks.append(Label(center, name, 0.3))
-        faces = [plan.faces[index] for index in plan.reach.get(move, [cell])]
-        targets.append(Target(name, faces, piece(center, state.player, plan.radius, 0.5)))
-    points = np.vstack(
-        [m.points if isinstance(m, Shape) else [m.at - 0.2, m.at + 0.2] for m in marks]
-    )
-    low, high = points.min(0) - 0.25, points.max(0) + 0.25
+    for cell, move in sorted(best.items(), key=lambda pair: pair[1]):
+        center, is_free = plan.centers[cell], cell not in contents
+        if move in values and is_free:
+            marks.append(Label(center, short(values[move]), plan.radius + 0.01, INK))
+        elif move in values:  # the piece or the count has the middle
+            below = center + np.array([0, 0.35])
+            marks.append(Shape(below + square(np.zeros(2)) * [0.6, 0.26], heat[move]))
+            marks.append(Label(below, short(values[move]), 0.24, INK))
+        elif plan.names_on_cells and is_free and len(names[move]) < 5:
+            marks.append(Label(center, names[move], 0.3))
+    others = [move for move in ranked if move not in paths]
+    tags = [(f"{names[m]} {short(values[m])}", heat[m]) for m in others[:MOST_TAGS] if m in values]
+    marks += _captions(plan.status, tags, *_bounds(marks, plan.room))
+    low, high = _bounds(marks, plan.room)
+    low, high = low - 0.25, high + 0.25
     paper = Shape(np.array([low, [high[0], low[1]], high, [low[0], high[1]]]), PAPER)
-    return Scene([paper, *marks], targets, low, high)
+    marks = [paper, *(mark for mark in marks if isinstance(mark, Shape) or mark.text)]
+    return Scene(marks, _targets(plan, state, paths, chosen), low, high, sorted(others))

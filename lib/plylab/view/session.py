@@ -8,15 +8,17 @@ from contextlib import suppress
 from typing import Any
 
 from plylab.core.agent import Agent, Reasons
+from plylab.core.outcomes import CHANCE
 from plylab.core.state import State
 from plylab.errors import InputError, OutOfTimeError
 from plylab.jit.control import Cancelled, poll, stoppable
 from plylab.jit.rng import derive
 
 REFRESH = 0.2  # seconds between two views of a running search
-PACE = 0.4  # the least time for a move when only agents play, so that one can follow
+PACE = 0.4  # the least time for a move when no human came before it, so that one can follow
 SOLVER_SECONDS = 15
 SOLVER = "solver"  # in place of an analyst
+ROLLS = 1 << 40  # a label that keeps the dice apart from the searches' seeds
 
 
 class Session:
@@ -33,11 +35,14 @@ class Session:
         self.players, self.analyst, self.paused = players, analyst, False
         self.thought: tuple[str, State, Reasons] | None = None  # whose, and about which state
         self.review: Any = None
+        self.chosen: tuple[int, ...] = ()  # the cells clicked so far, of a move that takes several
         self.seated: dict[int, tuple[Agent, Agent]] = {}  # by seat: an agent, and its `for_game()`
         self.busy = self.error = ""
         self.on_change: Callable[[], None] = lambda: None
         self.lock = threading.RLock()
         self._seeds = (derive(seed, count) for count in itertools.count())
+        self._dice = (derive(seed, ROLLS, game) for game in itertools.count())
+        self._die = next(self._dice)
         self._stop = threading.Event()
 
     @property
@@ -46,13 +51,14 @@ class Session:
 
     @property
     def held(self) -> bool:
-        """Whether agents wait: the game is paused, or an earlier position is on show."""
+        """Whether agents and dice wait: the game is paused, or an earlier position is on show."""
         return self.paused or self.ply < len(self.line) - 1
 
     @property
     def mover(self) -> Agent | None:
         """The agent that is to move now, if any."""
-        return None if self.held or self.state.is_over else self.players[self.state.player]
+        waits = self.held or self.state.is_over or self.state.player == CHANCE
+        return None if waits else self.players[self.state.player]
 
     def change(self, **values: Any) -> None:
         """Set attributes, and start on whatever the position now calls for.
@@ -62,10 +68,15 @@ class Session:
         with self.lock:
             if "line" in values:
                 values = {"ply": len(values["line"]) - 1, "review": None, "seated": {}} | values
-            vars(self).update({"error": "", "thought": None} | values)
+            vars(self).update({"error": "", "thought": None, "chosen": ()} | values)
+            while self.state.player == CHANCE and not self.held:
+                # By its number in the game, so that Undo gives no second try.
+                count = sum(state.player == CHANCE for state in self.line)
+                self.line = [*self.line, self.state.rolled(derive(self._die, count))]
+                self.ply += 1
             if self.mover is not None:
                 self._start(f"{self.mover.name} is thinking…", self._move, self.mover)
-            elif self.analyst is None or self.state.is_over:
+            elif self.analyst is None or self.state.is_over or self.state.player == CHANCE:
                 self._start("", None)
             elif self.analyst == SOLVER:
                 self._start("Solving…", self._solve)
@@ -75,28 +86,38 @@ class Session:
     def play(self, move: Any) -> None:
         """A human's move. At an earlier position, it replaces the moves that followed."""
         with self.lock:
-            if self.mover is not None:
-                raise InputError(
-                    f"it is {self.mover.name}'s turn: wait, or pause to move in its place"
-                )
+            self._require_turn()
             line = [*self.line[: self.ply + 1], self.state.play(move)]
             self.seated.pop(self.state.player, None)  # it would miss a turn of its own
             self.change(line=line, seated=self._still_seated())
+
+    def choose(self, cells: tuple[int, ...]) -> None:
+        """A human's clicks on the first cells of a move. A running analysis goes on."""
+        with self.lock:
+            self._require_turn()
+            self.chosen, self.error = cells, ""
+            self.on_change()
 
     def load(self, text: str) -> None:
         """Replace the game by the moves in `text`, played from its first position."""
         self.change(line=self.line[0].follow(text).line())
 
     def undo(self) -> None:
-        """Go back to the last turn of a human; with none, go back one ply and pause."""
+        """Go back to the last turn of a human; with none, take back one move and pause."""
         with self.lock:
-            turns = [ply for ply in range(self.ply) if self.players[self.line[ply].player] is None]
-            ply = turns[-1] if turns else max(self.ply - 1, 0)
-            self.change(line=self.line[: ply + 1], paused=self.paused or not turns)
+            seats = [state.player for state in self.line[: self.ply]]
+            moves = [ply for ply, seat in enumerate(seats) if seat != CHANCE]
+            turns = [ply for ply in moves if self.players[seats[ply]] is None]
+            ply = (turns or moves or [self.ply])[-1]
+            seat = self.line[ply].player
+            is_agents = seat != CHANCE and self.players[seat] is not None
+            self.change(line=self.line[: ply + 1], paused=self.paused or is_agents)
 
     def new_game(self) -> None:
         """Start again from the position that the board was opened on, unless that game was over."""
-        self.change(line=self.opening, paused=False)
+        with self.lock:
+            self._die = next(self._dice)
+            self.change(line=self.opening, paused=False)
 
     def toggle(self) -> None:
         """Pause, or let the agents play on from the position on show."""
@@ -114,6 +135,10 @@ class Session:
 
     def close(self) -> None:
         self._stop.set()
+
+    def _require_turn(self) -> None:
+        if self.mover is not None:
+            raise InputError(f"it is {self.mover.name}'s turn: wait, or pause to move in its place")
 
     def _still_seated(self) -> dict[int, tuple[Agent, Agent]]:
         """Who may play on from the position on show: nobody who has seen a later one."""
@@ -164,7 +189,8 @@ class Session:
             owner, player = self.seated.pop(state.player, (None, agent))
         player = player if owner is agent else agent.for_game()
         move = self._think(state, seed, player)
-        if all(self.players):
+        before = [earlier.player for earlier in self.line[-2:-1]]
+        if all(self.players) or before in ([CHANCE], [state.player]):
             time.sleep(max(0, began + PACE - time.perf_counter()))
         with self.lock:
             poll()

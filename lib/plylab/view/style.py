@@ -1,6 +1,7 @@
 """The look of the notebooks' figures, and the three kinds of chart that they share."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -111,14 +112,24 @@ def band(
     return ax
 
 
-def review(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """The graph of `pl.review`: the value after each ply, with the blunders marked."""
+def review(
+    table: pd.DataFrame, *, ax: Axes | None = None, names: Sequence[str] = SEAT_NAMES
+) -> Axes:
+    """The graph of `pl.review`: the value after each move, with the blunders marked.
+
+    `names` are the seats'. With more than two, each has a line of its own.
+    """
     ax = ax or plt.subplots(figsize=(5.2, 2.4))[1]
-    three = table["seat"].nunique() > 2
-    values = table["after"] if three else table["after"] * (1 - 2 * table["seat"])
-    for seat, part in values.groupby(table["seat"]) if three else [(0, values)]:
+    several = table["seat"].max() > 1
+    names = [name.rstrip(" ●◆▲■★✚").replace("$", r"\$") for name in names]
+    values = table["after"] if several else table["after"] * (1 - 2 * table["seat"])
+    for seat, part in values.groupby(table["seat"]) if several else [(0, values)]:
         ax.step(
-            part.index, part, where="post", color=SEAT_COLORS[seat] if three else _GRAY, linewidth=1
+            part.index,
+            part,
+            where="post",
+            color=SEAT_COLORS[seat] if several else _GRAY,
+            linewidth=1,
         )
     for exact, label in ((True, "exact"), (False, "estimate")):
         if len(part := values[table["exact"] == exact]):
@@ -132,11 +143,11 @@ def review(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
                 label=label,
             )
     for seat, blunders in table[table["blunder"]].groupby("seat"):
-        label = f"blunder, {SEAT_NAMES[seat].split()[0]}"
+        label = f"blunder, {names[seat]}"
         ax.plot(
             blunders.index,
             values[blunders.index],
-            "XP*"[seat],
+            "XP*sDv"[seat],
             color=SEAT_COLORS[seat],
             ms=8,
             label=label,
@@ -149,7 +160,7 @@ def review(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         )
     ax.set(
         xlabel="ply",
-        ylabel=f"value for {'the mover' if three else 'Red'}",
+        ylabel=f"value for {'the mover' if several else names[0]}",
         ylim=(-1.2, 1.2),
         yticks=(-1, 0, 1),
     )

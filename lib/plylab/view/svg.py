@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from html import escape
 
 from plylab.core.state import State
-from plylab.view.scene import scene
+from plylab.view.scene import Scene, scene
 from plylab.view.shapes import Label, Mark, Shape
 
 SCALE = 100  # browsers will not draw text that is less than a unit high
@@ -28,19 +28,26 @@ def _element(mark: Mark, extra: str = "") -> str:
     return f'<polygon points="{points}" {paint}/>'
 
 
-def svg(state: State, scores: Mapping[str, float] | None = None, *, live: bool = False) -> str:
-    """The picture. If `live`, it is larger and each legal move has a group to click."""
-    picture = scene(state, scores)
+def svg(state: State, scores: Mapping[str, float] | None = None) -> str:
+    """A state's picture."""
+    return render(scene(state, scores))
+
+
+def render(picture: Scene, *, live: bool = False) -> str:
+    """A scene as SVG. If `live`, it is larger and each target has a group to click."""
     size = picture.high - picture.low
     width, height = size * (min(70, 460 / size.max()) if live else min(48, 400 / size.max()))
     box = " ".join(f"{SCALE * value:.0f}" for value in (*picture.low, *size))
     parts = [_element(mark) for mark in picture.marks]
     for target in picture.targets if live else ():
-        name = escape(target.move)
+        cells = " ".join(map(str, target.chosen))
+        name = escape(target.move) or (f"choose cell {target.chosen[-1]}" if cells else "let go")
+        does = f'data-move="{name}"' if target.move else f'data-cells="{cells}"'
+        title = f"<title>{name}</title>" * bool(target.move)
         faces = "".join(_element(Shape(face, "transparent")) for face in target.faces)
         ghost = _element(target.ghost, ' class="ghost"')
         role = f'role="button" tabindex="0" aria-label="{name}"'
-        parts.append(f'<g data-move="{name}" {role}><title>{name}</title>{ghost}{faces}</g>')
+        parts.append(f"<g {does} {role}>{title}{ghost}{faces}</g>")
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="{box}" font-family="DejaVu Sans, Verdana, sans-serif" text-anchor="middle" '
