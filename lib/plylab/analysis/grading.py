@@ -89,6 +89,7 @@ def grade(
     states: Iterable[State] | str | PathLike[str],
     *,
     game: Game | None = None,
+    notation: str | None = None,
     seconds: float = 60,
     seed: int | None = 0,
     executor: Executor | None = None,
@@ -96,11 +97,11 @@ def grade(
 ) -> Grade:
     """Count the moves by which `agent` gives away a win or a draw.
 
-    states: states, or a file of positions in `game` (Connect Four unless given). The solver gets
-        `seconds` for each, unless the file has a column of scores for each move.
+    states: states, or a file of positions in `game` (Connect Four unless given) and `notation`.
+        The solver gets `seconds` for each, unless the file has a score for each move.
     """
     if isinstance(states, str | PathLike):
-        scored = read_scored(states, game or ConnectX())
+        scored = read_scored(states, game or ConnectX(), notation)
     else:
         listed = [states] if isinstance(states, State) else states
         scored = [(require_state(state), None) for state in listed]

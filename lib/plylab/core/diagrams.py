@@ -1,16 +1,14 @@
-"""Boards as text, and the question whether a board can arise in play."""
+"""The names of cells, and the question whether a board can arise in play."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plylab.core.engine import engine_of
 from plylab.core.outcomes import DRAW, EMPTY, ONGOING
-from plylab.core.state import SYMBOLS, State
+from plylab.core.state import State
 from plylab.errors import InputError
 from plylab.jit.decorators import Array
 
@@ -31,42 +29,6 @@ def row_letter(row: int) -> str:
 def cell_names(grid: Array) -> tuple[str, ...]:
     """Row letter and column number for each cell: A1 is top left."""
     return tuple(f"{row_letter(row)}{column + 1}" for row, column in grid)
-
-
-def _rows(diagram: str) -> list[str]:
-    rows = (re.sub(r"[\s|+\-\ufeff]", "", line).upper() for line in diagram.splitlines())
-    return [row for row in rows if row]
-
-
-def read_cells(game: Game, board: Any) -> Array:
-    """The flat cells of a diagram or an array."""
-    if engine_of(game).verdict.counts:
-        raise InputError(f"the cells of {game!r} hold counts, not pieces: use game.position(moves)")
-    if isinstance(board, str):
-        rows, expected = _rows(board), _rows(game.blank_diagram())
-        symbols = SYMBOLS[: game.players + 1]
-        if len(rows) != len(expected):
-            raise InputError(
-                f"the diagram has {len(rows)} rows and {game!r} has {len(expected)}: "
-                "print(game.start()) shows the form"
-            )
-        for count, (row, model) in enumerate(zip(rows, expected, strict=True), 1):
-            if len(row) != len(model) or set(row) - set(symbols):
-                raise InputError(
-                    f'row {count} of the diagram ("{row[:40]}") is unreadable: it needs '
-                    f"{len(model)} cells, each one of {' '.join(symbols)}"
-                )
-        return np.array([symbols.index(symbol) - 1 for symbol in "".join(rows)], np.int8)
-    array = np.array(board, object)
-    if array.shape != game.shape:
-        raise InputError(f"the board has shape {array.shape}: {game!r} needs {game.shape}")
-    for value in array.flat:
-        if value not in range(EMPTY, game.players):
-            raise InputError(
-                f"the board holds {value!r}: use -1 for an empty cell, else a seat from 0 to "
-                f"{game.players - 1}"
-            )
-    return array.astype(np.int8).ravel()
 
 
 def impossible(cause: str) -> InputError:

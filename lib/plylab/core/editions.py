@@ -14,7 +14,7 @@ from plylab.jit.fingerprint import fingerprint
 COMPILED = ("legal_moves", "play", "cells", "next_seat", "chance", "rollout", "promise", "features")
 PLAIN = (
     *("setup", "symmetries", "grid", "winning_cells", "why_illegal"),
-    *("blank_diagram", "footnote", "state_with", "start", "position", "from_board"),
+    *("blank_diagram", "footnote", "state_with", "start", "position", "from_board", "notations"),
 )
 TURNS = ("first_seat", "max_plies")
 _DECIDING = (*COMPILED, "setup", "symmetries", "grid", "shape", "moves", "players", *TURNS)

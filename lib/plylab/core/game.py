@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeVar, overload
 import numpy as np
 
 from plylab.core import diagrams, editions, variants
+from plylab.core.boards import read_board
 from plylab.core.editions import Making
 from plylab.core.engine import Engine, Symmetry
 from plylab.core.outcomes import (
@@ -146,6 +147,12 @@ class Game:
         """A line under the diagram, for what the cells do not show."""
         return ""
 
+    def notations(self, state: State) -> dict[str, dict[str, str]]:
+        """Other ways to write a move in `state`: for each, our names by theirs."""
+        if self.moves != tuple(str(move + 1) for move in range(len(self.moves))):
+            return {}
+        return {"from0": {str(move): name for move, name in enumerate(self.moves)}}
+
     def state_with(self, cells: Array) -> State:
         """The state that has these flat cells. By default, moves that lead there are sought."""
         return diagrams.replay_to(self.start(), cells)
@@ -156,16 +163,22 @@ class Game:
         """The state before the first move."""
         return State(self, self.__engine__.setup, self.first_seat, ONGOING)
 
-    def position(self, moves: str | Iterable[Any]) -> State:
-        """The state after `moves`: a list of names, or text with spaces, commas or line breaks."""
-        return self.start().follow(moves)
+    def position(self, moves: str | Iterable[Any], *, notation: str | None = None) -> State:
+        """The state after `moves`: a list of names, or text with spaces, commas or line breaks.
 
-    def from_board(self, board: Any) -> State:
-        """The state with this board: an array, or a diagram as `str(state)` prints it."""
-        cells = diagrams.read_cells(self, board)
+        It also reads a board, and the other forms in `docs/interop.md`. `notation` says what the
+        text cannot: "from0" for columns counted from 0, or "openspiel" for its names in Y.
+        """
+        return self.start().follow(moves, notation)
+
+    def from_board(self, board: Any, *, notation: str | None = None) -> State:
+        """The state with this board: an array, a flat list or a diagram.
+
+        `notation` says what numbers mean: "seats" (-1 is empty), "marks" (0, 1, 2) or "signs".
+        """
         if (self.max_plies or self.first_seat) and not editions.is_own(type(self), "state_with"):
-            return diagrams.replay_to(self.start(), cells)
-        return self.state_with(cells)
+            return read_board(self, board, notation, partial(diagrams.replay_to, self.start()))
+        return read_board(self, board, notation, self.state_with)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -3,7 +3,8 @@
 The functions on bits and on `rng` work in compiled methods, and alike in plain Python.
 """
 
-from plylab.core.diagrams import impossible, read_cells, replay_to, seat_and_outcome
+from plylab.core.boards import read_board, read_cells
+from plylab.core.diagrams import impossible, replay_to, seat_and_outcome
 from plylab.core.engine import Symmetry
 from plylab.core.game import Game, game
 from plylab.core.geometry import (
@@ -50,6 +51,7 @@ __all__ = [
     "popcount",
     "random_below",
     "random_bits",
+    "read_board",
     "read_cells",
     "replay_to",
     "seat_and_outcome",

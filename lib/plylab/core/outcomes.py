@@ -7,6 +7,7 @@ ONGOING = -1  # what `play` returns when the game goes on
 DRAW = -2  # and when it is drawn; otherwise it returns the winner's seat
 CHANCE = -3  # the seat that rolls the dice
 MOST_PLAYERS = 6
+SYMBOLS = ".XOVHSZ"  # in a diagram: empty, then the seats
 LONGEST_GAME = 2000  # plies; a game that goes on longer is taken to be endless
 NO_CHANCE = "alpha-beta and the solver are for games without chance. Use MCTS instead"
 ENDLESS = (

@@ -1,34 +1,57 @@
-"""Reading positions from a file of move lists."""
+"""Reading positions from a file: lists of moves, tables, boards or JSON."""
 
 import csv
+import math
 import re
+from collections.abc import Iterator
+from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from plylab.core.boards import CODINGS, likeness
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
+from plylab.core.move_lists import ADDRESS, without_decimals
+from plylab.core.reading import is_steps
 from plylab.core.state import State
-from plylab.errors import InputError
+from plylab.core.texts import from_json, parsed
+from plylab.errors import InputError, numbers
 from plylab.files import as_path
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
+Scored = tuple[State, Scores | None]
 Line = tuple[int, str]  # its number and its text
+Entry = tuple[str, Any, dict[str, str]]  # where it stands, the position, and its row by column
 _SEPARATORS = ",;\t| "
 _WORD = r'[^\s,;|"\ufeff]+'
 _SCORE = r"[-+]?[12]?\d"  # as Pons gives them
+_MISSING = r"#(?:N/A|NAME\?|(?:VALUE|REF|NUM|NULL|DIV/0)!)"  # a spreadsheet's errors
+_NO_MOVE = -99  # the score of a full column in Kaggle's validation set
+LARGEST_FILE = 64_000_000  # bytes
 
 
-def _lines(path: Path) -> list[Line]:
-    """The lines that hold something, with their numbers."""
+def _text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            content = file.read(LARGEST_FILE + 1) if size <= LARGEST_FILE else b""
+        if max(size, len(content)) > LARGEST_FILE:
+            raise InputError(f"{path} has more than {LARGEST_FILE // 10**6} MB: split it")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8, or as CSV UTF-8") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
-    lines = enumerate(text.splitlines(), 1)
+
+
+def _lines(text: str) -> list[Line]:
+    """The lines that hold something, with their numbers."""
     return [
-        (n, line) for n, line in lines if line.strip(_SEPARATORS + '"') and line.lstrip()[0] != "#"
+        (number, line)
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip(_SEPARATORS + '"').strip()
+        if line.lstrip()[0] != "#" or re.match(_MISSING, line.lstrip())
     ]
 
 
@@ -37,13 +60,22 @@ def _fields(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _is_evident(line: str, game: Game) -> bool:
+    """Whether a line shows its form, so that no number in it can be mistaken for a move."""
+    text = line.strip(_SEPARATORS + '"')
+    if re.match(rf"[\[({{]|array\(|1\.(?!\d)|[A-Za-z]\w*:|{_MISSING}", text):
+        return True
+    return bool(ADDRESS.fullmatch(text)) or likeness(game, without_decimals(text)) == 2
+
+
 def _groups(text: str, game: Game) -> list[list[str]]:
     """The moves in `text`, in the groups that its separators set apart.
 
     `4453 2` and `4 4 5 3,2` are two groups each; `4453` and `4 4 5 3` are one.
     """
     words = re.findall(_WORD, text)
-    if not any(move.isdigit() for move in game.moves):  # then no number can pass for a move
+    if not any(move.isdigit() for move in game.moves) or all(w[0].isalpha() for w in words):
+        # No score can pass for a move.
         return [words]
     if max(map(len, game.moves)) == 1 and any(len(word) > 1 for word in words):
         return [list(word) for word in words]
@@ -65,6 +97,13 @@ def _unclear(number: int, text: str, cause: str = "may hold scores as well as mo
 
 def _move_lists(lines: list[Line], game: Game) -> list[str]:
     """The moves on lines that no header explains. A number that may be a score is never played."""
+    evident = {n: line.strip(_SEPARATORS) for n, line in lines if _is_evident(line, game)}
+    rest = [(n, without_decimals(line)) for n, line in lines if n not in evident]
+    texts = dict(zip(dict(rest), _plain_lists(rest, game), strict=True))
+    return [evident[n] if n in evident else texts[n] for n, _ in lines]
+
+
+def _plain_lists(lines: list[Line], game: Game) -> list[str]:
     texts = [re.sub(r'["|]', " ", line).strip(_SEPARATORS) for _, line in lines]
     groups = [_groups(line, game) for _, line in lines]
     if all(len(line) == 1 for line in groups):
@@ -96,7 +135,10 @@ def _row(line: Line, header: list[str], separator: str, game: Game) -> dict[str,
         for c in cells[len(header) :]
     ):
         raise _unclear(*line, f"has {len(cells)} fields, and the header has {len(header)}")
-    alone = sum(map(bool, cells)) == 1 and _move_lists([(line[0], moves)], game) != [moves]
+    alone = sum(map(bool, cells)) == 1 and _move_lists([(line[0], moves)], game)[0] not in (
+        moves,
+        without_decimals(moves),
+    )
     if alone or (separator == " " and len(cells) < len(header) and re.fullmatch(_SCORE, moves)):
         raise _unclear(*line)
     return fields
@@ -105,7 +147,7 @@ def _row(line: Line, header: list[str], separator: str, game: Game) -> dict[str,
 def _rows(lines: list[Line], game: Game) -> list[tuple[int, dict[str, str]]]:
     """Each line as fields by name. A header is a line with a field `moves`."""
     for index, (_, line) in enumerate(lines):
-        for separator in _SEPARATORS:
+        for separator in _SEPARATORS if "MOVES" in line.upper() and "{" not in line else "":
             header = _fields(line.upper(), separator)
             words = separator == " " and not set(header) <= {
                 "MOVES",
@@ -133,32 +175,105 @@ def _scores(state: State, fields: dict[str, str]) -> Scores | None:
     return {move: (value > 0) - (value < 0) for move, value in values.items()}
 
 
-def read_scored(path: str | PathLike[str], game: Game) -> list[tuple[State, Scores | None]]:
-    """The states in a file, each with the scores of its moves if the file gives them."""
-    found, lines, game = [], _lines(as_path("path", path)), require_game(game)
+def _own_scores(state: State, record: Any) -> Scores | None:
+    """The sign of each move's score, if this is a line of Kaggle's validation set."""
+    if not isinstance(record, dict) or "move score" not in record:
+        return None
+    values = numbers("move score", record["move score"])
+    if len(values) != len(state.game.moves) or any(values[m] == _NO_MOVE for m in state.legal()):
+        raise InputError(
+            f'"move score" needs {len(state.game.moves)} numbers, with {_NO_MOVE} for no legal move'
+        )
+    return {move: (values[move] > 0) - (values[move] < 0) for move in state.legal()}
+
+
+def _document(text: str, game: Game) -> list[Entry] | None:
+    """The entries of a file that is one JSON value: a position, or a list of them."""
+    if not text.startswith(("[", "{")):
+        return None
     try:
-        rows = _rows(lines, game)
-    except InputError as error:
-        raise InputError(f"{path}, {error}") from None
-    for number, fields in rows:
-        moves = fields.get("MOVES", "")
+        value = from_json(text)
+    except InputError:
+        raise
+    except ValueError as error:
+        if text.splitlines()[0].strip() in ("[", "{"):  # else each line may stand for itself
+            raise InputError(f"the JSON is unreadable: {error}") from None
+        return None
+    if value and isinstance(value, list) and not is_steps(value):
+        is_board = len(value) == game.shape[0] and likeness(game, text) and "{" not in text
+        if all(isinstance(item, list | dict) for item in value) and not (
+            is_board and text.count(",") + 1 == math.prod(game.shape)
+        ):
+            return [(f"item {count}", item, {}) for count, item in enumerate(value, 1)]
+    return [("line 1", value, {})]
+
+
+def _diagrams(lines: list[Line], game: Game) -> list[Entry] | None:
+    """The entries of a file of diagrams, between which lines are left blank."""
+    blocks: list[list[Line]] = []
+    for index, line in enumerate(lines):
+        if not index or line[0] > lines[index - 1][0] + 1:
+            blocks.append([])
+        blocks[-1].append(line)
+    parts = game.blank_diagram().count("\n\n") + 1
+    boards = [list(chain(*blocks[at : at + parts])) for at in range(0, len(blocks), parts)]
+    entries = []
+    for board in boards:
+        text = "\n".join(line for _, line in board)
+        if (
+            not board[1:]
+            or likeness(game, text) < 2
+            or sum(likeness(game, row) == 2 for _, row in board) > 1
+        ):
+            return None
+        entries.append((f"line {board[0][0]}", text, dict[str, str]()))
+    return entries
+
+
+def _read(entries: list[Entry], game: Game, notation: str | None) -> Iterator[Scored]:
+    for where, value, fields in entries:
         try:
-            if re.fullmatch(r"\d[.,]\d+E\+\d+", moves, re.IGNORECASE):
-                raise InputError(
-                    f"a spreadsheet has rounded the moves to {moves}: keep them as text"
-                )
-            state = game.position(moves)
-            found.append((state, _scores(state, fields)))
+            if isinstance(value, str) and re.match(_MISSING, value):
+                raise InputError(f"the moves are missing ({value[:10]}): restore or delete the row")
+            state = game.start().follow(value, notation)
+            yield state, _own_scores(state, parsed(value)) or _scores(state, fields)
         except InputError as error:
-            raise type(error)(f"{path}, line {number}: {error}") from None
+            raise type(error)(f"{where}: {error}") from None
+
+
+def _positions(text: str, game: Game, notation: str | None) -> list[Scored]:
+    if entries := _document(text.strip(), game):
+        return list(_read(entries, game, notation))
+    lines = _lines(text)
+    try:
+        rows = [(f"line {n}", row.get("MOVES", ""), row) for n, row in _rows(lines, game)]
+        return list(_read(rows, game, notation))
+    except InputError:
+        if notation not in (None, *CODINGS) or not (entries := _diagrams(lines, game)):
+            raise
+    return list(_read(entries, game, notation))
+
+
+def read_scored(path: str | PathLike[str], game: Game, notation: str | None = None) -> list[Scored]:
+    """The states in a file, each with the scores of its moves if the file gives them."""
+    text, game = _text(as_path("path", path)), require_game(game)
+    try:
+        found = _positions(text, game, notation)
+    except InputError as error:
+        raise type(error)(f"{path}, {error}") from None
+    except csv.Error as error:
+        raise InputError(f"{path} cannot be read as a table: {error}") from None
     if not found:
         raise InputError(f"{path} holds no positions: give a list of moves on each line")
     return found
 
 
-def read_positions(path: str | PathLike[str], game: Game) -> list[State]:
-    """The states in a text file that has a list of moves on each line.
+def read_positions(
+    path: str | PathLike[str], game: Game, *, notation: str | None = None
+) -> list[State]:
+    """The states in a text file that has a position on each line, as `game.position` reads it.
 
-    It may also be a table with a column `moves`, or in Pascal Pons's format: moves, then a score.
+    It may also be a table with a column `moves`, JSON, diagrams between blank lines, or in Pascal
+    Pons's format: moves, then a score.
     """
-    return [state for state, _ in read_scored(path, game)]
+    return [state for state, _ in read_scored(path, game, notation)]

@@ -6,14 +6,14 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from importlib import import_module
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plylab.core.engine import engine_of
 from plylab.core.guards import BAD_CHANCE
-from plylab.core.outcomes import CHANCE, EMPTY, LONGEST_GAME, ONGOING
+from plylab.core.outcomes import CHANCE, EMPTY, LONGEST_GAME, ONGOING, SYMBOLS
+from plylab.core.reading import read_state
 from plylab.core.rollouts import in_turn
 from plylab.errors import IllegalMoveError, InputError, RulesError, UnreadableMoveError
 from plylab.jit.decorators import Array, Ints, brief
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from plylab.core.game import Game
-
-SYMBOLS = ".XOVHSZ"  # empty, then the seats
 
 
 @brief
@@ -215,18 +213,9 @@ class State:
             )
         raise IllegalMoveError(f"{quoted} is illegal: {game.why_illegal(self, move)}. {legal}")
 
-    def follow(self, moves: Any) -> State:
-        """The state after a list of moves, or a text of them."""
-        if isinstance(moves, str | Integral):
-            moves = re.findall(r"[^\s,;\ufeff]+", str(moves))
-            if all(len(name) == 1 for name in self._game.moves):
-                moves = "".join(moves)
-        elif not isinstance(moves, Iterable):
-            raise InputError(f"{moves!r} is no list of moves: give text, or a list of names")
-        state = self
-        for count, name in enumerate(moves, 1):
-            state = state.after(state.read(name, f"move {count}"))
-        return state
+    def follow(self, moves: Any, notation: str | None = None) -> State:
+        """The state after a list of moves, or a text of them. A board stands for itself."""
+        return read_state(self, moves, notation)
 
     def after(self, move: int) -> State:
         """The state after the move of this index, which must be legal: nothing checks that."""

@@ -13,6 +13,7 @@ no run of bits passes from one column into the next:
 A board of more than 63 bits goes on in further words: `position[2 * word + seat]`.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -238,6 +239,26 @@ class ConnectX(Game):
 
     def why_illegal(self, state: State, move: int) -> str:
         return f"column {move + 1} is full"
+
+    def notations(self, state: State) -> dict[str, dict[str, str]]:
+        """A column is also a letter, alone or with the level at which the piece lands."""
+        heights = (state.board != EMPTY).sum(axis=0)
+        letters = {chr(ord("a") + column): str(column + 1) for column in range(self.columns)}
+        cells = {f"{letter}{heights[int(name) - 1] + 1}": name for letter, name in letters.items()}
+        return Game.notations(self, state) | {"cells": cells, "letters": letters}
+
+    def from_board(self, board: Any, *, notation: str | None = None) -> State:
+        """Also a row of the UCI data: x, o or b by columns from the bottom, then the result."""
+        words = re.findall(r"[^\s,;\"'\ufeff]+", board.lower()) if isinstance(board, str) else []
+        has_result = bool(words) and words[-1] in ("win", "loss", "draw")
+        cells = words[:-1] if has_result else words
+        if (has_result or "b" in cells) and set(cells) <= set("bxo") and "\n" not in board.strip():
+            if len(cells) != self.rows * self.columns:
+                size = self.rows * self.columns
+                raise InputError(f"the row has {len(cells)} of x, o and b: {self!r} needs {size}")
+            seats = np.array(["bxo".index(cell) - 1 for cell in cells])
+            board, notation = seats.reshape(self.columns, self.rows).T[::-1], "seats"
+        return Game.from_board(self, board, notation=notation)
 
     def state_with(self, cells: Array) -> State:
         width = self.columns

@@ -38,7 +38,7 @@ from plylab.core.kit import (
     note,
     popcount,
     random_bits,
-    read_cells,
+    read_board,
     replay_to,
     seat_and_outcome,
     square_symmetries,
@@ -246,7 +246,9 @@ class UltimateTicTacToe(Game):
             return f"{self.moves[move]} is taken"
         return f"board {move // 9 + 1} is closed"
 
-    def from_board(self, board: Any, *, forced: int | str | None = None) -> State:
+    def from_board(
+        self, board: Any, *, forced: int | str | None = None, notation: str | None = None
+    ) -> State:
         """The state with this board. `forced` is the small board to play in, 1–9; None for any.
 
         A diagram may give it in a last line, `forced: 5`.
@@ -256,12 +258,14 @@ class UltimateTicTacToe(Game):
             forced = line[1] if forced is None else forced
         if forced is not None and str(forced) not in tuple("123456789"):
             raise InputError(f"forced={forced!r} is no small board: give 1 to 9, or None for any")
-        cells, sent_to = read_cells(self, board), int(forced or 0) - 1
-        if (
-            type(self).state_with is Game.state_with
-        ):  # a variant, which only its own rules can judge
-            return replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
-        return self.state_with(cells, sent_to)
+        sent_to = int(forced or 0) - 1
+
+        def make(cells: Array) -> State:
+            if type(self).state_with is Game.state_with:  # a variant: only its own rules can judge
+                return replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
+            return self.state_with(cells, sent_to)
+
+        return read_board(self, board, notation, make)
 
     def blank_diagram(self) -> str:
         return "\n------+-------+------\n".join(["\n".join([". . . | . . . | . . ."] * 3)] * 3)

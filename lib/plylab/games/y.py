@@ -202,6 +202,12 @@ class Y(Game):
     def why_illegal(self, state: State, move: int) -> str:
         return f"{self.moves[move]} is taken"
 
+    def notations(self, state: State) -> dict[str, dict[str, str]]:
+        """OpenSpiel's number is the place in our row, and its letter counts from the row's end."""
+        cells = self.grid().tolist()
+        names = (f"{chr(ord('a') + row - place)}{place + 1}" for row, place in cells)
+        return {"openspiel": dict(zip(names, self.moves, strict=False))}
+
     def blank_diagram(self) -> str:
         rows = range(1, self.size + 1)
         return "\n".join(" " * (self.size - row) + " ".join("." * row) for row in rows)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import decode_source
 from os import PathLike
-from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from plylab.agents.kaggle_negamax import KaggleNegamax as Negamax
 from plylab.core.adapters import FunctionAgent
 from plylab.core.state import State
 from plylab.errors import InputError
-from plylab.files import write_whole
+from plylab.files import as_path, write_whole
 from plylab.games.connectx import ConnectX
 from plylab.interop.scripts import Helpers, Run, imported_by, read_helpers
 
@@ -59,7 +58,7 @@ def export(agent: seven_row.SevenRow, path: str | PathLike[str]) -> Path:
     sources = (inspect.getsource(f) for f in (seven_row.cell_value, seven_row.fit_terms))
     functions = "\n\n".join(source.removeprefix("@inline\n") for source in sources)
     text = _SUBMISSION.format(weights=agent.weights, defend=bool(agent.defend), functions=functions)
-    target = Path(expanduser(path))
+    target = as_path("path", path)
     write_whole(target, text.encode())
     return target
 
@@ -186,7 +185,7 @@ def load(source: str | PathLike[str] | Callable[..., Any], *, name: str = "") ->
         return KaggleAgent(
             _Adapter(source), name=name or getattr(source, "__name__", "Kaggle agent")
         )
-    path = Path(expanduser(source))
+    path = as_path("source", source)
     try:
         file, functions = _read(path.absolute())
     except (Exception, SystemExit) as error:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from plylab.core.state import State, require_state
+from plylab.core.texts import from_json
 from plylab.errors import InputError, whole
 from plylab.games.y import Y
 
@@ -33,7 +34,7 @@ def loads(text: str | bytes) -> State:
     the first of `players` is seat 0, and `turn` must agree with the stones.
     """
     try:
-        fields = json.loads(text.encode() if isinstance(text, str) else text)
+        fields = from_json(text.encode() if isinstance(text, str) else text)
     except (ValueError, TypeError) as error:
         raise InputError(
             f"YEN is JSON text, and this is not ({error}). It looks like {_EXAMPLE}"
@@ -54,7 +55,9 @@ def loads(text: str | bytes) -> State:
                 f"each one of {' '.join(symbols)}"
             )
     try:
-        state = game.from_board(np.array([symbols.index(mark) - 1 for mark in "".join(rows)]))
+        state = game.from_board(
+            np.array([symbols.index(mark) - 1 for mark in "".join(rows)]), notation="seats"
+        )
     except InputError as error:
         raise InputError(f"with {symbols[1]} as seat 0, {error}") from None
     turn = whole("turn", fields["turn"], 0, 1)

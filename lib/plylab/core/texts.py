@@ -1,0 +1,47 @@
+"""What all texts of a position share: their limits, a notation's label, and JSON."""
+
+import json
+import re
+from collections.abc import Collection
+from itertools import accumulate
+from typing import Any
+
+from plylab.errors import InputError
+
+LONGEST_TEXT = 4_000_000  # characters for one position: room for an episode on the largest board
+DEEPEST = 20  # brackets within brackets
+
+
+def labelled(value: Any, notation: str | None, known: Collection[str]) -> tuple[Any, str | None]:
+    """`value` without a label such as `from0:`, and the notation that holds for it."""
+    if not isinstance(value, str):
+        return value, notation
+    if len(value) > LONGEST_TEXT:
+        raise InputError(
+            f"the text has {len(value):,} characters, and one position may have {LONGEST_TEXT:,}: "
+            "read many with pl.read_positions"
+        )
+    text = value.replace("\ufeff", " ").strip()
+    label, colon, rest = text.partition(":")
+    if colon and label.lower() in known:
+        return rest.strip(), label.lower()
+    return text, notation
+
+
+def from_json(text: str | bytes) -> Any:
+    """`json.loads`, but what is nested too deeply is refused first, with an `InputError`."""
+    text = text.decode(json.detect_encoding(text)) if isinstance(text, bytes) else text
+    brackets = re.findall(r"[\[\]{}]", re.sub(r'"(?:\\.|[^"\\])*+"?', "", text))
+    if any(depth > DEEPEST for depth in accumulate(1 if b in "[{" else -1 for b in brackets)):
+        raise InputError(f"it has more than {DEEPEST} brackets within each other")
+    return json.loads(text)
+
+
+def parsed(value: Any) -> Any:
+    """A record, if `value` is one as JSON or as Python prints it. Anything else stays as it is."""
+    if not isinstance(value, str) or not re.match(r"""(\[\s*){0,2}\{\s*["']""", value):
+        return value
+    try:
+        return from_json(value if '"' in value else value.replace("'", '"'))
+    except ValueError as error:
+        raise InputError(f"the JSON is unreadable: {error}") from None
