@@ -11,6 +11,7 @@ import pandas as pd
 import plylab as pl
 import pytest
 from plylab.arena import tournament as tournaments
+from plylab.arena.conditions import Conditions
 from plylab.arena.match import Match, prepare
 from plylab.arena.referee import Result
 from plylab.arena.tournament import Tournament
@@ -106,7 +107,7 @@ def invented(names, outcomes, planned):
         Result(n, referee.seatings[n % 2], (n % 7, n // 7 % 7), seat, None, "", (1, 1), (1, 1))
         for n, seat in outcomes.items()
     ]
-    return Match(referee, list(names), results, planned)
+    return Match(Conditions.of(referee), list(names), results, planned)
 
 
 def test_interrupt_keeps_the_finished_games_and_shows_it(workspace):
@@ -169,7 +170,7 @@ def test_a_tournament_interrupted_while_it_warms_up_rates_nobody(monkeypatch):
         _thread.interrupt_main()
         time.sleep(0.5)
 
-    monkeypatch.setattr(pl.Random, "_move", slow)
+    monkeypatch.setattr(pl.Random, "pick", slow)
     with pytest.warns(UserWarning, match="0 of 100 games"):
         played = pl.tournament(FOUR, dict.fromkeys("ab", pl.Random()))
     assert played.partial and played.games.empty and "none is rated: a, b" in repr(played)

@@ -22,6 +22,7 @@ from plylab.analysis.solving import solve as solve
 from plylab.arena.intervals import elo as elo
 from plylab.arena.intervals import interval as interval
 from plylab.arena.match import match as match
+from plylab.arena.sprt import SPRT as SPRT
 from plylab.arena.tournament import tournament as tournament
 from plylab.core import kit as kit
 from plylab.core.agent import Agent as Agent

@@ -8,6 +8,7 @@ import numpy as np
 from plylab.core.agent import Reasons
 from plylab.core.state import State
 from plylab.errors import number, whole
+from plylab.jit.effort import effort
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.search import puct
@@ -40,7 +41,9 @@ class AlphaZero(NetworkAgent):
         cache = puct.new_cache(states[0].game, bits)
         with inference.one_thread():
             evaluate = partial(inference.evaluate, self.network)
-            return puct.search(states, evaluate, self.simulations, float(self.c_puct), cache)
+            found = puct.search(states, evaluate, self.simulations, float(self.c_puct), cache)
+        effort.simulations += int(found.visits.sum()) + len(states)  # the first ends at the root
+        return found
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
         size = max(1, MOST_SLOTS // (self.simulations * min(len(states[0].game.moves), FEW_MOVES)))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
+from scipy.optimize import brentq
+from scipy.special import betaincinv, logsumexp
 
 from plylab.errors import InputError
 from plylab.jit.decorators import Array
@@ -68,6 +69,26 @@ def _between_groups(values: Array, labels: Array) -> tuple[float, float]:
         if few or squares < FEW_RESULTS * (sizes.max() * (1 - rate)) ** 2:
             high = max(high, 1 - _reach_with_a_lost_group(sizes - totals, sizes))
     return low, high
+
+
+def _reach_at_any_time(values: Array) -> float:
+    """The lowest mean that a bettor on high values has not refuted by growing 40 times as rich.
+
+    The bettor splits a purse between several stakes. By Ville's inequality, that of a fair game
+    ever grows so much with a chance of at most 0.025.
+    """
+    (kinds, counts), stakes = np.unique(values, return_counts=True), 0.9 / 2 ** np.arange(10)
+
+    def gain(mean: float) -> float:
+        purses = np.log1p(np.outer(stakes, kinds / mean - 1)) @ counts
+        return float(logsumexp(purses)) - math.log(40 * len(stakes))
+
+    return brentq(gain, 1e-9, 1) if gain(1e-9) > 0 else 0.0
+
+
+def at_any_time(values: Array) -> tuple[float, float]:
+    """A 95% interval for the mean of values from 0 to 1, whatever rule decided when they end."""
+    return _reach_at_any_time(values), 1 - _reach_at_any_time(1 - values)
 
 
 def interval(values: Any, *, groups: Any = None) -> pd.Series:

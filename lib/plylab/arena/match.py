@@ -1,7 +1,8 @@
 """A match: many games between the same agents, in every seating."""
 
+import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import cached_property
 from html import escape
@@ -9,14 +10,17 @@ from typing import Any
 
 import pandas as pd
 
+from plylab.arena import schedule
+from plylab.arena.conditions import Conditions, suite
 from plylab.arena.referee import Referee, Result
+from plylab.arena.schedule import Fixture
 from plylab.arena.scoresheet import Scoresheet
+from plylab.arena.sprt import SPRT, Evidence
 from plylab.core.adapters import as_agent
 from plylab.core.agent import Agent, check_seed
 from plylab.core.game import Game, require_game
-from plylab.core.labels import label, other_rules
 from plylab.core.outcomes import LONGEST_GAME
-from plylab.core.state import State, require_move_left
+from plylab.core.state import State
 from plylab.errors import InputError, one_of, whole
 from plylab.jobs import running
 
@@ -46,10 +50,19 @@ class Match:
     """The games of a match, and what they show. `pl.match` makes one."""
 
     def __init__(
-        self, referee: Referee, names: list[str], results: list[Result], planned: int = 0
+        self,
+        conditions: Conditions,
+        names: list[str],
+        results: list[Result],
+        planned: int = 0,
+        stop: SPRT | None = None,
     ) -> None:
-        self.sheet = Scoresheet(referee, names, results, planned)
-        self._label = label(self.game)
+        self._test, samples = stop and Evidence(stop, conditions.players), None
+        if self._test:  # it ends the match at its verdict, and counts no set that follows a gap
+            decided = self._test.follow({r.number: r for r in results}, conditions, planned)
+            results, samples = results[: self._test.sets * conditions.set_size], self._test.samples
+            planned = len(results) if decided else planned
+        self.sheet = Scoresheet(conditions, names, results, planned, samples)
 
     @property
     def partial(self) -> bool:
@@ -59,90 +72,104 @@ class Match:
     @property
     def game(self) -> Game:
         """The game that was played."""
-        return self.sheet.referee.start.game
+        return self.sheet.conditions.game
+
+    @property
+    def verdict(self) -> bool | None:
+        """Of the test in `stop=`: True for `elo1`, False for `elo0`, and None if it has none."""
+        return self._test.verdict if self._test else None
+
+    @property
+    def evidence(self) -> pd.DataFrame | None:
+        """The test's log-likelihood ratio and its bounds, by games played. None without a test."""
+        if not self._test:
+            return None
+        games = [(count + 1) * self.sheet.conditions.set_size for count in self._test.samples]
+        table = pd.DataFrame(
+            {"llr": [0.0, *self._test.ratios]}, pd.Index([0, *games], name="games")
+        )
+        return table.assign(lower=self._test.test.bounds[0], upper=self._test.test.bounds[1])
 
     @cached_property
     def games(self) -> pd.DataFrame:
         """A row a game: who sat where, the moves, who won, how it ended and each seat's score."""
-        start, seats = self.sheet.referee.start, range(self.game.players)
-        rows = []
-        for result in self.sheet.results:
-            sitting = [self.sheet.names[agent] for agent in result.seating]
-            forfeit = result.forfeiter is not None
-            rewards = [result.reward(seat) for seat in seats]
-            winner = rewards.index(1) if 1 in rewards else None
+        conditions, results = self.sheet.conditions, self.sheet.results
+        seats, rows = range(conditions.players), []
+        for result in results:
+            sitting, winner = [self.sheet.names[agent] for agent in result.seating], result.winner
+            moves = conditions.history(result.number, result.moves)
             rows.append(
                 (
                     self.sheet.set_of(result),
                     *sitting,
-                    " ".join(start.history + start.names(result.moves)),
-                    len(start.history) + len(result.moves),
+                    " ".join(moves),
+                    len(moves),
                     winner,
                     None if winner is None else sitting[winner],
-                    "forfeit" if forfeit else "draw" if winner is None else "win",
+                    result.ending,
                     None if result.forfeiter is None else sitting[result.forfeiter],
                     result.reason,
-                    *rewards,
+                    *map(result.reward, seats),
                 )
             )
         columns = ["set", *(f"seat{seat}" for seat in seats), "moves", "plies", "winner"]
         columns += ["winner_name", "ending", "forfeiter", "reason"]
         columns += [f"score{seat}" for seat in seats]
-        index = pd.Index([result.number for result in self.sheet.results], name="number")
+        index = pd.Index([result.number for result in results], name="number")
         table = pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
-        origin = start.origin
-        diagram = {} if origin == self.game.start() else {"diagram": str(origin)}
-        table = table.assign(**self._label, **diagram)
+        table = table.assign(**conditions.label)
+        if conditions.diagrams:
+            table["diagram"] = [conditions.diagrams[conditions.start_of(n)] for n in index]
         return table.assign(planned=self.sheet.planned) if self.partial else table
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """`games`, with seeds and openings, and each seat's time, turns and simulations."""
+        sheet, results = self.sheet, self.sheet.results
+        openings = (sheet.conditions.history(r.number, sheet.opening_of(r)[1]) for r in results)
+        efforts = {
+            f"{name}{seat}": [getattr(result, name)[seat] for result in results]
+            for name in ("seconds", "turns", "simulations")
+            for seat in range(sheet.conditions.players)
+        }
+        seeds = [result.seed for result in results]
+        return self.games.assign(seed=seeds, opening=list(map(" ".join, openings)), **efforts)
 
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
 
         A forfeit is a loss. When one of three or more forfeits, the others share a draw.
         """
-        rows = [
-            self.sheet.tally(agent, range(self.game.players))
-            for agent in range(len(self.sheet.names))
-        ]
-        table = pd.DataFrame(rows, pd.Index(self.sheet.names, name="agent"))
-        return (
-            with_progress(table, len(self.sheet.counted), self.sheet.planned)
-            if self.partial
-            else table
-        )
+        seats = range(self.sheet.conditions.players)
+        rows = [self.sheet.tally(agent, seats) for agent in seats]
+        return self._marked(pd.DataFrame(rows, pd.Index(self.sheet.names, name="agent")), 1)
 
     def by_seat(self) -> pd.DataFrame:
         """The same figures for each agent in each seat."""
-        seats = range(self.game.players)
-        rows = [
-            self.sheet.tally(agent, [seat])
-            for agent in range(len(self.sheet.names))
-            for seat in seats
-        ]
+        seats = range(self.sheet.conditions.players)
+        rows = [self.sheet.tally(agent, [seat]) for agent in seats for seat in seats]
         index = pd.MultiIndex.from_product([self.sheet.names, seats], names=["agent", "seat"])
-        table, share = pd.DataFrame(rows, index), len(seats)
-        if self.partial:
-            return with_progress(
-                table, len(self.sheet.counted) // share, self.sheet.planned // share
-            )
-        return table
+        return self._marked(pd.DataFrame(rows, index), len(seats))
+
+    def _marked(self, table: pd.DataFrame, share: int) -> pd.DataFrame:
+        """A table that shows it if the match is a test, or partial. A row has 1/`share` of it."""
+        table = table.assign(interval="sequential") if self._test else table
+        counts = len(self.sheet.counted) // share, self.sheet.planned // share
+        return with_progress(table, *counts) if self.partial else table
 
     def lost_by(self, name: str) -> list[State]:
         """The final states of the games in which this agent scored nothing."""
         agent = self.sheet.names.index(one_of("name", name, self.sheet.names))
-        if label(self.game) != self._label:
-            raise other_rules(repr(self.game))
-        states = []
-        for result in self.sheet.results:
-            if result.reward(result.seating.index(agent)) == 0:
-                states.append(self.sheet.referee.start)
-                for move in result.moves:
-                    states[-1] = states[-1].after(move)
-        return states
+        lost = (r for r in self.sheet.results if r.reward(r.seating.index(agent)) == 0)
+        return self.sheet.conditions.replay((result.number, result.moves) for result in lost)
 
     @property
     def notices(self) -> list[str]:
-        """What a reader of the figures must know: repeated games, forfeits, an interruption."""
+        """What a reader must know: a test's verdict, an interruption, repeated games, forfeits."""
+        return [*([self._test.words(self.sheet.names[0])] if self._test else []), *self._warnings]
+
+    @property
+    def _warnings(self) -> list[str]:
         if not self.partial:
             return self.sheet.oddities
         counting = f"The figures count the {len(self.sheet.counted)} in whole sets."
@@ -161,16 +188,31 @@ class Match:
 
 
 def prepare(
-    game: Game, agents: Iterable[Agent], games: int, seed: Any, opening: int, start: State | None
+    game: Game, agents: Iterable[Agent], games: int, seed: Any, opening: int, start: Any
 ) -> tuple[Referee, range]:
     """The referee of a match and the numbers of its games, rounded up to whole sets."""
-    start = game.start() if start is None else require_move_left(start, or_roll=True)
-    if start.game != game:
-        raise InputError(f"start= is a state of {start.game!r}: give one of {game!r}")
-    opening = whole("opening", opening, 0, LONGEST_GAME)
-    referee = Referee(start, tuple(agents), opening, check_seed(seed))
+    starts, opening = suite(game, start), whole("opening", opening, 0, LONGEST_GAME)
+    referee = Referee(starts, tuple(agents), opening, check_seed(seed))
     size = len(referee.seatings)
     return referee, range(-(-whole("games", games, 1, MOST_GAMES) // size) * size)
+
+
+def _watch(
+    fixture: Fixture, conditions: Conditions, stop: SPRT | None, report: Callable[[], Any] | None
+) -> Callable[[], bool]:
+    """A function that tells whether the test has its verdict, and reports about once a second."""
+    test, due = stop and Evidence(stop, conditions.players), time.monotonic()
+
+    def enough() -> bool:
+        nonlocal due
+        if test and test.follow(fixture.results, conditions, fixture.games):
+            return True
+        if report and fixture.results and (began := time.monotonic()) >= due:
+            report()
+            due = began + max(1, 10 * (time.monotonic() - began))  # a tenth of the time at most
+        return False
+
+    return enough
 
 
 def match(
@@ -180,7 +222,9 @@ def match(
     games: int = 100,
     seed: int | None = 0,
     opening: int = 0,
-    start: State | None = None,
+    start: Any = None,
+    stop: SPRT | None = None,
+    on_progress: Callable[[Match], Any] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Match:
@@ -189,7 +233,10 @@ def match(
     agents: one for each seat, as a list or a dict by name. A function of (state, rng) will do.
     opening: this many random plies begin the games, the same ones throughout a set. Its
         games also get the same stream of rolls.
-    start: the state to play from.
+    start: the state to play from, or a suite that the sets take in turn: a list of states, or a
+        position file.
+    stop: a `pl.SPRT`, which ends the match as soon as it has a `verdict` on the first agent.
+    on_progress: called with the match so far, and at the end; see `pl.LiveCurves`.
     executor: where to play; by default, on a thread for each core. It never changes the games.
 
     Interrupt returns the games that have finished, as a match that is `partial`.
@@ -200,10 +247,26 @@ def match(
             f"{game!r} needs {game.players} agents and got {len(named)}: give one for each seat "
             "(pl.tournament takes more)"
         )
+    if not isinstance(stop, SPRT | None):
+        raise InputError(f"stop={stop!r} will not do: give a test such as pl.SPRT(elo0=0, elo1=20)")
+    if not (on_progress is None or callable(on_progress)):
+        raise InputError(f"on_progress={on_progress!r} will not do: give a function of the match")
     referee, numbers = prepare(game, named.values(), games, seed, opening, start)
-    unit = "game" if progress else None
-    finished = running.run(referee, numbers, executor, batch=referee.batch, unit=unit)
-    played = Match(referee, list(named), finished.results, len(numbers))
-    for notice in played.notices:
+    conditions, fixture = Conditions.of(referee), Fixture(referee, tuple(named), len(numbers))
+
+    def so_far() -> Match:
+        results = schedule.in_order(fixture.results, fixture.games)
+        return Match(conditions, list(named), results, fixture.games, stop)
+
+    if stop or on_progress:
+        report = (lambda: on_progress(so_far())) if on_progress else None
+        schedule.play([fixture], executor, progress, _watch(fixture, conditions, stop, report))
+    else:
+        unit = "game" if progress else None
+        fixture.add(running.run(referee, numbers, executor, batch=referee.batch, unit=unit).results)
+    played = so_far()
+    if on_progress:
+        on_progress(played)
+    for notice in played._warnings:
         warnings.warn(notice, stacklevel=2)
     return played

@@ -11,6 +11,7 @@ from plylab.core.agent import Agent, draw_lots
 from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, sides
 from plylab.core.state import State
 from plylab.errors import InputError, RulesError
+from plylab.jit.effort import effort
 from plylab.jit.rng import derive
 
 OPENING, PLAY, ROLLS = range(3)  # labels that keep the uses of a match's seed apart
@@ -29,6 +30,17 @@ class Result(NamedTuple):
     seconds: tuple[float, ...]  # spent by each seat
     turns: tuple[int, ...]  # moves chosen by each seat
     rolls: int = 0  # of chance, within the opening
+    seed: int = 0  # plus the number of a ply after the opening, it is what the agent is given
+    simulations: tuple[int, ...] = ()  # run by each seat
+
+    @property
+    def winner(self) -> int | None:
+        """The seat that scored 1, if any did."""
+        return next((seat for seat in range(len(self.seating)) if self.reward(seat) == 1), None)
+
+    @property
+    def ending(self) -> str:
+        return "forfeit" if self.forfeiter is not None else "win" if self.outcome >= 0 else "draw"
 
     def reward(self, seat: int) -> float:
         """A forfeiter scores 0 and the others share 1, as all do in a draw."""
@@ -54,14 +66,15 @@ def random_opening(start: State, plies: int, seed: int) -> State:
     raise InputError(f"random play hardly ever lasts {plies} plies here: give a shorter opening")
 
 
-Playing = Generator[tuple[int, State, int], tuple[int, float] | None, Result]
+Answer = tuple[int, float, int] | None  # a move, and its share of a batch's time and simulations
+Playing = Generator[tuple[int, State, int], Answer, Result]
 
 
 @dataclass(frozen=True)
 class Referee:
     """Plays any game of a match, given its number: nothing else decides how that game goes."""
 
-    start: State
+    starts: tuple[State, ...]  # the sets take them in turn
     agents: tuple[Agent, ...]
     opening: int
     seed: int
@@ -94,7 +107,7 @@ class Referee:
     def _in_lockstep(self, numbers: Sequence[int]) -> list[Result]:
         """Advance all games until they wait for a batched agent, which moves in all at once."""
         games = {number: self._play(number) for number in numbers}
-        answers: dict[int, tuple[int, float] | None] = dict.fromkeys(numbers)
+        answers: dict[int, Answer] = dict.fromkeys(numbers)
         results = {}
         while answers:
             waiting: dict[int, list[tuple[int, State, int]]] = {}
@@ -107,24 +120,26 @@ class Referee:
             answers = {}
             for agent, requests in waiting.items():
                 asking, states, seeds = zip(*requests, strict=True)
-                began = time.perf_counter()
+                began, before = time.perf_counter(), effort.simulations
                 try:
                     moves = self.agents[agent].pick_all(list(states), list(seeds))
                 except Exception:  # let each game ask again alone, and forfeit if it must
                     answers |= dict.fromkeys(asking)
                     continue
                 each = (time.perf_counter() - began) / len(moves)
-                answers |= {n: (move, each) for n, move in zip(asking, moves, strict=True)}
+                share = (effort.simulations - before) // len(moves)
+                answers |= {n: (move, each, share) for n, move in zip(asking, moves, strict=True)}
         return [results[number] for number in numbers]
 
     def _play(self, number: int) -> Playing:
         group, index = divmod(number, len(self.seatings))
         seating, seed = self.seatings[index], derive(self.seed, PLAY, number) >> 1
-        state = random_opening(self.start, self.opening, derive(self.seed, OPENING, group))
-        seconds, turns = [0.0] * len(seating), [0] * len(seating)
+        start = self.starts[group % len(self.starts)]
+        state = random_opening(start, self.opening, derive(self.seed, OPENING, group))
+        seconds, turns, simulations = [0.0] * len(seating), [0] * len(seating), [0] * len(seating)
         players = [self.agents[agent].for_game() for agent in seating]
         forfeiter, reason = None, ""
-        early_rolls = len(state.played) - len(self.start.played) - self.opening
+        early_rolls = len(state.played) - len(start.played) - self.opening
         rolls = (derive(self.seed, ROLLS, group, count) for count in itertools.count())
         for ply in range(LONGEST_GAME + 1):
             if state.outcome != ONGOING:
@@ -134,9 +149,9 @@ class Referee:
                 continue
             seat, agent = state.player, players[state.player]
             if agent.batched and (answer := (yield seating[seat], state, seed + ply)):
-                move, spent = answer
+                move, spent, simulated = answer
             else:
-                began = time.perf_counter()
+                began, before = time.perf_counter(), effort.simulations
                 try:
                     move = agent.pick(state, seed + ply)
                 except RulesError:
@@ -144,13 +159,14 @@ class Referee:
                 except (Exception, SystemExit) as error:
                     forfeiter, reason = seat, f"{type(error).__name__}: {error}"
                     break
-                spent = time.perf_counter() - began
+                spent, simulated = time.perf_counter() - began, effort.simulations - before
             seconds[seat] += spent
             turns[seat] += 1
+            simulations[seat] += simulated
             state = state.after(move)
         else:
             raise RulesError(ENDLESS)
-        moves = state.played[len(self.start.played) :]
+        moves = state.played[len(start.played) :]
         return Result(
             number,
             seating,
@@ -161,4 +177,6 @@ class Referee:
             tuple(seconds),
             tuple(turns),
             early_rolls,
+            seed,
+            tuple(simulations),
         )

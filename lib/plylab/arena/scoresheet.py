@@ -1,33 +1,34 @@
 """The games of a match as numbers: which of them count, and which are one sample."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from plylab.arena.intervals import interval, wilson
-from plylab.arena.referee import Referee, Result
-from plylab.core.engine import engine_of
+from plylab.arena.conditions import Conditions
+from plylab.arena.intervals import at_any_time, interval, wilson
+from plylab.arena.referee import Result
 
 
 @dataclass
 class Scoresheet:
-    """What a referee has played between these agents, of the `planned` games."""
+    """What has been played between these agents, of the `planned` games."""
 
-    referee: Referee
+    conditions: Conditions
     names: list[str]
     results: list[Result]
     planned: int
+    samples: list[int] | None = None  # the sets that a sequential test has weighed
 
     @property
     def oddities(self) -> list[str]:
         """Notices of repeated games and of forfeits."""
         notices = []
         if self.repeats:
-            distinct = len({(result.seating, result.moves) for result in self.counted})
-            advice = "more games or a longer opening=" if self.referee.opening else "opening="
+            distinct = len(set(map(self.course_of, self.counted)))
+            advice = "more games or a longer opening=" if self.conditions.opening else "opening="
             notices.append(
                 f"Play is deterministic: these {len(self.counted)} games are {distinct} games "
                 + (
@@ -46,11 +47,12 @@ class Scoresheet:
     @cached_property
     def shares_luck(self) -> bool:
         """Whether the games of a set share an opening or their rolls, and so are one sample."""
-        return bool(self.referee.opening) or engine_of(self.referee.start.game).verdict.chance
+        conditions = self.conditions
+        return bool(conditions.opening) or len(conditions.starts) > 1 or conditions.chance
 
     def set_of(self, result: Result) -> int:
         """The number of the set that a game belongs to."""
-        return result.number // len(self.referee.seatings)
+        return result.number // self.conditions.set_size
 
     @cached_property
     def counted(self) -> list[Result]:
@@ -59,15 +61,20 @@ class Scoresheet:
         return [
             result
             for result in self.results
-            if sizes[self.set_of(result)] == len(self.referee.seatings)
+            if sizes[self.set_of(result)] == self.conditions.set_size
         ]
 
-    def opening_of(self, result: Result) -> tuple[int, ...]:
-        """The random moves with which a game began."""
-        return result.moves[: self.referee.opening + result.rolls]
+    def opening_of(self, result: Result) -> tuple[int, tuple[int, ...]]:
+        """Where a game started, and the random moves with which it began."""
+        plies = self.conditions.opening + result.rolls
+        return self.conditions.start_of(result.number), result.moves[:plies]
+
+    def course_of(self, result: Result) -> Hashable:
+        """What two games share if one repeats the other."""
+        return result.seating, self.conditions.start_of(result.number), result.moves
 
     @cached_property
-    def openings(self) -> set[tuple[int, ...]]:
+    def openings(self) -> set[Hashable]:
         """The different openings among the games that count."""
         return set(map(self.opening_of, self.counted))
 
@@ -75,9 +82,9 @@ class Scoresheet:
     def repeats(self) -> bool:
         """Whether many games began as an earlier one did, and all of those also went on alike."""
         starts = {(result.seating, self.opening_of(result)) for result in self.counted}
-        games = {(result.seating, result.moves) for result in self.counted}
-        has_chance = engine_of(self.referee.start.game).verdict.chance
-        return not has_chance and 0 < len(games) == len(starts) <= 0.75 * len(self.counted)
+        games = set(map(self.course_of, self.counted))
+        few = 0 < len(games) == len(starts) <= 0.75 * len(self.counted)
+        return few and not self.conditions.chance
 
     def tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
         """An agent's results in these seats, and its score with the interval."""
@@ -86,7 +93,12 @@ class Scoresheet:
         wins, losses = int((rewards == 1).sum()), int((rewards == 0).sum())
         row = {"wins": wins, "draws": len(rewards) - wins - losses, "losses": losses}
         figures = {"score": np.nan, "low": np.nan, "high": np.nan}
-        if self.repeats and results:
+        if self.samples is not None and results:
+            figures["score"] = rewards.mean()
+            if not self.repeats or len(self.openings) > 1:
+                by_set = rewards.reshape(self.set_of(results[-1]) + 1, -1).mean(1)
+                figures["low"], figures["high"] = at_any_time(by_set[self.samples])
+        elif self.repeats and results:
             figures["score"] = rewards.mean()
             if len(self.openings) > 1:
                 samples = len(set(map(self.opening_of, results)))

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
 from typing import Any
@@ -13,9 +14,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
+from plylab.arena import schedule
+from plylab.arena.conditions import Conditions
 from plylab.arena.match import Match, named_agents, prepare, with_progress
 from plylab.arena.ratings import connected, rate, thin, tiers, total
-from plylab.arena.referee import LOCKSTEP, Referee, Result
+from plylab.arena.schedule import Fixture
 from plylab.core.adapters import FunctionAgent
 from plylab.core.agent import Agent, check_seed
 from plylab.core.game import Game, require_game
@@ -35,8 +38,8 @@ def _duels(match: Match, places: dict[str, int]) -> csr_array:
     """
     results, samples = match.sheet.counted, dict[Any, int]()
     if match.sheet.repeats:
-        results = list({(result.seating, result.moves): result for result in results}.values())
-    rows, columns, rewards, size = [], [], [], len(places) + (match.game.players == 1)
+        results = list({match.sheet.course_of(result): result for result in results}.values())
+    rows, columns, rewards, size = [], [], [], len(places) + (match.sheet.conditions.players == 1)
     for result in results:
         shared = match.sheet.set_of(result) if match.sheet.shares_luck else result.number
         key = match.sheet.opening_of(result) if match.sheet.repeats else shared
@@ -55,10 +58,13 @@ class Tournament:
     """The matches of a round robin. `pl.tournament` makes one."""
 
     def __init__(self, names: list[str], matches: list[Match]) -> None:
-        self._names, self._players = names, matches[0].game.players
+        self._names, self._players = names, matches[0].sheet.conditions.players
         self._places = {name: place for place, name in enumerate(names)}
         self._ratings: dict[str | None, pd.DataFrame] = {}
-        self.matches = {tuple(match.sheet.names): match for match in matches}
+        self.matches = {
+            tuple(sorted(match.sheet.names, key=self._places.__getitem__)): match
+            for match in matches
+        }
 
     @property
     def partial(self) -> bool:
@@ -68,11 +74,17 @@ class Tournament:
     @property
     def games(self) -> pd.DataFrame:
         """All games, as in `match.games`."""
-        matches = self.matches.values()
-        tables = [match.games for match in matches if match.sheet.results] or [
-            next(iter(matches)).games
-        ]
-        table = pd.concat(tables, ignore_index=True)
+        return self._joined("games")
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """All games, as in `match.records`."""
+        return self._joined("records")
+
+    def _joined(self, view: str) -> pd.DataFrame:
+        matches = list(self.matches.values())
+        begun = [match for match in matches if match.sheet.results] or matches[:1]
+        table = pd.concat([getattr(match, view) for match in begun], ignore_index=True)
         return table.assign(planned=self._planned) if self.partial else table
 
     @property
@@ -113,8 +125,8 @@ class Tournament:
     def cross_table(self) -> pd.DataFrame:
         """The row agent's mean score in the games in which it met the column agent."""
         scores, games = np.zeros((2, len(self._names), len(self._names)))
-        for names, match in self.matches.items():
-            places = [self._places[name] for name in names]
+        for match in self.matches.values():
+            places = [self._places[name] for name in match.sheet.names]
             for agent, place in enumerate(places):
                 rivals = [rival for rival in places if rival != place]
                 scores[place, rivals] += sum(
@@ -160,8 +172,13 @@ class Tournament:
     @cached_property
     def _effort(self) -> pd.DataFrame:
         rows = [
-            (names[agent], result.reward(seat), result.seconds[seat], result.turns[seat])
-            for names, match in self.matches.items()
+            (
+                match.sheet.names[agent],
+                result.reward(seat),
+                result.seconds[seat],
+                result.turns[seat],
+            )
+            for match in self.matches.values()
             for result in match.sheet.counted
             for seat, agent in enumerate(result.seating)
         ]
@@ -175,8 +192,12 @@ class Tournament:
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table with a row an agent, showing that it is partial if it is."""
-        each = self._planned * self._players // len(self._names)
-        return with_progress(table, self._effort.games, each) if self.partial else table
+        if not self.partial:
+            return table
+        planned = pd.Series(0, self._effort.index)
+        for names, match in self.matches.items():
+            planned[list(names)] += match.sheet.planned
+        return with_progress(table, self._effort.games, planned)
 
     def __repr__(self) -> str:
         return "\n".join([self.ratings().to_string(), *self.notices])
@@ -193,11 +214,14 @@ def _warm_up(start: State, seed: int, agents: Sequence[Agent]) -> Iterator[None]
         yield
 
 
-def _play(
-    referees: list[Referee], parts: Sequence[tuple[int, range]]
-) -> Iterator[tuple[int, list[Result]]]:
-    for index, numbers in parts:
-        yield index, list(referees[index](numbers))
+def _challengers(gauntlet: Any, names: list[str]) -> set[str]:
+    """The agents of whom each table has at least one."""
+    if gauntlet is None:
+        return set(names)
+    listed = list(gauntlet) if isinstance(gauntlet, list | tuple | set) else [gauntlet]
+    if not listed:
+        raise InputError("gauntlet= names nobody: give an agent's name, or leave it out")
+    return {one_of("gauntlet", name, names) for name in listed}
 
 
 def tournament(
@@ -207,12 +231,16 @@ def tournament(
     games: int = 100,
     seed: int | None = 0,
     opening: int = 0,
+    start: Any = None,
+    gauntlet: str | Sequence[str] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Tournament:
     """Play a match of `games` for every pair of agents, or every table that they can fill.
 
-    The options are those of `pl.match`. Interrupt returns the games that have finished, as a
+    gauntlet: the name of an agent, or several. They meet everybody, and the rest meet only them.
+
+    The other options are those of `pl.match`. Interrupt returns the games that have finished, as a
     tournament that is `partial`.
     """
     named, seed = named_agents(require_game(game), agents), check_seed(seed)
@@ -220,31 +248,22 @@ def tournament(
         raise InputError(
             f"{game!r} needs at least {game.players} agents and got {len(named)}: add some"
         )
-    tables, referees, parts = list(itertools.combinations(named, game.players)), [], []
-    for index, names in enumerate(tables):
-        referee, numbers = prepare(
-            game, map(named.__getitem__, names), games, derive(seed, index), opening, None
-        )
-        size = LOCKSTEP if referee.batch else len(referee.seatings)
-        referees.append(referee)
-        parts += [(index, numbers[start : start + size]) for start in range(0, len(numbers), size)]
-    parts.sort(key=lambda part: part[1].start)  # all matches advance together, in case of Interrupt
-    cold = [agent for agent in named.values() if not isinstance(agent, FunctionAgent)]
-    results: list[list[Result]] = [[] for _ in tables]
-    if not running.run(
-        partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed),
-        cold,
-        None,
-        batch=len(cold),
-    ).interrupted:
-        unit = "set" if progress else None
-        for index, played in running.run(
-            partial(_play, referees), parts, executor, unit=unit
-        ).results:
-            results[index] += played
+    challengers = _challengers(gauntlet, list(named))
+    first, numbers = prepare(game, [*named.values()][: game.players], games, seed, opening, start)
+    conditions, fixtures = Conditions.of(first), []
+    for index, names in enumerate(itertools.combinations(named, game.players)):
+        if challengers.intersection(names):
+            seated = tuple(named[name] for name in names)
+            referee = replace(first, agents=seated, seed=derive(seed, index))
+            fixtures.append(Fixture(referee, names, len(numbers)))
+    busy = {name for fixture in fixtures if any(fixture.missing()) for name in fixture.names}
+    cold = [a for name, a in named.items() if name in busy and not isinstance(a, FunctionAgent)]
+    warm_up = partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed)
+    if not running.run(warm_up, cold, None, batch=len(cold)).interrupted:
+        schedule.play(fixtures, executor, progress)
     matches = [
-        Match(referee, list(names), played, len(numbers))
-        for referee, names, played in zip(referees, tables, results, strict=True)
+        Match(conditions, list(f.names), schedule.in_order(f.results, f.games), f.games)
+        for f in fixtures
     ]
     result = Tournament(list(named), matches)
     if notices := result._warnings:

@@ -5,7 +5,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from functools import lru_cache, partial
+from itertools import islice
 from pickle import PicklingError
+from threading import Event, Lock
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import cloudpickle
@@ -18,6 +21,7 @@ from plylab.jobs.threads import GRACE, Crew, DaemonPool
 
 R = TypeVar("R")
 Task = Callable[[Sequence[Any]], Iterable[R]]  # a batch of items -> their results, in order
+AHEAD = 256  # jobs that `stream` has handed out at any time
 
 
 class Finished(NamedTuple, Generic[R]):
@@ -72,10 +76,26 @@ def _pack(task: Task[Any]) -> bytes:
     return packed
 
 
-def _on_worker(packed: bytes, batch: Sequence[Any]) -> list[Any]:
-    digests, task = cloudpickle.loads(packed)
+_unpack_once = lru_cache(maxsize=1)(cloudpickle.loads)
+
+
+def _on_worker(packed: bytes, batch: Sequence[Any], small: bool = False) -> list[Any]:
+    """Jobs that are `small` share one copy of the task, or each would put a game on trial anew."""
+    digests, task = (_unpack_once if small else cloudpickle.loads)(packed)
     sources.digests.update(digests)
     return list(task(batch))
+
+
+def _pool(executor: Executor | None) -> tuple[Executor, bool]:
+    """Where to work, and whether that is on threads of this process."""
+    if not isinstance(executor, Executor | None):
+        raise InputError(
+            f"executor={executor!r} will not do: give a concurrent.futures executor, such as "
+            "Dask's client.get_executor(pure=False)"
+        )
+    stop_if_interrupted()
+    pool = executor or DaemonPool(cores())
+    return pool, isinstance(pool, ThreadPoolExecutor | DaemonPool)
 
 
 def run(
@@ -91,14 +111,7 @@ def run(
     Give `batch` where results depend on which items go together. Interrupt stops the threads and
     keeps what is finished, or inside `pl.stored` is passed on.
     """
-    if not isinstance(executor, Executor | None):
-        raise InputError(
-            f"executor={executor!r} will not do: give a concurrent.futures executor, such as "
-            "Dask's client.get_executor(pure=False)"
-        )
-    stop_if_interrupted()
-    pool, crew, interrupted = executor or DaemonPool(cores()), Crew(), False
-    threads = isinstance(pool, ThreadPoolExecutor | DaemonPool)
+    (pool, threads), crew, interrupted = _pool(executor), Crew(), False
     size = batch or 1 + len(items) // (128 if threads else 64)
     pickled = None if threads else _pack(task)
     futures: list[Future[list[R]]] = []
@@ -125,6 +138,63 @@ def run(
         pool.shutdown()
     finished = [future for future in running if future.done() and not future.exception()]
     return Finished([result for future in finished for result in future.result()], interrupted)
+
+
+def stream(
+    task: Task[R],
+    items: Iterable[Any],
+    executor: Executor | None,
+    receive: Callable[[R], None],
+    enough: Callable[[], bool],
+) -> None:
+    """Run `task` on one item after another, until they end, Interrupt comes, or it is `enough`.
+
+    `receive` gets each result at once, in any order and on any thread, but one at a time and never
+    after the return. `enough` is asked on this thread, some twenty times a second.
+    """
+    (pool, threads), crew, items = _pool(executor), Crew(), iter(items)
+    job = partial(crew.work, task) if threads else partial(_on_worker, _pack(task), small=True)
+    pending, errors = set[Future[list[R]]](), list[BaseException]()
+    lock, idle, closed = Lock(), Event(), Event()
+
+    def land(future: Future[list[R]]) -> None:
+        with lock:
+            try:
+                for result in () if closed.is_set() else future.result():
+                    receive(result)
+            except BaseException as error:
+                errors.append(error)
+            pending.discard(future)
+            if not pending:
+                idle.set()
+
+    try:
+        while not enough():
+            idle.clear()
+            room = AHEAD - len(pending)
+            if errors:
+                raise errors[0]
+            handed = [*islice(items, room)]
+            if room == AHEAD and not handed:
+                break
+            for item in handed:
+                pending.add(future := pool.submit(job, [item]))
+                future.add_done_callback(land)
+            idle.wait(0.05)
+    except KeyboardInterrupt:
+        settle_for_part()
+    finally:
+        try:
+            crew.stop()
+            idle.clear()
+            for future in list(pending):
+                future.cancel()
+            idle.wait(GRACE if threads and pending else 0)
+        finally:
+            with lock:
+                closed.set()
+            if executor is None:
+                pool.shutdown(wait=not pending)
 
 
 def run_all(

@@ -16,6 +16,7 @@ from torch import nn
 from plylab.agents.alphazero import AlphaZero
 from plylab.agents.dqn import DQN
 from plylab.agents.mcts import MCTS
+from plylab.arena.conditions import Conditions
 from plylab.arena.intervals import elo
 from plylab.arena.match import Match, prepare
 from plylab.core.agent import Agent
@@ -178,7 +179,7 @@ class Trainer:
         agents = [self._agent(self.network), *[rival] * (players - 1)]
         referee, numbers = prepare(self.game, agents, games, seed, 2 if players == 2 else 0, None)
         results = running.run_all(referee, numbers, self.executor, batch=referee.batch)
-        summary = Match(referee, list(map(str, range(players))), results, False).summary()
+        summary = Match(Conditions.of(referee), list(map(str, range(players))), results).summary()
         return summary.iloc[0][["score", "low", "high"]].to_dict()
 
     def _passes_gate(self, iteration: int) -> bool:

@@ -80,7 +80,7 @@ def used_tree(moves: int, position_size: int, slots: int, seed: int) -> Memory:
     """As `new_tree`, but quicker: the memory of this thread's last such search, which it ends."""
     memory = _kept_tree(get_ident(), moves, position_size, slots)
     words = memory[2]
-    words[SLOTS], words[RNG] = 0, seed
+    words[SLOTS], words[SIMULATIONS], words[RNG] = 0, 0, seed
     return memory
 
 

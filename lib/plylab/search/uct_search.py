@@ -15,6 +15,7 @@ from plylab.core.outcomes import DRAW, ONGOING
 from plylab.core.state import State
 from plylab.errors import whole
 from plylab.jit.control import poll
+from plylab.jit.effort import effort
 from plylab.search import uct
 from plylab.search.playouts import compiled_playout
 from plylab.search.tree import FEW_MOVES, ROOT, children_of, wins_and_losses
@@ -160,6 +161,7 @@ class Search:
     def _simulate(self, count: int) -> bool:
         """Run a slice, and tell whether the root is proven."""
         settings, state = self._settings, self._state
+        before = self._tree[2].item(uct.SIMULATIONS)
         self.best, proven = self._engine.call(
             uct.simulate,
             self._playout,
@@ -173,6 +175,7 @@ class Search:
             self._played,
             kind=(type(self._playout), settings.solve, settings.rave),
         )
+        effort.simulations += self._tree[2].item(uct.SIMULATIONS) - before
         return proven
 
     def _children(self, slot: int) -> range:

@@ -1,40 +1,61 @@
-"""Curves that redraw themselves while training or evolution runs."""
+"""Curves that redraw themselves while training, evolution or a match runs."""
 
 from typing import Any
 
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
+from plylab.arena.match import Match
 from plylab.view import style
 from plylab.view.explore import as_html
 
 
+def _draw_match(figure: Figure, match: Any) -> None:
+    ax, evidence = figure.subplots(), match.evidence
+    if evidence is None:
+        style.dots(match.summary(), ax=ax)
+        return
+    ax.plot(evidence.index, evidence["llr"])
+    for bound, verdict, side in (("upper", True, "top"), ("lower", False, "bottom")):
+        height = evidence[bound].iloc[0]
+        ax.axhline(height, color="gray", linestyle="--", linewidth=1)
+        ax.text(0.01, height, f"verdict {verdict}", va=side, transform=ax.get_yaxis_transform())
+    ax.set(xlabel="games", ylabel="log-likelihood ratio")
+    ax.locator_params(axis="x", integer=True)
+
+
+def _draw_log(figure: Figure, log: Any) -> None:
+    if "generation" in log:
+        ax = figure.subplots()
+        style.band(log.assign(low=log["min"], high=log["max"]), "generation", "mean", ax=ax)
+        ax.set(ylabel="fitness: mean and range")
+    else:
+        left, right = figure.subplots(1, 2)
+        losses = log.filter(regex="_loss$").columns if "value_loss" in log else ["loss"]
+        left.plot(log["iteration"], log[losses], label=list(losses))
+        left.set(xlabel="iteration", ylabel="loss")
+        left.legend()
+        if "elo" in log:
+            style.band(log, "iteration", "elo", ax=right).set(ylabel="Elo against the anchor")
+        else:
+            right.plot(log["iteration"], log["game_length"])
+            right.set(xlabel="iteration", ylabel="plies a game")
+    for ax in figure.axes:
+        ax.locator_params(axis="x", integer=True)
+
+
 class LiveCurves:
-    """Give one as `on_progress=` to `pl.train` or `pl.evolve`."""
+    """Give one as `on_progress=` to `pl.train`, `pl.evolve` or `pl.match`."""
 
     def __init__(self) -> None:
         self._handle: Any = None
 
     def __call__(self, run: Any) -> None:
-        log = run.log
         figure = Figure(figsize=(6.4, 2.3), layout="constrained")
-        if "generation" in log:
-            ax = figure.subplots()
-            style.band(log.assign(low=log["min"], high=log["max"]), "generation", "mean", ax=ax)
-            ax.set(ylabel="fitness: mean and range")
+        if isinstance(run, Match):
+            _draw_match(figure, run)
         else:
-            left, right = figure.subplots(1, 2)
-            losses = log.filter(regex="_loss$").columns if "value_loss" in log else ["loss"]
-            left.plot(log["iteration"], log[losses], label=list(losses))
-            left.set(xlabel="iteration", ylabel="loss")
-            left.legend()
-            if "elo" in log:
-                style.band(log, "iteration", "elo", ax=right).set(ylabel="Elo against the anchor")
-            else:
-                right.plot(log["iteration"], log["game_length"])
-                right.set(xlabel="iteration", ylabel="plies a game")
-        for ax in figure.axes:
-            ax.locator_params(axis="x", integer=True)
+            _draw_log(figure, run.log)
         picture = HTML(as_html(figure))
         if self._handle is None:
             self._handle = display(picture, display_id=True)

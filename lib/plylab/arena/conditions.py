@@ -1,0 +1,108 @@
+"""What the games of a match have in common, as plain data that needs no game's or agent's code."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from os import PathLike
+from typing import Any, Self
+
+from plylab.arena.referee import Referee
+from plylab.core.engine import engine_of
+from plylab.core.game import Game
+from plylab.core.labels import game_named, label, other_rules
+from plylab.core.state import State, require_move_left
+from plylab.errors import InputError
+
+
+def suite(game: Game, start: Any) -> tuple[State, ...]:
+    """The states that `start=` stands for: one, a list of them, or those in a position file."""
+    if isinstance(start, str | PathLike):  # by its public name, since analysis/ stands on arena/
+        start = import_module("plylab").read_positions(start, game)
+    if not isinstance(start, Iterable):
+        return (_playable(game, game.start() if start is None else start),)
+    states = []
+    for count, state in enumerate(start, 1):
+        try:
+            states.append(
+                _playable(game, game.position(state) if isinstance(state, str) else state)
+            )
+        except InputError as error:
+            raise type(error)(f"position {count} of start=: {error}") from None
+    if not states:
+        raise InputError("start= holds no position: give at least one, or leave it out")
+    return tuple(states)
+
+
+def _playable(game: Game, state: Any) -> State:
+    if require_move_left(state, or_roll=True).game != game:
+        raise InputError(f"start= is a state of {state.game!r}: give one of {game!r}")
+    return state
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The game, where its sets start, and how many random plies follow."""
+
+    label: dict[str, str]  # the columns that name the game
+    players: int
+    set_size: int
+    chance: bool
+    moves: Sequence[str]  # their names
+    opening: int
+    starts: Sequence[str]  # the history of each
+    diagrams: Sequence[str]  # where those begin; none, if all begin where the game does
+    states: Sequence[State] = field(default=(), compare=False)  # none, if read from a folder
+
+    @classmethod
+    def of(cls, referee: Referee) -> Self:
+        """Those under which a referee plays."""
+        states, game = referee.starts, referee.starts[0].game
+        first = game.start()
+        drawn = any(state.origin != first for state in states)
+        return cls(
+            label(game),
+            game.players,
+            len(referee.seatings),
+            bool(engine_of(game).verdict.chance),
+            list(game.moves),
+            referee.opening,
+            [" ".join(state.history) for state in states],
+            [str(state.origin) for state in states if drawn],
+            states,
+        )
+
+    @property
+    def game(self) -> Game:
+        """The game itself. One of the user's must be defined, with the rules that it had."""
+        if self.states:
+            return self.states[0].game
+        return game_named(self.label["game"], self.label.get("rules"))
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        keys, seen = zip(self.starts, self.diagrams or self.starts, strict=True), dict[Any, int]()
+        return [seen.setdefault(key, index) for index, key in enumerate(keys)]
+
+    def start_of(self, number: int) -> int:
+        """The start of the game of this number. One that is listed twice has its first place."""
+        return self._firsts[number // self.set_size % len(self.starts)]
+
+    def history(self, number: int, moves: Iterable[int]) -> list[str]:
+        """The names of a game's moves, after those that led to its start."""
+        return self.starts[self.start_of(number)].split() + [self.moves[move] for move in moves]
+
+    def replay(self, games: Iterable[tuple[int, Sequence[int]]]) -> list[State]:
+        """The final state of each game, given its number and its moves."""
+        game, finals = self.game, []
+        if self.states and label(game) != self.label:
+            raise other_rules(repr(game))
+        for number, moves in games:
+            index = self.start_of(number)
+            if self.states:
+                state = self.states[index]
+            else:
+                origin = game.from_board(self.diagrams[index]) if self.diagrams else game.start()
+                state = origin.follow(self.starts[index].split())
+            finals.append(state.follow(self.moves[move] for move in moves))
+        return finals
