@@ -47,7 +47,12 @@ from plylab.games.hadron import Hadron as Hadron
 from plylab.games.ultimate import UltimateTicTacToe as UltimateTicTacToe
 from plylab.games.y import Y as Y
 from plylab.interop import kaggle as kaggle
+from plylab.interop import openspiel as openspiel
 from plylab.interop import yen as yen
+from plylab.interop.environments import gymnasium_env as gymnasium_env
+from plylab.interop.environments import pettingzoo_env as pettingzoo_env
+from plylab.interop.programs import codingame as codingame
+from plylab.interop.programs import program as program
 from plylab.learn.configs import AlphaZeroConfig as AlphaZeroConfig
 from plylab.learn.configs import DQNConfig as DQNConfig
 from plylab.learn.evolution import evolve as evolve

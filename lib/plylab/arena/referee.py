@@ -13,6 +13,7 @@ from plylab.core.state import State
 from plylab.errors import InputError, RulesError
 from plylab.jit.effort import effort
 from plylab.jit.rng import derive
+from plylab.jobs.cleanup import cleaning_up
 
 OPENING, PLAY, ROLLS = range(3)  # labels that keep the uses of a match's seed apart
 LOCKSTEP = 48  # games that advance together when an agent evaluates a network
@@ -104,6 +105,7 @@ class Referee:
             for number in numbers:
                 yield from self._in_lockstep([number])
 
+    @cleaning_up()
     def _in_lockstep(self, numbers: Sequence[int]) -> list[Result]:
         """Advance all games until they wait for a batched agent, which moves in all at once."""
         games = {number: self._play(number) for number in numbers}

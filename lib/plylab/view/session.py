@@ -74,6 +74,7 @@ class Session:
                 count = sum(state.player == CHANCE for state in self.line)
                 self.line = [*self.line, self.state.rolled(derive(self._die, count))]
                 self.ply += 1
+            self.seated = {} if self.line[-1].is_over else self.seated
             if self.mover is not None:
                 self._start(f"{self.mover.name} is thinking…", self._move, self.mover)
             elif self.analyst is None or self.state.is_over or self.state.player == CHANCE:
@@ -135,6 +136,7 @@ class Session:
 
     def close(self) -> None:
         self._stop.set()
+        self.seated = {}
 
     def _require_turn(self) -> None:
         if self.mover is not None:

@@ -1,0 +1,171 @@
+"""Any program that speaks lines on standard input and output, as an agent."""
+
+import hashlib
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from plylab.core.agent import Agent
+from plylab.core.options import FrozenAgent
+from plylab.core.state import State
+from plylab.errors import InputError, positive
+from plylab.games.ultimate import CELL_OF, UltimateTicTacToe
+from plylab.interop.process import Process, ProgramError
+
+Ask = Callable[[str], str]  # sends text, and returns the program's next line
+Protocol = Callable[[State, Ask, int], Any]  # (state, ask, the plies it knows of) -> a move's name
+Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def plain_lines(state: State, ask: Ask, known: int) -> str:
+    """A line of the moves so far and a line of the legal moves. The answer is a move."""
+    _require_history(state)
+    return ask(f"{' '.join(state.history)}\n{' '.join(state.legal_moves)}\n")
+
+
+def codingame_lines(state: State, ask: Ask, known: int) -> str:
+    """The opponent's last cell, the count of legal cells, and those. The answer is a cell.
+
+    It cannot show a position, so an opening is played through with one legal cell at each turn.
+    """
+    _require_history(state)
+    cells = ["{} {}".format(*divmod(cell, 9)) for cell in CELL_OF.tolist()]
+    before = ["-1 -1", *(cells[move] for move in state.played)]
+
+    def turn(ply: int, moves: Sequence[int]) -> int:
+        offered = {cells[move]: move for move in moves}
+        answer = ask("\n".join([before[ply], str(len(offered)), *offered]))
+        if (cell := " ".join(answer.split()[:2])) not in offered:
+            why = ": to follow an opening, it must choose among them" * (ply < len(state.played))
+            raise ProgramError(f'the answer "{answer[:40]}" is none of the cells offered{why}')
+        return offered[cell]
+
+    for ply in range(known + (known + state.player) % 2, len(state.played), 2):
+        turn(ply, [state.played[ply]])
+    return state.game.moves[turn(len(state.played), state.legal())]
+
+
+def _require_history(state: State) -> None:
+    if state.origin != state.game.start():
+        raise InputError("the program is told moves, and no board: use game.position(moves)")
+
+
+@dataclass(frozen=True, repr=False)
+class ProgramAgent(FrozenAgent):
+    command: tuple[str, ...]
+    protocol: Protocol
+    seconds: float
+    first_seconds: float
+    folder: str = field(repr=False)
+
+    def __fingerprint__(self) -> tuple[Any, ...]:
+        """A file in the command counts by its content, so that an edit or a build is noticed."""
+        words = [_content(Path(self.folder, word)) or word for word in self.command]
+        return self.name, words, self.protocol, self.seconds, self.first_seconds
+
+    def for_game(self) -> Agent:
+        return _Seated(self)
+
+    def pick(self, state: State, seed: int) -> int:
+        seated = _Seated(self)
+        try:
+            return seated.pick(state, seed)
+        finally:
+            seated.close()
+
+
+@dataclass(frozen=True, repr=False)
+class CodinGameAgent(ProgramAgent):
+    plays = UltimateTicTacToe
+
+
+def _content(path: Path) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+class _Seated(Agent):
+    """One run of the program, from its first move until the game ends or anything goes wrong."""
+
+    def __init__(self, owner: ProgramAgent) -> None:
+        self.name, self._owner, self._known = owner.name, owner, 0
+        self._process: Process | None = None
+
+    def pick(self, state: State, seed: int) -> int:
+        owner = self._owner
+        seconds = owner.seconds if self._process else owner.first_seconds
+        try:
+            variables = {"PLYLAB_SEED": str(seed % 2**31), "PYTHONUNBUFFERED": "1"}
+            process = self._process = self._process or Process(
+                owner.command, owner.folder, variables
+            )
+            answer = owner.protocol(state, lambda text: process.ask(text, seconds), self._known)
+            move = state.read(answer, "the program's move")
+        except BaseException:
+            self.close()
+            raise
+        self._known = len(state.played) + 1
+        return move
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+        self._process, self._known = None, 0
+
+
+def _agent(
+    kind: type[ProgramAgent],
+    command: Any,
+    protocol: Protocol,
+    seconds: float,
+    first: float,
+    name: str,
+) -> ProgramAgent:
+    if os.name != "posix":
+        raise InputError("programs play on Linux and macOS only: on Windows, use WSL")
+    try:
+        given = shlex.split(command) if isinstance(command, str) else command
+        words = tuple(map(os.path.expanduser, [given] if isinstance(given, os.PathLike) else given))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{command!r} is no command ({error}): give a list of words") from None
+    if not words or not shutil.which(words[0]):
+        raise InputError(
+            f"{command!r} names no program that can be run: give one on the PATH, as in "
+            '"python bot.py", or the path of an executable file, as in "./bot"'
+        )
+    if not callable(protocol):
+        raise InputError(f"protocol={protocol!r} will not do: give a function (state, ask, known)")
+    limits = positive("seconds", seconds), positive("first_seconds", first)
+    last_file = next((word for word in words[::-1] if os.path.isfile(word)), words[0])
+    return kind(words, protocol, *limits, os.getcwd(), name=name or Path(last_file).stem)
+
+
+def program(
+    command: Command,
+    *,
+    protocol: Protocol = plain_lines,
+    seconds: float = 1,
+    first_seconds: float | None = None,
+    name: str = "",
+) -> ProgramAgent:
+    """A program as an agent. It is started for each game and seat, with all your rights.
+
+    protocol: `(state, ask, known) -> move`. `ask(text)` sends text and returns the next line;
+        `known` counts the plies up to and with the program's last move.
+    seconds: for each answer. The first, which includes the start, has 5 more unless given.
+    """
+    first = positive("seconds", seconds) + 5 if first_seconds is None else first_seconds
+    return _agent(ProgramAgent, command, protocol, seconds, first, name)
+
+
+def codingame(
+    command: Command, *, seconds: float = 0.1, first_seconds: float = 1, name: str = ""
+) -> ProgramAgent:
+    """A bot for CodinGame's ultimate tic-tac-toe as an agent, by default with the limits there."""
+    return _agent(CodinGameAgent, command, codingame_lines, seconds, first_seconds, name)
