@@ -135,7 +135,8 @@ def test_numbers_with_two_readings():
         ('{"board": [0, 0', "JSON is unreadable"),
         ('{"score": 1}', 'no "moves", "board" or "steps"'),
         ('{"board": ' + "[" * 100_000, "more than 20 brackets"),
-        (" " * (texts.LONGEST_TEXT + 1), "may have 4,000,000"),
+        (" " * (texts.LONGEST_TEXT + 1), "may have 100,000"),
+        ('{"a": ' + " " * texts.LONGEST_RECORD, "or 4,000,000"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -176,6 +177,7 @@ def test_files_of_each_form(read):
         assert read(f"{diagram}\n\n{diagram}\n") == [STATE] * 2, diagram
     assert read(json.dumps([LINE, FLAT, [4, 4, 5, 3, 6, 6]], indent=1)) == [STATE] * 3
     assert read("334255 2\n", notation="from0") == read("445366.0,2.0\n") == [STATE]
+    assert read("22113 0", pl.ConnectX(2, 3, 3))[0].history == tuple("22113")
     cube = pl.Cube().position("5 5 1")
     assert read(f"{cube}\n\n{cube}", pl.Cube()) == [cube] * 2
 
@@ -189,7 +191,8 @@ def test_bad_files(read, monkeypatch):
         (json.dumps(LINE | {"move score": [-99] * 7}), "needs 7 numbers"),
         (json.dumps(LINE, indent=1)[:-9], "JSON is unreadable"),
         ("[" * 21 + "]" * 21, "more than 20 brackets"),
-        ("moves,a\n" + "4" * 200_000, "cannot be read as a table"),
+        ("moves,a\n" + "4" * 200_000, "line 2: the text has 200,000"),
+        ('moves,a\n{"' + "4" * 200_000, "cannot be read as a table"),
     ]:
         with pytest.raises(pl.InputError, match=message):
             read(text)

@@ -15,7 +15,7 @@ from plylab.core.game import Game, require_game
 from plylab.core.move_lists import ADDRESS, without_decimals
 from plylab.core.reading import is_steps
 from plylab.core.state import State
-from plylab.core.texts import from_json, parsed
+from plylab.core.texts import from_json, parsed, require_short
 from plylab.errors import InputError, numbers
 from plylab.files import as_path
 
@@ -65,6 +65,8 @@ def _is_evident(line: str, game: Game) -> bool:
     text = line.strip(_SEPARATORS + '"')
     if re.match(rf"[\[({{]|array\(|1\.(?!\d)|[A-Za-z]\w*:|{_MISSING}", text):
         return True
+    if re.fullmatch(rf"\d+[,;\s]+{_SCORE}", text):
+        return False
     return bool(ADDRESS.fullmatch(text)) or likeness(game, without_decimals(text)) == 2
 
 
@@ -245,6 +247,11 @@ def _positions(text: str, game: Game, notation: str | None) -> list[Scored]:
     if entries := _document(text.strip(), game):
         return list(_read(entries, game, notation))
     lines = _lines(text)
+    for number, line in lines:
+        try:
+            require_short(line)
+        except InputError as error:
+            raise InputError(f"line {number}: {error}") from None
     try:
         rows = [(f"line {n}", row.get("MOVES", ""), row) for n, row in _rows(lines, game)]
         return list(_read(rows, game, notation))

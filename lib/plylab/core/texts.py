@@ -8,19 +8,26 @@ from typing import Any
 
 from plylab.errors import InputError
 
-LONGEST_TEXT = 4_000_000  # characters for one position: room for an episode on the largest board
+LONGEST_TEXT = 100_000  # characters for one position
+LONGEST_RECORD = 4_000_000  # as JSON: room for an episode on the largest board
 DEEPEST = 20  # brackets within brackets
+_RECORD = r"""[\s\ufeff]*+(\[\s*+){0,2}\{\s*["']"""
+
+
+def require_short(text: str) -> None:
+    """Refuse a text that is too long for one position."""
+    if len(text) > LONGEST_TEXT and (len(text) > LONGEST_RECORD or not re.match(_RECORD, text)):
+        raise InputError(
+            f"the text has {len(text):,} characters, and one position may have {LONGEST_TEXT:,}, "
+            f"or {LONGEST_RECORD:,} as a JSON object: put many in a file, one on each line"
+        )
 
 
 def labelled(value: Any, notation: str | None, known: Collection[str]) -> tuple[Any, str | None]:
     """`value` without a label such as `from0:`, and the notation that holds for it."""
     if not isinstance(value, str):
         return value, notation
-    if len(value) > LONGEST_TEXT:
-        raise InputError(
-            f"the text has {len(value):,} characters, and one position may have {LONGEST_TEXT:,}: "
-            "read many with pl.read_positions"
-        )
+    require_short(value)
     text = value.replace("\ufeff", " ").strip()
     label, colon, rest = text.partition(":")
     if colon and label.lower() in known:
@@ -39,7 +46,7 @@ def from_json(text: str | bytes) -> Any:
 
 def parsed(value: Any) -> Any:
     """A record, if `value` is one as JSON or as Python prints it. Anything else stays as it is."""
-    if not isinstance(value, str) or not re.match(r"""(\[\s*){0,2}\{\s*["']""", value):
+    if not isinstance(value, str) or not re.match(_RECORD, value):
         return value
     try:
         return from_json(value if '"' in value else value.replace("'", '"'))
