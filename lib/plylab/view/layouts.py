@@ -43,6 +43,8 @@ TILINGS = {
 
 @dataclass
 class Layout:
+    """The center and the outline of each cell, and all else that is particular to a game."""
+
     centers: Array
     faces: list[Array]
     radius: float = 0.36  # of a piece

@@ -21,7 +21,9 @@ def _patch(mark: Mark, points_per_unit: float) -> Circle | Polygon | PathPatch:
         place = (
             Affine2D().translate(-middle, -0.36).scale(mark.size, -mark.size).translate(*mark.at)
         )
-        return PathPatch(place.transform_path(outline), facecolor=mark.color, linewidth=0)
+        return PathPatch(
+            place.transform_path(outline), facecolor=mark.color, linewidth=0, snap=False
+        )
     patch = Circle(tuple(mark.points[0]), mark.radius) if mark.radius else Polygon(mark.points)
     patch.set(facecolor=mark.fill, edgecolor=mark.stroke, joinstyle="round")
     patch.set(

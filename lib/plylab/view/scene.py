@@ -49,6 +49,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Scene:
+    """The marks in the order of drawing, the targets, and two opposite corners."""
+
     marks: list[Mark]
     targets: list[Target]
     low: Array
