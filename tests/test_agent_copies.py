@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import plylab as pl
 import pytest
-from plylab.core.agent import Agent
 
 
 @pytest.mark.parametrize(
@@ -61,14 +60,14 @@ def test_the_referee_seats_one_player_for_each_game_and_seat():
     made = []
 
     @dataclass(frozen=True, kw_only=True, repr=False)
-    class Diarist(Agent):
+    class Diarist(pl.Agent):
         plies: list = field(default_factory=list, repr=False)
 
         def for_game(self):
             made.append(player := Diarist())
             return player
 
-        def _move(self, state, seed):
+        def pick(self, state, seed):
             self.plies.append(len(state.history))
             return state.legal()[0]
 

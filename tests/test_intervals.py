@@ -1,7 +1,6 @@
 """A 95% interval holds the truth in at least 0.93 of runs: exactly, where that can be summed."""
 
 import itertools
-import math
 
 import numpy as np
 import plylab as pl
@@ -113,7 +112,11 @@ def rating_coverage(elos, players, sets, decided, anchor, runs):
 
     decided: the share of openings that hand a whole set to one agent, or None for no openings.
     """
-    rng, elos, games = np.random.default_rng(0), np.array(elos, float), math.factorial(players)
+    rng, elos, games = (
+        np.random.default_rng(0),
+        np.array(elos, float),
+        6 if players == 3 else players,
+    )
     truth, covered = elos - (elos.mean() if anchor is None else elos[anchor]), []
     for _ in range(runs):
         samples = []
@@ -136,6 +139,8 @@ def rating_coverage(elos, players, sets, decided, anchor, runs):
         ([0, 0, 0], 3, 4, 0.8, None),
         ([0, 0, 0], 3, 10, 0.3, None),
         ([0, 150, 400], 3, 4, None, 0),
+        ([0, 0, 0, 300], 4, 6, 0.5, 0),
+        ([0, 0, 0, 0, 0, 200], 6, 10, 0.3, None),
         ([0, 100, 1000], 2, 4, 0.3, None),
         ([0, 600, 1200], 2, 2, None, 0),
         ([0, 400, 800, 1200, 1600, 2000], 2, 1, None, 0),

@@ -11,7 +11,6 @@ import plylab as pl
 import pytest
 import torch
 from helpers import GAMES, TIC_TAC_TOE, cell, random_line, wait_until
-from plylab import networks
 from plylab.core.engine import engine_of
 from plylab.learn import alphazero, dqn, replay, trainer
 from plylab.networks import inference
@@ -285,7 +284,7 @@ def test_an_export_with_a_fixed_batch_is_refused(tmp_path, monkeypatch):
 def test_the_device_asked_for_is_used_though_there_is_a_gpu(tmp_path, monkeypatch):
     choose = inference.device  # "meta" stands in for the GPU: nothing can be computed on it
     monkeypatch.setattr(
-        networks, "device", lambda wanted=None: choose(wanted) if wanted else torch.device("meta")
+        inference, "device", lambda wanted=None: choose(wanted) if wanted else torch.device("meta")
     )
     run = pl.train(FOUR, replace(ZERO, iterations=1), folder=tmp_path, device="cpu")
     assert inference.device_of(pl.AlphaZero.load(tmp_path).network).type == "meta"
@@ -303,7 +302,7 @@ def test_a_worker_without_the_senders_gpu_plays_on_its_cpu(monkeypatch):
     agent, state = pl.DQN.pretrained(CUBE, device="cpu"), CUBE.position("15")
     with monkeypatch.context() as patch:
         moved, cpu = [], torch.nn.Module.cpu
-        patch.setattr(networks, "device_of", lambda network: torch.device("cuda:99"))
+        patch.setattr(inference, "device_of", lambda network: torch.device("cuda:99"))
         patch.setattr(torch.nn.Module, "cpu", lambda network: moved.append(network) or cpu(network))
         sent = pickle.dumps(agent)
     assert len(moved) == 1 and moved[0] is not agent.network

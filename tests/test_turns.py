@@ -170,7 +170,7 @@ def test_everything_works_for_any_number(players, tmp_path):
     game, search = race(players, 9), pl.MCTS(simulations=200, name="MCTS")
     assert "passes" in pl.check_game(game)
     agents = {"MCTS": search} | {f"R{count}": pl.Random() for count in range(max(players - 1, 2))}
-    ratings = pl.tournament(game, agents, games=300).ratings(anchor="R0")
+    ratings = pl.tournament(game, agents, games=900).ratings(anchor="R0")
     assert ratings.low["MCTS"] > 0
     assert ratings.low["R1"] < 0 < ratings.high["R1"]
     assert len(pl.review(random_line(game, 0)[-1], simulations=200)) > 3

@@ -16,18 +16,25 @@ from plylab.search.puct import features_of
 GAMES, PROBES = 12, 60
 
 
-def _changes_input(state: State, word: int, value: int) -> bool:
+def _effects(state: State, word: int, value: int) -> tuple[bool, bool]:
+    """Whether another value in one word changes the network's input, and whether the play."""
     position = state.position.copy()
     position[word] = value
+    other = State(state.game, position, state.player, ONGOING)
     try:
-        features = features_of([state, State(state.game, position, state.player, ONGOING)])
+        features = features_of([state, other])
     except (IndexError, RulesError):  # no game leads there, but the word is read
-        return True
-    return bool((features[0] != features[1]).any())
+        return True, True
+    try:
+        ours, theirs = ([each.after(move) for move in each.legal()[:8]] for each in (state, other))
+        matters = ours != theirs
+    except RulesError:
+        matters = True
+    return bool((features[0] != features[1]).any()), matters
 
 
 def unseen_words(game: Game) -> list[int]:
-    """The entries of a position that vary in play, yet never change the network's input.
+    """The entries of a position that bear on play, yet never change the network's input.
 
     Each is given values that it has elsewhere, in positions from random games. That needs bounds
     checks. Without them, and for a built-in game's own words, the author is taken on trust.
@@ -50,7 +57,12 @@ def unseen_words(game: Game) -> list[int]:
         if not engine.checked:
             is_seen = word < math.prod(game.shape) or not is_default(type(game), "cells")
         else:
-            is_seen = any(_changes_input(state, word, value) for state, value in picks)
+            effects = []
+            for state, value in picks:
+                effects.append(_effects(state, word, value))
+                if effects[-1][0]:
+                    break
+            is_seen = effects[-1][0] or not any(matters for _, matters in effects)
         unseen += [word] * (not is_seen)
     return unseen
 

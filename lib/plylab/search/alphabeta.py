@@ -1,10 +1,12 @@
 """Depth-limited alpha-beta for two players, with any judge of the positions at the horizon."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from plylab.core.engine import engine_of
 from plylab.core.outcomes import DRAW, ONGOING
 from plylab.core.state import State
 from plylab.jit.bits import copy
@@ -103,12 +105,11 @@ def root_values(
     state: State, judge: Any, stack: Stack, moves: list[int], depth: int, prune: bool
 ) -> list[float]:
     """The value of each move. With `prune`, only the first of the highest is exact."""
-    values, alpha, rules = [], -math.inf, state.rules
+    values, alpha = [], -math.inf
+    search = partial(engine_of(state.game).call, move_value, judge, stack, kind=type(judge))
     for move in moves:
         poll()
-        values.append(
-            move_value(rules, judge, stack, 0, state.player, move, depth, alpha, math.inf)
-        )
+        values.append(search(0, state.player, move, depth, alpha, math.inf))
         alpha = max(alpha, values[-1]) if prune else alpha
     return values
 

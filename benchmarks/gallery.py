@@ -1,0 +1,55 @@
+"""The games in notebooks/games: a user's plain Python, with its bounds checks on."""
+
+import runpy
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import plylab as pl
+import pyspiel
+
+from benchmarks.measure import Row, median_seconds, seconds
+
+FOLDER = Path(__file__).parents[1] / "notebooks" / "games"
+PEERS = {"Othello": "othello", "Breakthrough": "breakthrough", "Hex": "hex", "Kalah": "mancala"}
+SIMULATIONS = {"Kalah": 100_000}  # 10,000 elsewhere
+
+
+def _game(name: str):
+    return runpy.run_path(str(FOLDER / f"{name.lower()}.py"))[name]()
+
+
+def _rates(name: str, state, seed: int) -> tuple[float, float]:
+    count, peer = SIMULATIONS.get(name, 10_000), pyspiel.load_game(PEERS[name])
+    ours = median_seconds(lambda s: pl.MCTS(simulations=count).choose(state, seed=s), range(3))
+    rollouts = pyspiel.RandomRolloutEvaluator(1, seed)
+    bot = pyspiel.MCTSBot(peer, rollouts, 2.828, count, 10_000, False, seed, False)
+    return count / ours, count / seconds(lambda: bot.step(peer.new_initial_state()))
+
+
+def gallery() -> Iterator[Row]:
+    for name in PEERS:
+        state = _game(name).start()
+        rates = [_rates(name, state, seed) for seed in range(3)]
+        ours, theirs = map(statistics.median, zip(*rates, strict=True))
+        text = f"{ours:,.0f}/s, OpenSpiel {theirs:,.0f}/s: {ours / theirs:.1f}×"
+        yield Row(f"{state.game!r} from the start", text, "≥ 3×", ours / theirs >= 3)
+
+
+def learns() -> Iterator[Row]:
+    """A short run of AlphaZero, then fresh games against MCTS at 200 simulations each."""
+    for name, games in (("Kalah", 512), ("Pig", 256)):
+        game = _game(name)
+        config = pl.AlphaZeroConfig(
+            iterations=16, games=games, width=96, blocks=1, opening=4, test_games=0
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            took = seconds(
+                lambda g=game, c=config, f=folder: pl.train(g, c, folder=f, progress=False)
+            )
+            agents = [pl.AlphaZero.load(folder, simulations=200), pl.MCTS(simulations=200)]
+        match = pl.match(game, agents, games=400, opening=2, seed=1, progress=False)
+        score, low, high = match.summary().iloc[0][["score", "low", "high"]]
+        text = f"{score:.3f} ({low:.3f}–{high:.3f}) after {took:.0f} s"
+        yield Row(f"AlphaZero against MCTS on {game!r}", text, "interval above 0.5", low > 0.5)
