@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from plylab.core.agent import Reasons
+from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_unchanged
 from plylab.core.options import FrozenAgent
 from plylab.core.state import State
 from plylab.games.connectx import ConnectX
 from plylab.jit.bits import copy
-from plylab.jit.decorators import Ints
+from plylab.jit.decorators import Array, Ints, kernel
 from plylab.jit.records import record
 from plylab.jit.rng import derive
-from plylab.search.alphabeta import WIN, Judge, new_stack, root_values
+from plylab.search.alphabeta import WIN, Judge, Stack, move_value, new_stack
 
 PLIES = 4
 
@@ -49,9 +52,23 @@ class _KaggleJudge(Judge):
         return left + 1.0 + (0 if self.stops(rules, position, seat) else 2 * most)
 
 
+@kernel
+def _scores(rules: Any, judge: Any, stack: Stack, position: Ints, seat: int, out: Array) -> None:
+    """Kaggle's score of each column: infinite for a win, and NaN if it is full."""
+    copy(position, stack.positions[0])
+    first: Any = np.int64(0)  # not literals, for which Numba would compile again
+    last: Any = np.int64(PLIES)
+    for column in range(rules.columns):
+        out[column] = np.nan
+        if rules.column_height(position, column) < rules.rows:
+            value = move_value(rules, judge, stack, first, seat, column, last, -np.inf, np.inf)
+            out[column] = np.inf if value == WIN else value / 2 + 0.0
+
+
 @lru_cache(maxsize=64)
-def _judge(game: Game, thread: int) -> Any:
-    return record(_KaggleJudge(game.start().position))
+def _memory(game: Game, thread: int) -> tuple[Any, Stack]:
+    start = game.start()
+    return record(_KaggleJudge(start.position)), new_stack(start, PLIES, 0.0, 0.0)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -69,9 +86,11 @@ class KaggleNegamax(FrozenAgent):
         require_unchanged(game, "Kaggle's negamax", "legal_moves", "next_seat")
 
     def reasons(self, state: State, seed: int) -> Reasons:
-        judge, moves = _judge(state.game, threading.get_ident()), state.legal()
-        values = root_values(state, judge, new_stack(state, PLIES, 0.0, 0.0), moves, PLIES, False)
-        return {"move": moves, "score": [math.inf if v == WIN else v / 2 + 0.0 for v in values]}
+        game, scores = state.game, np.empty(len(state.game.moves))
+        memory = _memory(game, threading.get_ident())
+        engine_of(game).call(_scores, *memory, state.position, state.player, scores)
+        legal = {move: score for move, score in enumerate(scores.tolist()) if not math.isnan(score)}
+        return {"move": list(legal), "score": list(legal.values())}
 
     def pick(self, state: State, seed: int) -> int:
         reasons = self.reasons(state, seed)

@@ -53,7 +53,8 @@ class Tree(NamedTuple):
 
 def most_slots(moves: int, simulations: int) -> int:
     """The room that a search needs at worst, with so many legal moves in every position."""
-    return min((simulations + 1) * moves + 1, MOST_SLOTS)
+    slots = (simulations + 1) * moves + 1
+    return slots if slots < MOST_SLOTS else MOST_SLOTS
 
 
 def new_tree(moves: int, position_size: int, slots: int, seed: int) -> Memory:

@@ -50,16 +50,17 @@ class Search:
         game, room = state.game, room or settings.simulations or MOST_SIMULATIONS
         self._settings, self._state, self._engine = settings, state, engine_of(game)
         self.best = 0  # the index of the move to play, so far
-        # A user's code may be slow, or search in its turn.
-        self._is_ours = settings.playout is None and not self._engine.checked
-        moves = len(game.moves)
-        self._room = uct.most_slots(moves, room)
+        moves, words = len(game.moves), len(state.position)
+        self._room = slots = uct.most_slots(moves, room)
         self._grows = moves > FEW_MOVES  # then few of them may be legal
-        slots = min(self._room, 16 * moves) if self._grows else self._room
-        is_small = self._is_ours and not (kept or self._grows) and room <= FIRST_SLICE
-        self._tree = (uct.used_tree if is_small else uct.new_tree)(
-            moves, len(state.position), slots, seed
-        )
+        # A user's code may be slow, or search in its turn.
+        is_ours = settings.playout is None and not (self._engine.checked or self._grows)
+        self._first_slice = FIRST_SLICE if is_ours else 1
+        if is_ours and not kept and room <= FIRST_SLICE:
+            self._tree = uct.used_tree(moves, words, slots, seed)
+        else:
+            slots = min(slots, 16 * moves) if self._grows else slots
+            self._tree = uct.new_tree(moves, words, slots, seed)
         self._amaf = self._played = self._playout = None
         if settings.rave:
             self._amaf = np.empty(len(self._tree[0]), uct.AMAF)
@@ -73,8 +74,12 @@ class Search:
             budget = self._settings.simulations, self._settings.seconds
         else:
             budget = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
-        for _ in self.slices(*budget):
-            pass
+        if 1 < (budget[0] or 0) <= self._first_slice:  # one slice needs no clock
+            poll()
+            self._simulate(budget[0] or 0)
+        else:
+            for _ in self.slices(*budget):
+                pass
         return self
 
     @property
@@ -129,7 +134,7 @@ class Search:
 
     def slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
         """Spend a budget in slices that grow to about SLICE seconds. Their size changes nothing."""
-        left, size, end = simulations or MOST_SIMULATIONS, FIRST_SLICE if self._is_ours else 1, inf
+        left, size, end = simulations or MOST_SIMULATIONS, self._first_slice, inf
         if seconds is not None:
             self._simulate(0)  # compile before the clock starts
             size, end = 1, perf_counter() + seconds
