@@ -280,6 +280,10 @@ def test_what_it_cannot_see_through_is_refused_by_name():
         assert fingerprint(scope["e"]) != first
 
 
+def test_locally_an_opaque_thing_counts_as_itself_alone():
+    assert len({fingerprint((x for x in "a"), local=True) for _ in range(20)}) == 20
+
+
 def test_where_work_is_done_does_not_count():
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
         assert fingerprint(one, threading.Lock()) == fingerprint(two, threading.Lock())

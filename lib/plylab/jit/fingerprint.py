@@ -2,8 +2,8 @@
 
 The user's functions, classes and modules count by what they say and by all that they refer to.
 Those of plylab and of installed libraries count by name, so that an upgrade keeps every result.
-`joblib` looks at one function's text alone, and `cloudpickle` and `dill` write one Python's
-bytecode and name modules without opening them, so none of them can serve.
+No library serves: `joblib` and `cloudpickle` miss an edit in a module that a function calls, and
+`dill`, which sees it, writes one Python's bytecode with its files and lines.
 
 Results and runs are filed under these digests: a change here needs a new version of both formats.
 """
@@ -42,6 +42,7 @@ _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
 _INERT = (Executor, logging.Logger, type(threading.Lock()), type(threading.RLock()))
 _WRITTEN_IN_PYTHON = 1 << 9  # a flag of classes
 _PROCESS = secrets.token_hex()
+_opaque: dict[int, Any] = {}  # kept alive, so that no other object takes over an id
 
 
 def fingerprint(*values: Any, local: bool = False) -> str:
@@ -100,6 +101,7 @@ class _Walk:
             kind, parts = _take_apart(value)
         except _OpaqueError:
             if self.local:
+                _opaque[id(value)] = value
                 return _hash((_PROCESS, id(value)))
             where = f"`{' → '.join(path)}`" if path else "a value"
             raise InputError(
