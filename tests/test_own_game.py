@@ -111,6 +111,13 @@ def experiments(executor, folder):
     ]
 
 
+def decided(executor, folder):
+    agents, stop = [cell(AGENTS)["anywhere"], pl.Random()], pl.SPRT(elo1=100)
+    test = pl.match(define(), agents, games=20_000, stop=stop, executor=executor, folder=folder)
+    assert test.verdict is False
+    return (pl.load_match(folder) if folder else test).games
+
+
 def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(tmp_path):
     with ThreadPoolExecutor(1) as one:
         expected = experiments(one, tmp_path / "here")
@@ -133,6 +140,7 @@ def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(tmp_pa
         assert experiments(executor, tmp_path / "there") == expected
         game, agents = define(), [fatal, pl.Random()]
         assert pl.match(game, agents, executor=executor).games.equals(pl.match(game, agents).games)
+        assert decided(executor, tmp_path / "test").equals(decided(None, None))
     assert marker.exists()
 
 
@@ -140,3 +148,4 @@ def test_a_process_pool_takes_what_a_notebook_defines():
     game, agents = define(), [cell(AGENTS)["anywhere"], pl.Random()]
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         assert pl.match(game, agents, executor=pool).games.equals(pl.match(game, agents).games)
+        assert decided(pool, None).equals(decided(None, None))

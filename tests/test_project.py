@@ -111,6 +111,7 @@ def test_the_installed_wheel_works_outside_the_checkout(tmp_path):
     assert sorted(os.listdir(tmp_path / "work/data/results")) == sorted(
         os.listdir(ROOT / "data/results")
     )
+    assert not pl.load_tournament(tmp_path / "work/data/tournaments/cube-seed-7").partial
     edited.write_text("mine")
     assert "Kept your" in python("-m", "plylab", "lab", "work", "--no-open", **elsewhere)
     assert edited.read_text() == "mine"

@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import signal
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from statistics import NormalDist
 
 import numpy as np
@@ -129,7 +131,7 @@ def test_no_verdict_comes_of_too_few_games_or_of_interrupt():
     short = pl.match(FOUR, [STRONG, WEAK], games=2, stop=pl.SPRT())
     assert short.verdict is None and not short.partial and "No verdict" in repr(short)
     with interrupt_after(0.3), pytest.warns(UserWarning, match="Interrupted"):
-        cut = pl.match(FOUR, [WEAK, WEAK], games=10**7, stop=pl.SPRT(elo1=0.01))
+        cut = pl.match(FOUR, [WEAK, WEAK], games=10**5, stop=pl.SPRT(elo1=0.01))
     assert cut.verdict is None and cut.partial and "No verdict" in repr(cut)
     assert list(cut.games.index) == list(range(len(cut.games)))
 
@@ -157,9 +159,18 @@ def test_progress_is_reported_and_drawn(monkeypatch):
     assert len(pictures) == 2 and seen[-2].partial and len(seen[-2].games)
 
 
+def test_an_interrupt_whose_exception_is_lost_still_ends_the_match():
+    def swallow(match):
+        with suppress(KeyboardInterrupt):  # as Python does while it collects garbage
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.warns(UserWarning, match="Interrupted"):
+        assert pl.match(FOUR, [WEAK, WEAK], games=50_000, on_progress=swallow).partial
+
+
 def test_a_fault_in_the_report_ends_the_match():
     with pytest.raises(ZeroDivisionError):
-        pl.match(FOUR, [WEAK, WEAK], games=10**7, on_progress=lambda match: 1 / 0)
+        pl.match(FOUR, [WEAK, WEAK], games=10**5, on_progress=lambda match: 1 / 0)
 
 
 @pytest.mark.parametrize(

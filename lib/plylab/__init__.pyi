@@ -21,8 +21,10 @@ from plylab.analysis.reviewing import review as review
 from plylab.analysis.solving import solve as solve
 from plylab.arena.intervals import elo as elo
 from plylab.arena.intervals import interval as interval
+from plylab.arena.match import load_match as load_match
 from plylab.arena.match import match as match
 from plylab.arena.sprt import SPRT as SPRT
+from plylab.arena.tournament import load_tournament as load_tournament
 from plylab.arena.tournament import tournament as tournament
 from plylab.core import kit as kit
 from plylab.core.agent import Agent as Agent

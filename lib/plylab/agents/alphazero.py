@@ -42,7 +42,7 @@ class AlphaZero(NetworkAgent):
         with inference.one_thread():
             evaluate = partial(inference.evaluate, self.network)
             found = puct.search(states, evaluate, self.simulations, float(self.c_puct), cache)
-        effort.simulations += int(found.visits.sum()) + len(states)  # the first ends at the root
+        effort.simulations += int(found.visits.sum())
         return found
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:

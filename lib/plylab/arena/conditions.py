@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from os import PathLike
 from typing import Any, Self
 
@@ -11,14 +10,15 @@ from plylab.arena.referee import Referee
 from plylab.core.engine import engine_of
 from plylab.core.game import Game
 from plylab.core.labels import game_named, label, other_rules
+from plylab.core.position_files import read_positions
 from plylab.core.state import State, require_move_left
 from plylab.errors import InputError
 
 
 def suite(game: Game, start: Any) -> tuple[State, ...]:
     """The states that `start=` stands for: one, a list of them, or those in a position file."""
-    if isinstance(start, str | PathLike):  # by its public name, since analysis/ stands on arena/
-        start = import_module("plylab").read_positions(start, game)
+    if isinstance(start, str | PathLike):
+        start = read_positions(start, game)
     if not isinstance(start, Iterable):
         return (_playable(game, game.start() if start is None else start),)
     states = []

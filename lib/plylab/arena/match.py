@@ -4,13 +4,15 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
+from dataclasses import asdict
 from functools import cached_property
 from html import escape
+from os import PathLike
 from typing import Any
 
 import pandas as pd
 
-from plylab.arena import schedule
+from plylab.arena import keeping, schedule
 from plylab.arena.conditions import Conditions, suite
 from plylab.arena.referee import Referee, Result
 from plylab.arena.schedule import Fixture
@@ -22,6 +24,7 @@ from plylab.core.game import Game, require_game
 from plylab.core.outcomes import LONGEST_GAME
 from plylab.core.state import State
 from plylab.errors import InputError, one_of, whole
+from plylab.files import as_path
 from plylab.jobs import running
 
 MOST_GAMES = 10_000_000
@@ -224,6 +227,7 @@ def match(
     opening: int = 0,
     start: Any = None,
     stop: SPRT | None = None,
+    folder: str | PathLike[str] | None = None,
     on_progress: Callable[[Match], Any] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -236,6 +240,8 @@ def match(
     start: the state to play from, or a suite that the sets take in turn: a list of states, or a
         position file.
     stop: a `pl.SPRT`, which ends the match as soon as it has a `verdict` on the first agent.
+    folder: where each set is written as it ends. The same call resumes, more `games` extend the
+        match, and `pl.load_match` opens it.
     on_progress: called with the match so far, and at the end; see `pl.LiveCurves`.
     executor: where to play; by default, on a thread for each core. It never changes the games.
 
@@ -251,6 +257,8 @@ def match(
         raise InputError(f"stop={stop!r} will not do: give a test such as pl.SPRT(elo0=0, elo1=20)")
     if not (on_progress is None or callable(on_progress)):
         raise InputError(f"on_progress={on_progress!r} will not do: give a function of the match")
+    path = None if folder is None else as_path("folder", folder)
+    seed = keeping.seed_for(path, seed)
     referee, numbers = prepare(game, named.values(), games, seed, opening, start)
     conditions, fixture = Conditions.of(referee), Fixture(referee, tuple(named), len(numbers))
 
@@ -258,9 +266,11 @@ def match(
         results = schedule.in_order(fixture.results, fixture.games)
         return Match(conditions, list(named), results, fixture.games, stop)
 
-    if stop or on_progress:
+    if path or stop or on_progress:
         report = (lambda: on_progress(so_far())) if on_progress else None
-        schedule.play([fixture], executor, progress, _watch(fixture, conditions, stop, report))
+        call = {"agents": named, "games": fixture.games, "stop": stop and asdict(stop)}
+        with keeping.kept(path, [fixture], conditions, "match", seed, call):
+            schedule.play([fixture], executor, progress, _watch(fixture, conditions, stop, report))
     else:
         unit = "game" if progress else None
         fixture.add(running.run(referee, numbers, executor, batch=referee.batch, unit=unit).results)
@@ -270,3 +280,17 @@ def match(
     for notice in played._warnings:
         warnings.warn(notice, stacklevel=2)
     return played
+
+
+def load_match(folder: str | PathLike[str]) -> Match:
+    """The match that the latest `pl.match(folder=)` gave, or as much of it as has been played.
+
+    It runs no agent's or game's code. Only a board and `lost_by` need the game to be defined.
+    """
+    about, played = keeping.read(as_path("folder", folder), "match")
+    names, games, stop = (about["call"][key] for key in ("agents", "games", "stop"))
+    results = schedule.in_order(played.get(tuple(names), {}), games)
+    loaded = Match(keeping.conditions_in(about), names, results, games, stop and SPRT(**stop))
+    for notice in loaded._warnings if loaded.partial else ():
+        warnings.warn(notice, stacklevel=2)
+    return loaded

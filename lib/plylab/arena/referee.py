@@ -176,7 +176,7 @@ class Referee:
             state.outcome,
             forfeiter,
             reason,
-            tuple(seconds),
+            tuple(float(f"{spent:.4g}") for spent in seconds),  # as a folder holds them
             tuple(turns),
             early_rolls,
             seed,

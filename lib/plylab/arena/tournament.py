@@ -1,6 +1,8 @@
 """A round robin, and ratings from it."""
 
+import hashlib
 import itertools
+import json
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -8,23 +10,25 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
-from plylab.arena import schedule
+from plylab.arena import keeping, schedule
 from plylab.arena.conditions import Conditions
 from plylab.arena.match import Match, named_agents, prepare, with_progress
 from plylab.arena.ratings import connected, rate, thin, tiers, total
 from plylab.arena.schedule import Fixture
 from plylab.core.adapters import FunctionAgent
-from plylab.core.agent import Agent, check_seed
+from plylab.core.agent import Agent
 from plylab.core.game import Game, require_game
 from plylab.core.outcomes import sides
 from plylab.core.state import State, settled
 from plylab.errors import InputError, one_of, whole
+from plylab.files import as_path
 from plylab.jit.decorators import Array
 from plylab.jit.rng import derive
 from plylab.jobs import running
@@ -214,14 +218,27 @@ def _warm_up(start: State, seed: int, agents: Sequence[Agent]) -> Iterator[None]
         yield
 
 
-def _challengers(gauntlet: Any, names: list[str]) -> set[str]:
-    """The agents of whom each table has at least one."""
+def _challengers(gauntlet: Any, names: list[str]) -> list[str] | None:
     if gauntlet is None:
-        return set(names)
+        return None
     listed = list(gauntlet) if isinstance(gauntlet, list | tuple | set) else [gauntlet]
     if not listed:
         raise InputError("gauntlet= names nobody: give an agent's name, or leave it out")
-    return {one_of("gauntlet", name, names) for name in listed}
+    return sorted({one_of("gauntlet", name, names) for name in listed})
+
+
+def _tables(
+    names: list[str], players: int, challengers: list[str] | None
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Who meets whom, with the table's place in the full round robin."""
+    tables = enumerate(itertools.combinations(names, players))
+    return (pair for pair in tables if not challengers or set(challengers).intersection(pair[1]))
+
+
+def _by_name(names: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
+    """A label for a kept table's seed, and its agents, which no other entrant can change."""
+    names = tuple(sorted(names))
+    return int(hashlib.sha256(json.dumps(names).encode()).hexdigest()[:15], 16), names
 
 
 def tournament(
@@ -233,17 +250,21 @@ def tournament(
     opening: int = 0,
     start: Any = None,
     gauntlet: str | Sequence[str] | None = None,
+    folder: str | PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Tournament:
     """Play a match of `games` for every pair of agents, or every table that they can fill.
 
     gauntlet: the name of an agent, or several. They meet everybody, and the rest meet only them.
+    folder: as for a match, and a new agent plays only its own games. To that end a table's seed
+        derives from its agents' names, so the games are others than without a folder.
 
     The other options are those of `pl.match`. Interrupt returns the games that have finished, as a
     tournament that is `partial`.
     """
-    named, seed = named_agents(require_game(game), agents), check_seed(seed)
+    path = None if folder is None else as_path("folder", folder)
+    named, seed = named_agents(require_game(game), agents), keeping.seed_for(path, seed)
     if len(named) < game.players:
         raise InputError(
             f"{game!r} needs at least {game.players} agents and got {len(named)}: add some"
@@ -251,16 +272,18 @@ def tournament(
     challengers = _challengers(gauntlet, list(named))
     first, numbers = prepare(game, [*named.values()][: game.players], games, seed, opening, start)
     conditions, fixtures = Conditions.of(first), []
-    for index, names in enumerate(itertools.combinations(named, game.players)):
-        if challengers.intersection(names):
-            seated = tuple(named[name] for name in names)
-            referee = replace(first, agents=seated, seed=derive(seed, index))
-            fixtures.append(Fixture(referee, names, len(numbers)))
-    busy = {name for fixture in fixtures if any(fixture.missing()) for name in fixture.names}
-    cold = [a for name, a in named.items() if name in busy and not isinstance(a, FunctionAgent)]
-    warm_up = partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed)
-    if not running.run(warm_up, cold, None, batch=len(cold)).interrupted:
-        schedule.play(fixtures, executor, progress)
+    for index, names in _tables(list(named), game.players, challengers):
+        index, names = _by_name(names) if path else (index, names)
+        seated = tuple(named[name] for name in names)
+        referee = replace(first, agents=seated, seed=derive(seed, index))
+        fixtures.append(Fixture(referee, names, len(numbers)))
+    call = {"agents": named, "games": len(numbers), "gauntlet": challengers}
+    with keeping.kept(path, fixtures, conditions, "tournament", seed, call):
+        busy = {name for fixture in fixtures if any(fixture.missing()) for name in fixture.names}
+        cold = [a for name, a in named.items() if name in busy and not isinstance(a, FunctionAgent)]
+        warm_up = partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed)
+        if not running.run(warm_up, cold, None, batch=len(cold)).interrupted:
+            schedule.play(fixtures, executor, progress)
     matches = [
         Match(conditions, list(f.names), schedule.in_order(f.results, f.games), f.games)
         for f in fixtures
@@ -269,3 +292,21 @@ def tournament(
     if notices := result._warnings:
         warnings.warn("\n".join(notices), stacklevel=2)
     return result
+
+
+def load_tournament(folder: str | PathLike[str]) -> Tournament:
+    """The tournament that the latest `pl.tournament(folder=)` gave, or as much as has been played.
+
+    It runs no agent's or game's code. Only a board needs the game to be defined.
+    """
+    about, played = keeping.read(as_path("folder", folder), "tournament")
+    agents, games, challengers = (about["call"][key] for key in ("agents", "games", "gauntlet"))
+    conditions, matches = keeping.conditions_in(about), []
+    for _, table in _tables(agents, conditions.players, challengers):
+        names = _by_name(table)[1]
+        results = schedule.in_order(played.get(names, {}), games)
+        matches.append(Match(conditions, list(names), results, games))
+    loaded = Tournament(agents, matches)
+    if loaded.partial:
+        warnings.warn("\n".join(loaded._warnings), stacklevel=2)
+    return loaded

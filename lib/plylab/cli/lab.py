@@ -8,7 +8,12 @@ from pathlib import Path
 
 from plylab.files import shipped, write_whole
 
-CONTENTS = [("notebooks", "*.ipynb"), ("notebooks", "games/*.py"), ("data", "results/*")]
+CONTENTS = [
+    ("notebooks", "*.ipynb"),
+    ("notebooks", "games/*.py"),
+    ("data", "results/*"),
+    ("data", "tournaments/*/[!.]*"),
+]
 
 
 def lay_out(folder: Path) -> None:

@@ -11,9 +11,11 @@ _interrupted: ContextVar[threading.Event | None] = ContextVar("interrupted", def
 
 
 @contextmanager
-def all_or_nothing() -> Iterator[None]:
-    """A block that ends in `KeyboardInterrupt` once interrupted, even if its code catches that."""
-    interrupted = _interrupted.get() or threading.Event()
+def noting(interrupted: threading.Event) -> Iterator[threading.Event]:
+    """A block in which Interrupt also sets the event, since its exception can be lost.
+
+    A user's code may catch it, and Python drops one that comes while garbage is collected.
+    """
     handler: Any = signal.getsignal(signal.SIGINT)
     hears = callable(handler) and threading.current_thread() is threading.main_thread()
 
@@ -24,16 +26,26 @@ def all_or_nothing() -> Iterator[None]:
             interrupted.set()
             raise
 
-    token = _interrupted.set(interrupted)
     try:
         if hears:
             signal.signal(signal.SIGINT, note)
-        yield
-        stop_if_interrupted()
+        yield interrupted
     finally:
-        _interrupted.reset(token)
         if hears:
             signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """A block that ends in `KeyboardInterrupt` once interrupted, even if its code catches that."""
+    interrupted = _interrupted.get() or threading.Event()
+    token = _interrupted.set(interrupted)
+    try:
+        with noting(interrupted):
+            yield
+            stop_if_interrupted()
+    finally:
+        _interrupted.reset(token)
 
 
 def stop_if_interrupted() -> None:

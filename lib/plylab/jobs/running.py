@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 
 from plylab.errors import InputError
 from plylab.jit import sources
-from plylab.jobs.interrupts import settle_for_part, stop_if_interrupted
+from plylab.jobs.interrupts import noting, settle_for_part, stop_if_interrupted
 from plylab.jobs.threads import GRACE, Crew, DaemonPool
 
 R = TypeVar("R")
@@ -116,13 +116,16 @@ def run(
     pickled = None if threads else _pack(task)
     futures: list[Future[list[R]]] = []
     try:
-        with progress_bar(len(items), unit or "", shown=unit is not None) as bar:
+        bar = progress_bar(len(items), unit or "", shown=unit is not None)
+        with bar, noting(Event()) as heard:
             for start in range(0, len(items), size):
                 part = items[start : start + size]
                 job = (_on_worker, pickled, part) if pickled else (crew.work, task, part)
                 futures.append(pool.submit(*job))  # type: ignore[arg-type]
             pending = set(futures)
             while pending:
+                if heard.is_set():
+                    raise KeyboardInterrupt
                 done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
                 bar.update(sum(len(future.result()) for future in done))
     except KeyboardInterrupt:
@@ -169,18 +172,21 @@ def stream(
                 idle.set()
 
     try:
-        while not enough():
-            idle.clear()
-            room = AHEAD - len(pending)
-            if errors:
-                raise errors[0]
-            handed = [*islice(items, room)]
-            if room == AHEAD and not handed:
-                break
-            for item in handed:
-                pending.add(future := pool.submit(job, [item]))
-                future.add_done_callback(land)
-            idle.wait(0.05)
+        with noting(Event()) as heard:
+            while not enough():
+                idle.clear()
+                room = AHEAD - len(pending)
+                if heard.is_set():
+                    raise KeyboardInterrupt
+                if errors:
+                    raise errors[0]
+                handed = [*islice(items, room)]
+                if room == AHEAD and not handed:
+                    break
+                for item in handed:
+                    pending.add(future := pool.submit(job, [item]))
+                    future.add_done_callback(land)
+                idle.wait(0.05)
     except KeyboardInterrupt:
         settle_for_part()
     finally:

@@ -1,0 +1,164 @@
+"""Game records on disk: `about.json`, replaced whole, and `games.csv`, which only grows.
+
+Both carry checksums, of their values and not of their bytes. So a program that saves a file again
+does no harm unless it changes a value, and then the line is named.
+"""
+
+import csv
+import io
+import json
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from plylab.errors import StoredFileError
+from plylab.files import write_whole
+
+FORMAT = 1
+ABOUT, GAMES = "about.json", "games.csv"
+Row = Sequence[Any]
+
+_UNPRINTABLE = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
+_ESCAPED = re.compile(r"\\u([0-9a-f]{4})")
+# What pandas or a spreadsheet would take for a formula, a number, a date, a truth value or a gap.
+_MISREAD = re.compile(
+    r"[\s'=+\-@#].*|[\d.,:/%$e+-]+|n/?a|<na>|nan|null|none|true|false|inf(inity)?", re.IGNORECASE
+)
+
+
+def checksum(value: Any) -> str:
+    """Of anything that JSON can hold, as text that no spreadsheet takes for a number."""
+    return f"0x{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+
+
+def _damaged(path: Path, cause: object, remedy: str = "") -> StoredFileError:
+    return StoredFileError(
+        f"{path} is damaged ({cause}), and was left as it is: {remedy}restore it, or give "
+        "another folder"
+    )
+
+
+def read_about(folder: Path) -> dict[str, Any] | None:
+    """What the folder's games are of; None if it holds none."""
+    path = folder / ABOUT
+    if not path.exists() and not (folder / GAMES).exists():
+        return None
+    try:
+        about = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise _damaged(path, getattr(error, "strerror", error)) from None
+    if not isinstance(about, dict) or not {"format", "check"} <= about.keys():
+        raise _damaged(path, "it describes no match or tournament")
+    if (version := about.pop("format")) != FORMAT:
+        raise StoredFileError(f"{path} has format {version!r}, not {FORMAT}: upgrade plylab")
+    if about.pop("check") != checksum(about):
+        raise _damaged(path, "it has changed since it was written")
+    return about
+
+
+def write_about(folder: Path, about: dict[str, Any]) -> None:
+    """Replace the description, in one step."""
+    text = json.dumps({"format": FORMAT, **about, "check": checksum(about)}, indent=1)
+    write_whole(folder / ABOUT, text.encode() + b"\n")
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", value)
+    return "'" + text if _MISREAD.fullmatch(text) else text
+
+
+def _value(cell: str, kind: type) -> Any:
+    if kind is not str:
+        return kind(float(cell)) if cell else None
+    return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), cell.removeprefix("'"))
+
+
+def _lines(rows: Iterable[Row]) -> bytes:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+class Rows:
+    """The table in `games.csv`: columns of str, int or float. `salt` ties it to its folder."""
+
+    def __init__(self, folder: Path, columns: dict[str, type], salt: str) -> None:
+        self.path, self._salt = folder / GAMES, salt
+        self._header, self._kinds = [*columns, "check"], list(columns.values())
+        self._torn = 0  # bytes of a last line that a crash has cut short
+
+    def read(self) -> Iterator[Row]:
+        """Every row, checked."""
+        if not self.path.exists():
+            return
+        with self.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            if next(csv.reader([file.readline(10_000)]), None) != self._header:
+                raise _damaged(
+                    self.path,
+                    "its first line does not have the columns as they were written",
+                    "save it as CSV UTF-8 with commas and no other columns, ",
+                )
+            for count, line in enumerate(file, 2):
+                if row := self._row(line):
+                    yield row
+                elif not line.endswith(("\n", "\r")):
+                    self._torn = len(line.encode(errors="surrogateescape"))
+                elif re.search("[\udc80-\udcff]", line):
+                    raise _damaged(
+                        self.path, f"line {count} is not UTF-8", "save it as CSV UTF-8, "
+                    )
+                elif line.strip(",\r\n "):
+                    raise _damaged(
+                        self.path,
+                        f"line {count} has changed since it was written, as happens when a "
+                        "spreadsheet rounds a number or makes a date, or is from another folder",
+                        "delete that line to play its game again, ",
+                    )
+
+    def _row(self, line: str) -> Row | None:
+        csv.field_size_limit(max(csv.field_size_limit(), len(line)))
+        try:
+            *cells, check = next(csv.reader([line]))
+            row = [_value(*pair) for pair in zip(cells, self._kinds, strict=True)]
+        except (ValueError, OverflowError, csv.Error):
+            return None
+        return row if check == checksum([self._salt, row]) else None
+
+    @contextmanager
+    def appending(self) -> Iterator[Callable[[list[Row]], None]]:
+        """After `read`, a function that hands rows to the system at once, all of them or none."""
+        if not self.path.exists():
+            write_whole(self.path, _lines([self._header]))
+
+        def append(rows: list[Row]) -> None:
+            text = _lines([*map(_cell, row), checksum([self._salt, row])] for row in rows)
+            end = file.tell()
+            try:
+                while text:
+                    text = text[file.write(text) :]
+            except OSError as error:
+                file.seek(file.truncate(end))
+                raise self._unwritable(error) from None
+
+        try:
+            file = self.path.open("r+b", buffering=0)
+        except OSError as error:
+            raise self._unwritable(error) from None
+        with file:
+            file.seek(-self._torn - 1, os.SEEK_END)
+            if file.read(1) not in b"\r\n":
+                file.write(b"\n")
+            if self._torn:
+                file.truncate()
+            yield append
+            os.fsync(file.fileno())
+
+    def _unwritable(self, error: OSError) -> StoredFileError:
+        return StoredFileError(
+            f"{self.path} cannot be written ({error.strerror}): mend that, and call again"
+        )
