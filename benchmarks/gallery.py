@@ -4,6 +4,7 @@ import runpy
 import statistics
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import plylab as pl
@@ -16,8 +17,8 @@ PEERS = {"Othello": "othello", "Breakthrough": "breakthrough", "Hex": "hex", "Ka
 SIMULATIONS = {"Kalah": 100_000}  # 10,000 elsewhere
 
 
-def _game(name: str):
-    return runpy.run_path(str(FOLDER / f"{name.lower()}.py"))[name]()
+def _game(name: str, *arguments):
+    return runpy.run_path(str(FOLDER / f"{name.lower()}.py"))[name](*arguments)
 
 
 def _rates(name: str, state, seed: int) -> tuple[float, float]:
@@ -39,17 +40,17 @@ def gallery() -> Iterator[Row]:
 
 def learns() -> Iterator[Row]:
     """A short run of AlphaZero, then fresh games against MCTS at 200 simulations each."""
-    for name, games in (("Kalah", 512), ("Pig", 256)):
-        game = _game(name)
-        config = pl.AlphaZeroConfig(
-            iterations=16, games=games, width=96, blocks=1, opening=4, test_games=0
-        )
+    small = {"iterations": 16, "width": 96, "blocks": 1, "opening": 4, "test_games": 0}
+    runs = [
+        (_game("Kalah"), pl.AlphaZeroConfig(games=512, **small), 400),
+        # Moves are sampled to the end, or an untrained pair would hold until `max_plies`.
+        (_game("Pig", 50), pl.AlphaZeroConfig(games=256, sampled_plies=2000, **small), 1000),
+    ]
+    for game, config, games in runs:
         with tempfile.TemporaryDirectory() as folder:
-            took = seconds(
-                lambda g=game, c=config, f=folder: pl.train(g, c, folder=f, progress=False)
-            )
+            took = seconds(partial(pl.train, game, config, folder=folder, progress=False))
             agents = [pl.AlphaZero.load(folder, simulations=200), pl.MCTS(simulations=200)]
-        match = pl.match(game, agents, games=400, opening=2, seed=1, progress=False)
+        match = pl.match(game, agents, games=games, opening=2, seed=1, progress=False)
         score, low, high = match.summary().iloc[0][["score", "low", "high"]]
         text = f"{score:.3f} ({low:.3f}–{high:.3f}) after {took:.0f} s"
         yield Row(f"AlphaZero against MCTS on {game!r}", text, "interval above 0.5", low > 0.5)

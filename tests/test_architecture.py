@@ -84,7 +84,14 @@ def test_each_file_in_agents_holds_a_public_player_that_reads_no_layout():
 
 def test_no_module_uses_a_private_name_of_another():
     libraries = {"_asdict", "_fields", "_replace", "_current_frames", "_parameters", "_buffers"}
-    libraries |= {"_repr_html_", "_getvalue", "_modules", "_forward_hooks", "_forward_pre_hooks"}
+    libraries |= {
+        "_repr_html_",
+        "_can_compile",
+        "_getvalue",
+        "_modules",
+        "_forward_hooks",
+        "_forward_pre_hooks",
+    }
     for module, tree in TREES.items():
         used = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
         own = {node.attr for node in used if ast.unparse(node.value) in ("self", "super()")}

@@ -4,6 +4,8 @@ import copy
 import gc
 import pickle
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from multiprocessing import get_context
 from types import ModuleType
@@ -287,3 +289,87 @@ def test_a_wrong_index_in_a_heuristic_names_function_and_line():
     )
     with pytest.raises(IndexError, match=r"h raised IndexError in corner at line 2, `return board"):
         pl.Negamax(scope["h"], depth=1).choose(pl.ConnectX().start())
+
+
+JITTED = """
+import numba
+STEP = 1
+
+@numba.njit{}
+def further(move):
+    return move + STEP if move < 9 else further(move - 1)
+"""
+
+
+@pytest.mark.parametrize("signature", ["", "('int64(int64)')"])
+def test_a_helper_that_the_user_compiles_follows_its_constants(signature):
+    scope = cell(JITTED.format(signature) + RACE.replace("move + 1", "further(move)"))
+    for scope["STEP"] in (1, 3):
+        assert scope["Race"]().position("1").board[0] == scope["STEP"]
+
+
+def test_a_stored_result_is_not_computed_from_stale_caches(workspace):
+    cached = "import functools\n@functools.cache\ndef step(): return STEP\n"
+    scope = cell(JITTED.format("") + cached + "def e(seed): return {'v': further(0) + step()}")
+    for scope["STEP"] in (1, 3):
+        assert pl.stored("e", scope["e"], seed=0).v[0] == 2 * scope["STEP"]
+
+
+def test_start_is_a_first_use():
+    scope = cell("START = 0" + RACE.replace("return [0]", "return [START]"))
+    (old := scope["Race"]()).start()
+    scope["START"] = 3
+    assert old != scope["Race"]()
+    with pytest.warns(UserWarning, match="keeps the rules"):
+        assert pl.perft(old.start(), 4) > 0
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("inarow = 3", r"super\(\).__init__\(inarow="),
+        ("def __init__(self): super().__init__(); self.inarow = 3", "sets `inarow`"),
+        ("players = 3", "has room for 2"),
+    ],
+)
+def test_a_variant_cannot_set_what_its_parent_would_ignore(body, message):
+    with pytest.raises(pl.RulesError, match=message):
+        edit(f"class Three(pl.ConnectX):\n    {body}")()
+
+
+def test_a_dataclass_game_is_told_from_its_older_self():
+    source = RACE.replace("@pl.game", "@pl.game\n@dataclass").replace(
+        "def __init__(self, length=5):\n        self.length = length", "length: int = 5"
+    )
+    scope = cell(source, dataclass=dataclass)
+    old = scope["Race"]().position("1")
+    scope["MISERE"] = True
+    with pytest.raises(pl.InputError, match="before an edit"):
+        pl.match(scope["Race"](), RANDOM, start=old)
+
+
+def test_a_game_may_have_slots():
+    source = RACE.replace("    shape,", "    __slots__ = ('first',)\n    shape,")
+    source = source.replace("= length", "= self.first = length").replace(
+        "[0]\n", "[self.first - 2]\n"
+    )
+    assert copy.deepcopy(edit(source)()).position("2").winner == 0
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        "class A:\n    def __call__(self, s, r): return random.choice(s.legal_moves)\na = A()",
+        "a = partial(lambda n, s, r: random.choice(s.legal_moves), 1)",
+        "def a(s, r): return np.random.default_rng().choice(s.legal_moves)",
+        "class A(pl.Agent):\n    def choose(self, s, seed): return self.any(s)\n"
+        "    def any(self, s): return random.choice(s.legal_moves)\na = A()",
+        "class A(pl.Agent):\n    def choose(self, s, seed): return self.r.choice(s.legal_moves)\n"
+        "a = A()\na.r = np.random.default_rng()",
+    ],
+)
+def test_an_agent_of_any_kind_that_escapes_the_seed_is_named(agent):
+    with pytest.warns(UserWarning, match="random outside the seed"):
+        pl.match(
+            pl.Y(3), [cell("import random\n" + agent, partial=partial)["a"], pl.Random()], games=2
+        )

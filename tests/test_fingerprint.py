@@ -280,6 +280,15 @@ def test_what_it_cannot_see_through_is_refused_by_name():
         assert fingerprint(scope["e"]) != first
 
 
+def test_a_name_in_text_is_followed_or_refused():
+    scope = cell("LIMIT = 1\ndef e(table): return table.query('x > @LIMIT')")
+    before, scope["LIMIT"] = fingerprint(scope["e"]), 2
+    assert fingerprint(scope["e"]) != before
+    for lookup in ("globals()[name]", "eval(name)"):
+        with pytest.raises(pl.InputError, match=r"`e` has changed.*by (globals|eval)"):
+            fingerprint(cell(f"def e(name): return {lookup}()")["e"])
+
+
 def test_locally_an_opaque_thing_counts_as_itself_alone():
     assert len({fingerprint((x for x in "a"), local=True) for _ in range(20)}) == 20
 

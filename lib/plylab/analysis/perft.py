@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from plylab.core.game import require_game
 from plylab.core.outcomes import LONGEST_GAME, ONGOING
 from plylab.core.state import State, require_state
 from plylab.errors import whole
@@ -32,7 +33,8 @@ def _count(rules: Any, positions: Ints, moves: Ints, seat: int, depth: int, visi
 def perft(state: State, depth: int) -> int:
     """The number of sequences of exactly `depth` legal moves from `state`."""
     depth = whole("depth", depth, 0, LONGEST_GAME)
-    if require_state(state).is_over or depth == 0:
+    require_game(require_state(state).game)
+    if state.is_over or depth == 0:
         return int(depth == 0)
     positions = np.tile(state.position, (depth + 1, 1))
     moves = np.empty((depth + 1, len(state.game.moves)), np.int64)

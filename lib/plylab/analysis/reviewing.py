@@ -11,6 +11,7 @@ from plylab.agents.mcts import MCTS
 from plylab.analysis.solving import LARGE_TABLE
 from plylab.core.agent import check_seed
 from plylab.core.engine import engine_of
+from plylab.core.game import require_game
 from plylab.core.outcomes import CHANCE, DRAW, reward
 from plylab.core.state import State, require_state
 from plylab.errors import InputError, OutOfTimeError, number
@@ -76,7 +77,8 @@ def review(
     MCTS. A `blunder` lowers an exact value, or an estimate by 0.4. The last that is not the
     winner's is `decisive`.
     """
-    line, seed = require_state(state).line(), check_seed(seed)
+    require_game(require_state(state).game)
+    line, seed = state.line(), check_seed(seed)
     if all(before.player == CHANCE for before in line[:-1]):
         raise InputError("this state has no history to review: build it with game.position(moves)")
     agent = MCTS(simulations=simulations, solve=True)

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pandas as pd
 
 from plylab.core.agent import by_move
-from plylab.core.game import require_two_players
-from plylab.core.state import State, require_move_left
+from plylab.core.game import require_game, require_two_players
+from plylab.core.state import State, require_move_left, require_state
 from plylab.errors import OutOfTimeError, positive
 from plylab.jit.control import deadline
 from plylab.search.solver import Solver
@@ -40,5 +40,6 @@ def solve(state: State, *, seconds: float = 60) -> pd.DataFrame:
 
     It is for two players, and raises `OutOfTimeError` if `seconds` do not suffice.
     """
+    require_game(require_state(state).game)
     scores = move_scores(state, seconds)
     return by_move(state.game, {"move": list(scores), "score": list(scores.values())})

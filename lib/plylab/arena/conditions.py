@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any, Self
 
 from plylab.arena.referee import Referee
-from plylab.core.engine import engine_of
+from plylab.core.engine import engine_of, same_game
 from plylab.core.game import Game
 from plylab.core.labels import game_named, label, other_rules
 from plylab.core.position_files import read_positions
@@ -35,8 +35,9 @@ def suite(game: Game, start: Any) -> tuple[State, ...]:
 
 
 def _playable(game: Game, state: Any) -> State:
-    if require_move_left(state, or_roll=True).game != game:
-        raise InputError(f"start= is a state of {state.game!r}: give one of {game!r}")
+    if not same_game(require_move_left(state, or_roll=True).game, game):
+        edited = " as it was before an edit" * (repr(state.game) == repr(game))
+        raise InputError(f"start= is a state of {state.game!r}{edited}: give one of {game!r}")
     return state
 
 

@@ -66,8 +66,8 @@ def as_agent(player: Any, game: Game | None = None) -> Agent:
         raise InputError(f"{player.__name__} is a class, not an agent: give {player.__name__}()")
     if isinstance(player, Agent):
         hooks = (getattr(type(player), hook, None) for hook in _HOOKS)
-        if own := [f for f in hooks if f and not f.__module__.startswith("plylab.")]:
-            warn_if_unseeded(f"agent {player.name}", *own)
+        if any(hook and not hook.__module__.startswith("plylab.") for hook in hooks):
+            warn_if_unseeded(f"agent {player.name}", player)
             player = UsersAgent(player, name=player.name)
     elif callable(player):
         name = getattr(player, "__name__", type(player).__name__)

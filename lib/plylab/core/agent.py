@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from plylab.core.game import Game
+from plylab.core.game import Game, require_game
 from plylab.core.state import State, require_move_left
 from plylab.errors import IllegalMoveError, InputError, whole
 from plylab.jit.rng import mix
@@ -66,7 +66,7 @@ class Agent:
 
     def analyze(self, state: State, *, seed: int | None = None) -> pd.DataFrame:
         """A row a legal move: `score`, higher being better, then the agent's own reasons."""
-        self.check(require_move_left(state).game)
+        self.check(require_game(require_move_left(state).game))
         return by_move(state.game, self.reasons(state, check_seed(seed)))
 
     def for_game(self) -> Agent:

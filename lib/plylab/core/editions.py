@@ -39,7 +39,7 @@ class Making:
     def own_attributes(self, game: Any) -> dict[str, Any]:
         """The attributes that the user's code has set."""
         ours = {"__engine__", *self.made}
-        return {name: value for name, value in sorted(vars(game).items()) if name not in ours}
+        return {name: value for name, value in sorted(attributes(game).items()) if name not in ours}
 
     def edition_of(self, game: Any) -> Edition:
         """The edition that the game's class, helpers and attributes make at this moment."""
@@ -53,6 +53,18 @@ class Making:
             fingerprint(cls.__name__, parent, code, local=True),
             fingerprint(self.inherited, settings, game.shape, game.moves, game.players, local=True),
         )
+
+
+def attributes(game: Any) -> dict[str, Any]:
+    """All attributes of a game, also those in `__slots__`."""
+    state: Any = object.__getstate__(game)
+    return state[0] | state[1] if isinstance(state, tuple) else dict(state)
+
+
+def fill(game: Any, values: dict[str, Any]) -> None:
+    """Give a blank game these attributes, past its checks."""
+    for name, value in values.items():
+        object.__setattr__(game, name, value)
 
 
 def built_in(cls: type) -> type | None:

@@ -78,6 +78,9 @@ class Engine:
     @cached_property
     def setup(self) -> Ints:
         """The first position. With `max_plies`, it has one more word, which counts the plies."""
+        if not (self.is_built_in or self._compiled):  # this is a first use, and freezes the rest
+            self._current()
+            return self.setup
         own = np.array(self.game.setup(), np.int64).ravel()
         return np.append(own, 0) if self.game.max_plies else own
 
@@ -152,7 +155,7 @@ class Engine:
         # The trial plays a double, so that no other thread can use the rules before they pass.
         double = object.__new__(type(game))
         engine = Engine(double, replace(self.making), self._trial)
-        vars(double).update(vars(game), __engine__=engine)
+        editions.fill(double, editions.attributes(game) | {"__engine__": engine})
 
         def fit(options: Any, counts: bool = False) -> Any:
             rules = guards.guarded(game, record(game, named, options), defaults, counts)
@@ -161,9 +164,17 @@ class Engine:
 
         engine._compiled = compiled
         verdict = self._trial(double, fit)
+        vars(self).update(setup=engine.setup, claimed=engine.claimed)
         return replace(compiled, rules=fit(verdict.options, verdict.counts), verdict=verdict)
 
 
 def engine_of(game: Game) -> Engine:
     """The machinery behind a game."""
     return game.__engine__
+
+
+def same_game(first: Game, second: Game) -> bool:
+    """Whether two games have the same name and rules, whatever `==` a dataclass has given them."""
+    if first is second:
+        return True
+    return repr(first) == repr(second) and engine_of(first).edition == engine_of(second).edition

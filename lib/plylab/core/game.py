@@ -16,7 +16,7 @@ import numpy as np
 from plylab.core import diagrams, editions, variants
 from plylab.core.boards import read_board
 from plylab.core.editions import Making
-from plylab.core.engine import Engine, Symmetry
+from plylab.core.engine import Engine, Symmetry, same_game
 from plylab.core.outcomes import (
     CHANCE,
     EMPTY,
@@ -39,6 +39,7 @@ OUTDATED = (
     "{!r} keeps the rules that it had when first used, but a method, helper or constant has "
     "changed since: make a new game"
 )
+SETTING = "{0} sets `{1}`, which has no effect on its parent: call super().__init__({1}=…)"
 NOT_A_SEAT = (
     "a cell holds something other than pl.EMPTY or a seat, which the network's default input "
     "cannot show: give the game its own `features` and `planes`"
@@ -198,6 +199,10 @@ class Game:
                 f"the {name} of {self!r} cannot be changed, since more was worked out from it: "
                 "make a new game"
             )
+        if name in making.made and name in making.arguments and value != getattr(self, name):
+            raise RulesError(SETTING.format(type(self).__name__, name))
+        if making.done and name in making.arguments:  # so that it prints as it is
+            making.arguments = making.arguments | {name: value}
         making.made -= {name}
         self.__engine__.forget()
         super().__setattr__(name, value)
@@ -210,10 +215,7 @@ class Game:
         return type(self), engine.making.inherited, own, as_played
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Game)
-            and (repr(self), self.__engine__.edition) == (repr(other), other.__engine__.edition)
-        )
+        return isinstance(other, Game) and same_game(self, other)
 
     def __hash__(self) -> int:
         return hash(type(self).__name__)
@@ -229,8 +231,11 @@ class Game:
         if engine.is_built_in:
             own = engine.making.own_attributes(self)
             return partial(type(self), **engine.making.arguments), (), own or None
-        attributes = {name: value for name, value in vars(self).items() if name != "__engine__"}
-        return _blank, (type(self), engine.making), attributes
+        state = {n: value for n, value in editions.attributes(self).items() if n != "__engine__"}
+        return _blank, (type(self), engine.making), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        editions.fill(self, state)
 
 
 def _blank(cls: type[Game], making: Making) -> Game:
@@ -263,6 +268,12 @@ def _complete(game: Game) -> None:
         )
     if game.players not in range(1, MOST_PLAYERS + 1):
         raise RulesError(f"{kind}.players is {game.players!r}: a game has 1 to {MOST_PLAYERS}")
+    parent: Any = editions.built_in(type(game))
+    if parent and game.players != parent.players and not editions.is_own(type(game), "setup"):
+        raise RulesError(
+            f"{kind}.players is {game.players}, but a position of {parent.__name__} has room for "
+            f"{parent.players}: write it as a game of its own"
+        )
     if game.first_seat not in (CHANCE, *range(game.players)):
         raise RulesError(f"{kind}.first_seat is {game.first_seat!r}: give a seat or pl.CHANCE")
     if game.first_seat == CHANCE and not editions.has_hook(type(game), "next_seat"):
@@ -290,6 +301,10 @@ def _wrap_init(cls: type[Game]) -> None:
             defaults = {name: p.default for name, p in bound.signature.parameters.items()}
             making.inherited = {n: v for n, v in making.arguments.items() if v != defaults[n]}
             making.made = frozenset(vars(self))
+            for name, value in making.arguments.items():
+                constant = getattr(type(self), name, value)
+                if isinstance(constant, int) and constant != value:
+                    raise RulesError(SETTING.format(type(self).__name__, name))
         making.done = is_outermost
 
     cls.__init__ = init  # type: ignore[method-assign, assignment]

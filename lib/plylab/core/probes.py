@@ -17,6 +17,7 @@ from plylab.core.state import State
 from plylab.errors import RulesError
 from plylab.jit.decorators import Ints, brief
 from plylab.jit.functions import where
+from plylab.jit.sources import PLYLAB, is_users_file
 
 if TYPE_CHECKING:
     from plylab.core.game import Game
@@ -45,6 +46,9 @@ def call_plainly(game: Game, played: list[int], method: Callable[..., Any], *arg
 
     def count(frame: Any, event: str, arg: Any) -> Any:
         nonlocal lines
+        path = frame.f_code.co_filename
+        if not (is_users_file(path) or path.startswith(PLYLAB)):  # Numba may be compiling
+            return None
         lines += 1
         if lines > MOST_LINES:
             raise RuntimeError("a loop that seems never to end")

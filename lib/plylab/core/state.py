@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plylab.core.engine import engine_of
+from plylab.core.engine import engine_of, same_game
 from plylab.core.guards import BAD_CHANCE
 from plylab.core.outcomes import CHANCE, EMPTY, LONGEST_GAME, ONGOING, SYMBOLS
 from plylab.core.reading import read_state
@@ -244,7 +244,11 @@ class State:
         return self._game, None if origin == self._game.start() else str(origin), self.history
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and (self._key(), self._game) == (other._key(), other._game)
+        return (
+            isinstance(other, State)
+            and self._key() == other._key()
+            and same_game(self._game, other._game)
+        )
 
     def __hash__(self) -> int:
         return hash(self._key())

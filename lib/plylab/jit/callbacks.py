@@ -31,10 +31,13 @@ def _name(function: Any) -> str:
 def _in_plain_python(function: Callback, *args: Any) -> float:
     """Call `function`, so that an index or a division that goes wrong names its line."""
     try:
-        return float(function(*args))
+        answer = function(*args)
     except (IndexError, ZeroDivisionError) as error:
         cause = f"{_name(function)} raised {type(error).__name__}{where(error)}: {error}"
         raise type(error)(cause) from error
+    if answer is None:
+        raise TypeError(f"{_name(function)} returned None: it must return a number on every path")
+    return float(answer)
 
 
 _call_python = upcall(lambda handle, *args: _in_plain_python(_in_python[handle], *args))

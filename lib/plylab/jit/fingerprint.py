@@ -61,6 +61,17 @@ def fingerprint(*values: Any, local: bool = False) -> str:
         ) from None
 
 
+def refresh(*values: Any) -> None:
+    """Empty the caches, and compile anew the `@njit` functions, of the user's that `values` reach.
+
+    They may hold what constants were before an edit, while the fingerprint sees what they are.
+    """
+    walk = _Walk(local=True)
+    walk.digest(list(values), ())
+    for memo in walk.memos.values():  # helpers before those that call them
+        memo.cache_clear() if hasattr(memo, "cache_clear") else memo.recompile()
+
+
 def is_cached(value: Any, name: str) -> bool:
     """Whether an attribute only remembers what a `cached_property` worked out."""
     return isinstance(getattr(type(value), name, None), cached_property)
@@ -77,6 +88,7 @@ class _Walk:
         self.local = local
         self.code: dict[int, tuple[int, Any]] = {}  # the functions, classes and modules met so far
         self.around: list[int] = []  # the data that encloses the present value
+        self.memos: dict[int, Any] = {}  # what remembers the work of a user's function
 
     def digest(self, value: Any, path: tuple[str, ...]) -> str:
         if type(value) in _ATOMS:
@@ -93,10 +105,18 @@ class _Walk:
             return self._whole(value, path)
         finally:
             self.around.pop()
+            remembers = hasattr(type(value), "cache_clear") or hasattr(type(value), "recompile")
+            if remembers and is_users(getattr(value, "__wrapped__", None)):
+                self.memos.setdefault(id(value), value)
 
     def _whole(self, value: Any, path: tuple[str, ...]) -> str:
         if type(value) in (set, frozenset):  # their order differs from one process to the next
             return _hash(sorted(_Walk(self.local)._within(self, item, path) for item in value))
+        if not self.local and is_users(value) and (name := sources.looks_up(value)):
+            raise InputError(
+                f"cannot tell whether `{' → '.join(path)}` has changed, since it finds things by "
+                f"{name}(): name them in its code, or in a dict"
+            )
         try:
             kind, parts = _take_apart(value)
         except _OpaqueError:
@@ -181,6 +201,7 @@ def _function(function: FunctionType) -> tuple[str, Parts]:
         return f"function {function.__name__} {sources.code_digest(function)}", {
             **{".".join(chain): value for chain, value in sorted(found.items())},
             **dict(_imported(function)),
+            **sources.queried(function),
             "its defaults": [
                 function.__defaults__,
                 sorted((function.__kwdefaults__ or {}).items()),

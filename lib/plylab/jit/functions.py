@@ -1,17 +1,28 @@
 """Compiling the functions that users write, and saying why one cannot be."""
 
+import linecache
 import random
 import re
 import traceback
 from collections.abc import Iterator
 from enum import Enum
-from types import CellType, FunctionType, ModuleType
+from functools import partial
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numba
 import numpy as np
 from numba.extending import is_jitted, register_jitable
 
-from plylab.jit.sources import Chain, chains, is_users, is_users_file, is_users_module, references
+from plylab.jit.sources import (
+    Chain,
+    chains,
+    functions_of,
+    is_users,
+    is_users_file,
+    is_users_module,
+    references,
+)
 
 CHECKED: dict[str, Any] = {
     "_nrt": True,
@@ -22,9 +33,13 @@ CHECKED: dict[str, Any] = {
 # The same without counts of references, so several times as fast, but unable to make an array.
 BRISK = CHECKED | {"_nrt": False, "forceinline": True}
 _CAUSES = {  # Numba's words, and plainer ones
+    r"No implementation of function Function\(<(?:built-in )?function (\w+)": (
+        r"Numba cannot call `\1` with these arguments, or it calls itself"
+    ),
     "yield in a closure": "a generator, as in `any(… for …)`, must be written as a loop",
     r"Unknown attribute '(\w+)' of type \w+_v\d+\(": (
-        r"`self.\1` is not a number, an array or a tuple of numbers that the game has by then"
+        r"`self.\1` is not a number, an array or a tuple of numbers that the game has by then, "
+        "nor a plain method"
     ),
     "LOAD_SUPER_ATTR|global name 'super'": (
         "in place of super(), name the class, as in pl.Y.play(self, position, seat, move)"
@@ -65,6 +80,8 @@ def with_helpers(function: FunctionType, options: Any = CHECKED, done: Any = Non
 def _frozen(value: Any, is_method: bool, options: Any, done: Any) -> Any:
     if is_method or is_users(value):
         return with_helpers(value, options, done)
+    if is_jitted(value) and is_users(value.py_func):
+        return _jitted_anew(value, done)
     if isinstance(value, list):
         numbers = all(isinstance(item, int | float) for item in value)
         return (
@@ -73,6 +90,18 @@ def _frozen(value: Any, is_method: bool, options: Any, done: Any) -> Any:
             else tuple(_frozen(item, False, options, done) for item in value)
         )
     return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _jitted_anew(old: Any, done: Any) -> Any:
+    """A user's own `@njit` function again, since that one holds its constants as they once were."""
+    if old not in done:
+        is_outermost, twin = old.py_func not in done, with_helpers(old.py_func, CHECKED, done)
+        new = done.setdefault(old, numba.jit(locals=old.locals, **old.targetoptions)(twin))
+        if is_outermost and not old._can_compile:  # it was given signatures
+            for signature in old.nopython_signatures:
+                new.compile(signature)
+            new.disable_compile()
+    return done[old]
 
 
 def _bind(scope: dict[str, Any], chain: Chain, value: Any) -> None:
@@ -93,15 +122,33 @@ def helpers_of(*functions: Any) -> list[FunctionType]:
     return found
 
 
-def unseeded(*functions: Any) -> Iterator[str]:
-    """The places in which these functions or their helpers draw from a generator of their own."""
+def _functions_behind(thing: Any) -> list[Any]:
+    """The functions that calling `thing`, or one of its methods, may run."""
+    if isinstance(thing, partial | MethodType):
+        return _functions_behind(thing.func if isinstance(thing, partial) else thing.__self__)
+    if isinstance(thing, FunctionType):
+        return [thing]
+    return [f for cls in type(thing).__mro__ for f in functions_of(cls) if f.__name__ != "__init__"]
+
+
+def unseeded(*things: Any) -> Iterator[str]:
+    """The places in which these functions or objects draw from a generator of their own."""
     generators = (random.Random, np.random.RandomState, np.random.Generator)
-    for function in filter(is_users, helpers_of(*functions)):
+    for thing in things:
+        # What `for_game` makes may well have a generator, seeded anew for each game.
+        is_shared = not is_users(getattr(type(thing), "for_game", None))
+        for name, value in getattr(thing, "__dict__", {}).items():
+            if is_shared and isinstance(value, generators):
+                yield f"all its games share the generator `{name}`"
+    functions = [f for thing in things for f in _functions_behind(thing) if is_users(f)]
+    for function in helpers_of(*functions):
+        code = function.__code__
         found = references(function, lambda value: isinstance(value, ModuleType))
         for chain, value in found.items():
-            if isinstance(getattr(value, "__self__", value), generators):
-                lines = chains(function.__code__).items()
-                line = min(line for whole, line in lines if whole[: len(chain)] == chain)
+            line = min((n for c, n in chains(code).items() if c[: len(chain)] == chain), default=0)
+            is_fresh = value is np.random.default_rng
+            is_fresh = is_fresh and "default_rng()" in linecache.getline(code.co_filename, line)
+            if is_fresh or isinstance(getattr(value, "__self__", value), generators):
                 yield f"{function.__name__} uses `{'.'.join(chain)}` at line {line}"
 
 

@@ -221,6 +221,22 @@ def references(function: FunctionType, into: Any) -> dict[Chain, Any]:
     return found | {(name,): value for name, value in known.items() if name not in named}
 
 
+def looks_up(function: FunctionType) -> str | None:
+    """The built-in, if any, by which `function` reaches things that its code does not name."""
+    used = {chain[0] for chain in chains(function.__code__)} - variables(function).keys()
+    return min(used & {"eval", "exec", "globals"}, default=None)
+
+
+def queried(function: FunctionType) -> dict[str, Any]:
+    """The globals that `function` names in text for pandas, as in `table.query("x > @LIMIT")`."""
+    if not names_in(function.__code__) & {"query", "eval"}:
+        return {}
+    parts, scope = list(nested(function.__code__)), function.__globals__
+    texts = " ".join(text for part in parts for text in part.co_consts if isinstance(text, str))
+    own = {name for part in parts for name in (*part.co_varnames, *part.co_cellvars)}
+    return {f"@{n}": scope[n] for n in re.findall(r"@(\w+)", texts) if n in scope and n not in own}
+
+
 @lru_cache(maxsize=4096)
 def imports(code: CodeType) -> list[str]:
     """What may be modules among the things that `code` imports as it runs, with leading dots."""

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from plylab.errors import InputError, StoredFileError, one_of
+from plylab.jit.fingerprint import refresh
 from plylab.jobs import running
 from plylab.store import result_files, table_text
 from plylab.store.cases import cases_of, join, rows_of
@@ -37,6 +38,7 @@ def _compute(
     function: Callable[..., Any], parameters: dict[str, Any], about: About, scraps: Path
 ) -> tuple[pd.DataFrame, About]:
     """The table of all cases, and its description. Each case is kept in `scraps` as it ends."""
+    refresh(function, parameters)
     cases, tables, costs = cases_of(parameters), list[pd.DataFrame | None](), []
     with running.progress_bar(len(cases), "case") as bar:
         for index, case in enumerate(cases):
