@@ -146,10 +146,10 @@ class Referee:
         for ply in range(LONGEST_GAME + 1):
             if state.outcome != ONGOING:
                 break
-            if state.player == CHANCE:
+            if (seat := state.player) == CHANCE:
                 state = state.rolled(next(rolls))
                 continue
-            seat, agent = state.player, players[state.player]
+            agent = players[seat]
             if agent.batched and (answer := (yield seating[seat], state, seed + ply)):
                 move, spent, simulated = answer
             else:

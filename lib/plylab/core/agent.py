@@ -62,6 +62,7 @@ class Agent:
     def choose(self, state: State, *, seed: int | None = None) -> str:
         """The name of the agent's move. With a counted budget, a seed fixes the move."""
         self.check(require_move_left(state).game)
+        state.legal()  # which follows %autoreload, as `pick` does not
         return state.game.moves[require_legal(state, self.pick(state, check_seed(seed)))]
 
     def analyze(self, state: State, *, seed: int | None = None) -> pd.DataFrame:

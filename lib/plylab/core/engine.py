@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -48,7 +48,6 @@ class _Compiled:
     methods: list[Any]
     codes: list[Any]  # of the methods, which `%autoreload` replaces
     verdict: Verdict = field(default_factory=Verdict)
-    entry_points: dict[Any, Any] = field(default_factory=dict)
 
 
 class Engine:
@@ -58,6 +57,7 @@ class Engine:
         self.game, self.making, self._trial = game, making, trial
         self.is_built_in = type(game) is editions.built_in(type(game))
         self.checked: bool = type(game).__checked__
+        self.entries: dict[Any, Any] = {}
         self._compiled: _Compiled | None = None
 
     @property
@@ -65,15 +65,21 @@ class Engine:
         """The game for compiled code, which calls `rules.play(position, seat, move)` and so on."""
         return self._current().rules
 
-    def call(self, function: Any, *args: Any, kind: Any = None) -> Any:
-        """`function(self.rules, *args)`, where each `kind` of call always has the same types.
+    def entry(self, kind: Any, function: Any, args: tuple[Any, ...]) -> Any:
+        """`function` with the rules as its first argument, for others of the types in `args`.
 
-        It spares Numba's look at the types, which takes several times as long as a move does.
+        It is kept in `entries[kind]`. Calling that spares Numba's look at the types, and our own
+        for `%autoreload`, which together take several times as long as a move does.
         """
-        compiled, key = self._current(), (function, kind)
-        if key not in compiled.entry_points:
-            compiled.entry_points[key] = entry_point(function, compiled.rules, *args)
-        return compiled.entry_points[key](compiled.rules, *args)
+        rules = self.rules
+        self.entries[kind] = entry = partial(entry_point(function, rules, *args), rules)
+        return entry
+
+    def call(self, function: Any, *args: Any, kind: Any = None) -> Any:
+        """`function(self.rules, *args)`, where each `kind` of call always has the same types."""
+        self._current()
+        key = function, kind
+        return (self.entries.get(key) or self.entry(key, function, args))(*args)
 
     @cached_property
     def setup(self) -> Ints:
@@ -123,7 +129,7 @@ class Engine:
 
     def is_outdated(self) -> bool:
         """Whether its code has changed since its first use. New settings take effect here."""
-        if self.is_built_in or not self._compiled:
+        if not self._compiled or (self._current() and self.is_built_in):
             return False
         played, present = self.edition, self.making.edition_of(self.game)
         if present.settings != played.settings:  # an array or a list was changed in place
@@ -133,7 +139,7 @@ class Engine:
 
     def forget(self) -> None:
         """Work everything out anew when it is next needed."""
-        self._compiled = None
+        self._compiled, self.entries = None, {}
         for name in ("setup", "index", "claimed"):
             vars(self).pop(name, None)
 
@@ -159,7 +165,7 @@ class Engine:
 
         def fit(options: Any, counts: bool = False) -> Any:
             rules = guards.guarded(game, record(game, named, options), defaults, counts)
-            engine._compiled = replace(compiled, rules=rules, entry_points={})
+            engine._compiled, engine.entries = replace(compiled, rules=rules), {}
             return rules
 
         engine._compiled = compiled

@@ -220,7 +220,9 @@ class State:
     def after(self, move: int) -> State:
         """The state after the move of this index, which must be legal: nothing checks that."""
         game, position = self._game, self._position.copy()
-        outcome, seat = engine_of(game).call(_play_move, position, self._seat, int(move))
+        engine = engine_of(game)
+        play = engine.entries.get("play") or engine.entry("play", _play_move, (position, 0, 0))
+        outcome, seat = play(position, self._seat, move)
         return State(game, position, seat, outcome, (*self._played, move), self._origin or self)
 
     def rolled(self, seed: int) -> State:

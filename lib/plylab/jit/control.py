@@ -23,7 +23,7 @@ def poll() -> None:
     stop = _stop.get()
     if stop is not None and stop.is_set():
         raise Cancelled
-    if time.perf_counter() > _deadline.get():
+    if (end := _deadline.get()) < math.inf and time.perf_counter() > end:
         raise OutOfTimeError
 
 

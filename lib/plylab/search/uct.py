@@ -268,8 +268,8 @@ def simulate(
     solve: Any,
     amaf: Any,
     played: Any,
-) -> tuple[int, bool]:
-    """Run `count` more simulations. Return the best move so far, and whether it is proven.
+) -> tuple[int, bool, int]:
+    """Run `count` more simulations. Return the best move, whether it is proven, and how many ran.
 
     `settings` is (exploration, max_nodes). What is None is not compiled: `playout` for the game's
     own rollout, `solve` without proofs, and `amaf` and `played` without RAVE.
@@ -280,6 +280,7 @@ def simulate(
         tally[SLOTS] = 1
         top.wins, top.visits, top.children, top.proof, top.seat = 0.0, 0, 0, ONGOING, root_seat
         tally[NODES], tally[SIMULATIONS] = 1, 0
+    before = tally[SIMULATIONS]
     for _ in range(count):
         if top.proof != ONGOING:
             break
@@ -301,4 +302,4 @@ def simulate(
             _back_up_proof(tree, leaf)
         tally[LEAF], tally[OUTCOME] = leaf, outcome
         tally[SIMULATIONS] += 1
-    return _most_visited(tree), top.proof != ONGOING
+    return _most_visited(tree), top.proof != ONGOING, tally[SIMULATIONS] - before

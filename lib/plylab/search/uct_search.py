@@ -71,14 +71,14 @@ class Search:
     def run(self, simulations: int | None = None) -> Search:
         """Run this many more simulations; by default, the agent's budget."""
         if simulations is None:
-            budget = self._settings.simulations, self._settings.seconds
+            count, seconds = self._settings[:2]
         else:
-            budget = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
-        if 1 < (budget[0] or 0) <= self._first_slice:  # one slice needs no clock
+            count, seconds = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
+        if count and 1 < count <= self._first_slice:  # one slice needs no clock
             poll()
-            self._simulate(budget[0] or 0)
+            self._simulate(count)
         else:
-            for _ in self.slices(*budget):
+            for _ in self.slices(count, seconds):
                 pass
         return self
 
@@ -165,22 +165,23 @@ class Search:
 
     def _simulate(self, count: int) -> bool:
         """Run a slice, and tell whether the root is proven."""
-        settings, state = self._settings, self._state
-        before = self._tree[2].item(uct.SIMULATIONS)
-        self.best, proven = self._engine.call(
-            uct.simulate,
+        state, engine = self._state, self._engine
+        _, _, exploration, max_nodes, _, solve, rave = self._settings
+        args = (
             self._playout,
             self._tree,
-            (settings.exploration, settings.max_nodes),
+            (exploration, max_nodes),
             state.position,
             state.player,
             count,
-            True if settings.solve else None,
+            True if solve else None,
             self._amaf,
             self._played,
-            kind=(type(self._playout), settings.solve, settings.rave),
         )
-        effort.simulations += self._tree[2].item(uct.SIMULATIONS) - before
+        kind = type(self._playout), solve, rave
+        simulate = engine.entries.get(kind) or engine.entry(kind, uct.simulate, args)
+        self.best, proven, done = simulate(*args)
+        effort.simulations += done
         return proven
 
     def _children(self, slot: int) -> range:
