@@ -7,8 +7,9 @@ import numpy as np
 from plylab.core.editions import is_default
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, require_game
-from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME
+from plylab.core.outcomes import ENDLESS, LONGEST_GAME
 from plylab.core.probes import UNSTEADY, check_rollout, check_symmetries, fault, plain_game
+from plylab.core.state import random_line
 from plylab.errors import whole
 
 
@@ -28,16 +29,13 @@ def check_game(game: Game, *, games: int = 30, seed: int = 0) -> str:
             own = engine_of(game).own_part(state.position)
             if (own != position).any() or (state.legal(), state.player) != (legal, seat):
                 raise fault(game, played, UNSTEADY)
-        while not state.is_over:
-            if state.player == CHANCE:
-                state = state.rolled(int(rng.integers(1 << 62)))
-            else:
-                state = state.after(int(rng.choice(state.legal())))
-            if len(state.played) > LONGEST_GAME:
-                raise fault(game, played, ENDLESS)
-        check_symmetries(state.line())
+        state = random_line(state, rng)[-1]
+        if not state.is_over or len(state.played) > LONGEST_GAME:
+            raise fault(game, played, ENDLESS)
+        line = state.line()
+        check_symmetries(line)
         if not (is_default(type(game), "rollout") or game.max_plies):
-            check_rollout(state.line(), rng.spawn(1)[0])
+            check_rollout(line, rng.spawn(1)[0])
         endings[state.winner] += 1
         lengths.append(len(state.history))
     wins = ", ".join(f"seat {seat} won {endings[seat]}" for seat in range(game.players))

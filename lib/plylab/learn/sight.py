@@ -33,14 +33,13 @@ def _effects(state: State, word: int, value: int) -> tuple[bool, bool]:
     return bool((features[0] != features[1]).any()), matters
 
 
-def unseen_words(game: Game) -> list[int]:
+def _unseen_words(game: Game, lines: list[list[State]], rng: np.random.Generator) -> list[int]:
     """The entries of a position that bear on play, yet never change the network's input.
 
     Each is given values that it has elsewhere, in positions from random games. That needs bounds
     checks. Without them, and for a built-in game's own words, the author is taken on trust.
     """
-    engine, rng = engine_of(game), np.random.default_rng(0)
-    lines = [random_line(game.start(), rng) for _ in range(GAMES)]
+    engine = engine_of(game)
     states = [state for line in lines for state in line[:-1] if state.player != CHANCE]
     words = np.array([engine.own_part(state.position) for state in states])
     seats = np.array([state.player for state in states])
@@ -69,17 +68,16 @@ def unseen_words(game: Game) -> list[int]:
 
 def warn_if_unseen(game: Game) -> None:
     """Say so if a network is about to be trained on less than the position."""
-    if unseen := unseen_words(game):
+    rng = np.random.default_rng(0)
+    lines = [random_line(game.start(), rng) for _ in range(GAMES)]
+    if unseen := _unseen_words(game, lines, rng):
         listed = ", ".join(map(str, unseen[:8])) + ", …" * (len(unseen) > 8)
         warnings.warn(
             f"The network will not see position[{listed}] of {game!r}. If play depends on that, "
             "show it in the game's own `features`.",
             stacklevel=3,
         )
-    rng = np.random.default_rng(0)
-    if any(
-        len(random_line(game.start(), rng)) > (game.max_plies or math.inf) for _ in range(GAMES)
-    ):
+    if max(map(len, lines)) > (game.max_plies or math.inf):
         warnings.warn(
             f"The network will not see how near a game of {game!r} is to its max_plies, which "
             "random games reach.",
