@@ -8,7 +8,7 @@ import pytest
 from helpers import GAMES, minimax, random_line
 from plylab.jit.decorators import brief
 from plylab.search import puct, uct
-from plylab.search.tree import ROOT, children_of
+from plylab.search.tree import ROOT, children_of, keep_subtree
 from plylab.search.uct import view
 
 
@@ -33,6 +33,24 @@ def test_the_fast_selection_follows_the_formula(simulations, exploration):
         bounds = wins / visits + uct.bonus(visits, nodes[parent].visits, exploration)
         chosen = selected(search._tree, len(state.position), parent, exploration)
         assert bounds[slots.index(chosen)] == pytest.approx(bounds.max(), abs=1e-4)
+
+
+def test_a_kept_subtree_is_whole_and_nothing_else_is_kept():
+    def described(nodes, slot):
+        below = children_of(nodes[slot]) if nodes[slot].children else ()
+        return nodes[slot].move, nodes[slot].wins, [described(nodes, child) for child in below]
+
+    def size(tree):
+        return 1 + sum(map(size, tree[2]))
+
+    tree = pl.MCTS().search(pl.ConnectX().start(), seed=0).run(2000).arrays
+    used = tree.tally[uct.SLOTS]
+    for top in (ROOT, 1, 7, 20, used - 1):
+        nodes = tree.nodes[:used].copy()
+        origins = keep_subtree(nodes, used, top)
+        assert described(nodes, ROOT) == described(tree.nodes, top)
+        assert len(origins) == size(described(tree.nodes, top))
+        assert (nodes["visits"][: len(origins)] == tree.nodes["visits"][origins]).all()
 
 
 def guided(state, simulations, evaluate):

@@ -11,7 +11,8 @@ from plylab.core.options import FrozenAgent
 from plylab.core.state import State, require_move_left
 from plylab.errors import InputError, number, one_of, positive, whole
 from plylab.search.playouts import Playout
-from plylab.search.uct_search import MOST_SIMULATIONS, Search, Settings
+from plylab.search.slices import MOST_SIMULATIONS
+from plylab.search.uct_search import Search, Settings
 
 MOST_NODES = 1 << 24
 

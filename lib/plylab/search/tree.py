@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plylab.core.outcomes import CHANCE, DRAW, ONGOING
-from plylab.jit.decorators import Array, inline
+from plylab.jit.decorators import Array, inline, kernel
 
 ROOT = 0
 FEW_MOVES = 512  # with no more names than this, a tree gets all its room at once
@@ -61,3 +61,32 @@ def wins_and_losses(nodes: Array, seat: Any) -> tuple[Array, Array]:
     """Which of these moves of `seat` are proven to win, and which to lose."""
     proof = nodes["proof"]
     return proof == seat, (proof >= 0) & (proof != seat)
+
+
+@kernel
+def _move_to_front(nodes: Array, top: int, origins: Array) -> int:
+    """Children lie after their parent, so one pass finds them all, and overwrites none too soon.
+
+    Ahead of the pass, `origins` marks the first of each kept family with its parent's new slot + 1.
+    """
+    count, old, parent, size = 0, top, -1, 1
+    while old < len(origins):
+        for index in range(size):
+            nodes[count + index], origins[count + index] = nodes[old + index], old + index
+            if nodes[count + index].children:
+                origins[nodes[count + index].first] = count + index + 1
+        if parent >= 0:
+            nodes[parent].first = count
+        count, old = count + size, old + size
+        while old < len(origins) and origins[old] == 0:
+            old += 1
+        if old < len(origins):
+            parent = origins[old] - 1
+            size = nodes[parent].children
+    return count
+
+
+def keep_subtree(nodes: Array, used: int, top: int) -> Array:
+    """Make `top` the root, in place, and drop all but its subtree. Give each node's former slot."""
+    origins = np.zeros(used, np.int32)
+    return origins[: _move_to_front(nodes, top, origins)]

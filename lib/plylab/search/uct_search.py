@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import inf
-from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,14 +16,13 @@ from plylab.jit.control import poll
 from plylab.jit.effort import effort
 from plylab.search import uct
 from plylab.search.playouts import compiled_playout
+from plylab.search.slices import MOST_SIMULATIONS, slices
 from plylab.search.tree import FEW_MOVES, ROOT, children_of, wins_and_losses
 
 if TYPE_CHECKING:
     import pandas as pd
 
-SLICE = 0.015  # seconds in compiled code between two looks at the clock and at Interrupt
 FIRST_SLICE = 256  # simulations; fewer where the rules or the playout may be slow
-MOST_SIMULATIONS = 2_000_000_000
 
 
 class Settings(NamedTuple):
@@ -133,22 +130,15 @@ class Search:
         return uct.view(*self._tree, len(self._state.position))
 
     def slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
-        """Spend a budget in slices that grow to about SLICE seconds. Their size changes nothing."""
-        left, size, end = simulations or MOST_SIMULATIONS, self._first_slice, inf
-        if seconds is not None:
-            self._simulate(0)  # compile before the clock starts
-            size, end = 1, perf_counter() + seconds
-        while True:
-            poll()
-            count, began = size if size < left else left, perf_counter()
-            count = self._make_room(count) if self._grows else count
-            proven = self._simulate(count)
-            yield
-            left -= count
-            if proven or not left or (now := perf_counter()) >= end:
-                return
-            pace = count / max(now - began, 1e-6)
-            size = max(1, min(8 * count, int(pace * min(SLICE, 0.7 * (end - now)))))
+        """Spend a budget in slices. Their size changes nothing."""
+        return slices(
+            self._grow if self._grows else self._simulate, simulations, seconds, self._first_slice
+        )
+
+    def _grow(self, count: int) -> bool:
+        while (part := self._make_room(count)) < count and not self._simulate(part):
+            count -= part
+        return self._simulate(count)
 
     def _make_room(self, count: int) -> int:
         """Enlarge the tree if it is half full, and tell how many of `count` are sure to fit."""
