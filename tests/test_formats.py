@@ -75,7 +75,7 @@ def test_a_run_of_format_1_says_so_where_it_has_the_users_code(tmp_path):
     for call in (pl.load_run, lambda path: pl.train(game, config, folder=path), pl.AlphaZero.load):
         with pytest.warns(UserWarning, match="looser check"):
             call(folder)
-    assert format_of(folder / "run.json") == 2
+    assert format_of(folder / "run.json") == checkpoints.FORMAT
     with warnings.catch_warnings(action="error", category=UserWarning):
         pl.AlphaZero.load(pins.HERE / "finished")
 

@@ -172,9 +172,9 @@ def test_a_gate_that_is_never_passed_keeps_the_first_network(tmp_path):
 
 def test_targets_are_seen_from_the_mover_and_a_draw_pays_all_alike():
     config = replace(ZERO, opening=0, averaged_target=False)
-    drawn, _ = alphazero.play(pl.ConnectX(1, 3, 3), config, Constant([0.0] * 3), 2, 0, 0)
+    drawn, *_ = alphazero.play(pl.ConnectX(1, 3, 3), config, Constant([0.0] * 3), 2, 0, 0)
     assert (drawn["value"] == 0.5).all()
-    examples, _ = alphazero.play(CUBE, config, Constant([0.0] * 9, 3), 1, 0, 0)
+    examples, *_ = alphazero.play(CUBE, config, Constant([0.0] * 9, 3), 1, 0, 0)
     assert examples["value"][-3:].tolist() == [[0, 0, 1], [0, 1, 0], [1, 0, 0]]
 
 

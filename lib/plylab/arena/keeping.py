@@ -154,6 +154,18 @@ def _continued(
     return new | {"agents": veterans | new["agents"], "played_on": old["played_on"]}
 
 
+def write_match(
+    folder: Path, conditions: Conditions, names: list[str], results: list[Result], seed: int
+) -> None:
+    """Put games that no referee played into an empty folder. No agent can go on with them."""
+    call = {"agents": dict.fromkeys(names), "games": len(results), "stop": None}
+    about = _describe(conditions, "match", seed, call)
+    with writing(folder):
+        game_records.write_about(folder, about)
+        with _rows(folder, about).appending() as append:
+            append([_row(conditions, tuple(names), result) for result in results])
+
+
 @contextmanager
 def kept(
     folder: Path | None,

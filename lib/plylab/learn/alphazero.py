@@ -16,6 +16,7 @@ from plylab.errors import RulesError
 from plylab.jit.control import poll
 from plylab.jit.decorators import Array
 from plylab.learn.configs import AlphaZeroConfig
+from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples, join
 from plylab.networks import inference
 from plylab.search import puct
@@ -49,10 +50,11 @@ def final_rewards(state: State, scaled: bool = False) -> Array:
 
 def play(
     game: Game, config: AlphaZeroConfig, network: nn.Module, count: int, seed: int, progress: float
-) -> tuple[Examples, dict[str, float]]:
-    """Play `count` games together. Return an example for each position, and totals for the log."""
+) -> tuple[Examples, list[Line], dict[str, float]]:
+    """Play `count` games together. Return an example a position, the games, and totals to log."""
     rng = np.random.default_rng(seed)
     states = varied_starts(game, count, config.opening, rng)
+    openings = [len(state.played) for state in states]
     cache, totals = puct.new_cache(game, 17), {"network_seconds": 0.0, "evaluations": 0.0}
     noise = rng if config.dirichlet_noise else None
 
@@ -93,7 +95,7 @@ def play(
         target = (target + examples["value"]) / 2
     from_mover = (examples.pop("seat")[:, None] + np.arange(target.shape[1])) % target.shape[1]
     examples["value"] = np.take_along_axis(target, from_mover, 1).astype(np.float32)
-    return examples, totals | {"plies": sum(len(state.played) for state in states)}
+    return examples, list(map(line_of, states, openings)), totals
 
 
 def loss(config: AlphaZeroConfig, network: nn.Module) -> Loss:

@@ -23,6 +23,7 @@ from plylab.games.cube import Cube
 from plylab.jit.control import poll
 from plylab.learn.alphazero import Loss, final_rewards, varied_starts
 from plylab.learn.configs import DQNConfig
+from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples
 from plylab.search.puct import features_of
 
@@ -52,10 +53,11 @@ def potential(state: State) -> float:
 
 def play(
     game: Game, config: DQNConfig, network: nn.Module, count: int, seed: int, progress: float
-) -> tuple[Examples, dict[str, float]]:
-    """Play `count` games together. Return the learner's steps, and totals for the log."""
+) -> tuple[Examples, list[Line], dict[str, float]]:
+    """Play `count` games together. Return the learner's steps, the games, and totals to log."""
     rng, learner = np.random.default_rng(seed), DQN(network=network, trained_on=repr(game))
     states = varied_starts(game, count, config.opening, rng)
+    openings = [len(state.played) for state in states]
     seated = rng.choice(config.opponents, (count, 1)).astype(object).repeat(game.players, axis=1)
     seated[np.arange(count), rng.integers(game.players, size=count)] = "self"
     chance = config.exploration * (1 - 0.8 * progress)
@@ -81,8 +83,8 @@ def play(
     else:
         raise RulesError(ENDLESS)
     rewards = [final_rewards(states[index])[seat] for index, seat in turns]
-    plies = sum(len(state.played) for state in states)
-    return _steps(config, list(turns.values()), rewards), {"plies": plies}
+    lines = list(map(line_of, states, openings, seated))
+    return _steps(config, list(turns.values()), rewards), lines, {}
 
 
 def _steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) -> Examples:

@@ -1,5 +1,6 @@
 """A training run, as users hold it."""
 
+from copy import deepcopy
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -9,8 +10,11 @@ import pandas as pd
 
 from plylab.agents.alphazero import AlphaZero
 from plylab.agents.dqn import DQN
+from plylab.core.game import Game
+from plylab.core.labels import game_named
 from plylab.errors import InputError, StoredFileError
 from plylab.files import as_path
+from plylab.learn import lines, records, replay
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.networks import checkpoints, inference
 from plylab.networks.agent import NetworkAgent, warn_if_loose
@@ -28,6 +32,14 @@ def config_of(manifest: Manifest) -> AlphaZeroConfig | DQNConfig:
     return kind(**manifest.config)
 
 
+def _empty(folder: str | PathLike[str]) -> Path:
+    target = as_path("folder", folder)
+    if target.is_file() or any(target.glob("*")):
+        raise InputError(f"{target} is not empty: give a new folder")
+    require_writable(target)
+    return target
+
+
 class Run:
     """A run at its last whole iteration. `pl.train` and `pl.load_run` return one."""
 
@@ -39,9 +51,15 @@ class Run:
         device: Device = None,
         *,
         stopped: bool = True,
+        game: Game | None = None,
     ) -> None:
         self._folder, self._network, self._device, self._stopped = folder, network, device, stopped
-        self._manifest = replace(manifest, log=list(manifest.log), files=dict(manifest.files))
+        self._manifest, self._game = manifest, game
+
+    @property
+    def game(self) -> Game:
+        """The game that it learned. One of your own must be defined, with the rules that it had."""
+        return self._game or game_named(self._manifest.game, self._manifest.rules or None)
 
     @property
     def config(self) -> AlphaZeroConfig | DQNConfig:
@@ -54,8 +72,18 @@ class Run:
         return self._manifest.seed
 
     @property
+    def stages(self) -> tuple[int, ...]:
+        """The `iterations` that it began with, and each larger number that it was given later."""
+        return tuple(self._manifest.stages)
+
+    @property
+    def inputs(self) -> dict[str, dict[str, str]]:
+        """The `name` and `digest` of what it was given as `weights=`."""
+        return deepcopy(self._manifest.inputs)
+
+    @property
     def log(self) -> pd.DataFrame:
-        """A row an iteration: minutes so far, losses, and the score and Elo against the anchor."""
+        """A row an iteration: time so far, losses, and the score and Elo against the anchor."""
         return pd.DataFrame(self._manifest.log)
 
     @property
@@ -76,14 +104,48 @@ class Run:
         options.setdefault("rules", manifest.rules)
         return kind(network=network, trained_on=manifest.game, **options)
 
+    def _kept(self, kind: str, what: str, iteration: int | None) -> dict[int, replay.Examples]:
+        """The files of this kind by iteration: all that are kept, or one."""
+        folder, manifest = self._folder, self._manifest
+        kept = manifest.iterations_with(kind)
+        if not kept:
+            raise InputError(
+                f"{folder} keeps no {what}: use the folder and the call that last trained this run"
+            )
+        if iteration is not None and iteration not in kept:
+            raise InputError(
+                f"iteration={iteration!r} will not do: {folder} keeps the {what} of iterations "
+                f"{kept[0]} to {kept[-1]}"
+            )
+        return {
+            each: checkpoints.read_arrays(folder, manifest, checkpoints.file_name(kind, each))
+            for each in kept
+            if iteration in (None, each)
+        }
+
+    def _lines(self, iteration: int | None) -> dict[int, list[lines.Line]]:
+        kept = self._kept("moves", "games", iteration)
+        return {each: lines.unpack(arrays) for each, arrays in kept.items()}
+
+    def games(self, *, iteration: int | None = None) -> pd.DataFrame:
+        """A row for each game that it learned from, or for one iteration's. A board opens a row."""
+        return records.table(self.game, self._lines(iteration))
+
+    def examples(self, *, iteration: int | None = None) -> replay.Examples:
+        """Arrays with a row a position: all of the replay window, or one iteration's part of it."""
+        return replay.join(list(self._kept("games", "examples", iteration).values()))
+
+    def export_games(self, folder: str | PathLike[str], *, iteration: int | None = None) -> None:
+        """Write `games()` into a new folder as game records, which `pl.load_match` opens."""
+        game, played = self.game, self._lines(iteration)
+        records.write(_empty(folder), game, played, self.seed)
+
     def export(self, folder: str | PathLike[str]) -> None:
         """Copy the final weights, the configuration and the log into a new folder, to share."""
-        target, manifest = as_path("folder", folder), self._manifest
+        manifest = self._manifest
         name = checkpoints.file_name("weights", manifest.best)
         weights = checkpoints.read_tensors(self._folder, manifest, name)
-        if target.is_file() or any(target.glob("*")):
-            raise InputError(f"{target} is not empty: give a new folder")
-        require_writable(target)
+        target = _empty(folder)
         if self._stopped:
             checkpoints.warn_if_partial(self._folder, manifest)
         checkpoints.commit(target, replace(manifest, files={}), {name: weights}, [])

@@ -2,10 +2,12 @@
 
 import copy
 import math
+import os
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +23,14 @@ from plylab.arena.intervals import elo
 from plylab.arena.match import Match, prepare
 from plylab.core.agent import Agent
 from plylab.core.game import Game
-from plylab.errors import InputError, StoredFileError
+from plylab.errors import InputError
 from plylab.jit.rng import derive
 from plylab.jobs import running
-from plylab.learn import alphazero, dqn, replay
+from plylab.learn import alphazero, dqn, lines, replay
 from plylab.learn.configs import DQNConfig
+from plylab.learn.lines import Line
 from plylab.networks import checkpoints, inference, modules
-from plylab.networks.checkpoints import Manifest, file_name
+from plylab.networks.checkpoints import Manifest, Tensors, file_name
 
 WEIGHTS, PLAY, FIT, TEST, GATE = range(5)  # labels that keep the uses of a run's seed apart
 GATE_GAMES = 96
@@ -39,13 +42,17 @@ def _play(
     config: Any,
     sent: inference.Portable,
     progress: float,
+    home: int,
     batches: Sequence[Any],
 ) -> Iterator[Any]:
+    """Each batch's examples, games and totals. The process `home` counts its CPU time itself."""
     with inference.one_thread():
         for count, seed in batches:
-            began = time.perf_counter()
-            examples, totals = method(game, config, sent.network, count, seed, progress)
-            yield examples, totals | {"play_seconds": time.perf_counter() - began}
+            began, cpu = time.perf_counter(), time.thread_time()
+            examples, games, totals = method(game, config, sent.network, count, seed, progress)
+            totals["play_seconds"] = time.perf_counter() - began
+            totals["cpu_abroad"] = (time.thread_time() - cpu) * (os.getpid() != home)
+            yield examples, games, totals
 
 
 def learning_rate(config: Any, iteration: int, step: float) -> float:
@@ -55,6 +62,17 @@ def learning_rate(config: Any, iteration: int, step: float) -> float:
     if getattr(config, "cyclical_rate", False):
         return rate * float(np.interp(step, (0, 0.3, 1), (0.1, 1, 0.1)))
     return 0.55 * rate  # the mean of a cycle
+
+
+def _start_from(weights: Tensors, network: nn.Module) -> None:
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:200]
+        raise InputError(
+            "weights= do not fit this network: give the network, width and blocks that they were "
+            f"trained with, and a game of the same size ({cause})"
+        ) from None
 
 
 class Trainer:
@@ -69,6 +87,7 @@ class Trainer:
         factory: Any,
         executor: Any,
         device: torch.device,
+        first: Tensors | None,
     ) -> None:
         self.game, self.config, self.folder, self.manifest = game, config, folder, manifest
         self.executor, self.device = executor, device
@@ -80,11 +99,12 @@ class Trainer:
         else:
             seed = derive(manifest.seed, WEIGHTS)
             fresh = modules.build(modules.sizes_of(game), manifest.config, factory, seed)
+            if first is not None:
+                _start_from(first, fresh)
             self.network = fresh.to(device)
             self.best = copy.deepcopy(self.network)
-            checkpoints.commit(
-                folder, manifest, {file_name("weights", 0): self.network.state_dict()}, []
-            )
+        add = {} if manifest.files else {file_name("weights", 0): self.network.state_dict()}
+        checkpoints.commit(folder, manifest, add, [])
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), weight_decay=config.weight_decay, fused=True
         )
@@ -93,48 +113,52 @@ class Trainer:
             self._resume(done)
 
     def _resume(self, done: int) -> None:
-        read = partial(checkpoints.read_tensors, self.folder, self.manifest)
-        if file_name("optimizer", done) not in self.manifest.files:
-            raise StoredFileError(f"{self.folder} holds only weights: resume the run it came from")
-        saved = self.optimizer.state_dict()
-        for key, tensor in read(file_name("optimizer", done)).items():
+        saved, run = self.optimizer.state_dict(), (self.folder, self.manifest)
+        for key, tensor in checkpoints.read_tensors(*run, file_name("optimizer", done)).items():
             index, name = key.split(".")
             saved["state"].setdefault(int(index), {})[name] = tensor
         self.optimizer.load_state_dict(saved)
         for iteration in range(done - self.config.window_at(done) + 1, done + 1):
-            tensors = read(file_name("games", iteration))
-            self.window.append({name: tensor.numpy() for name, tensor in tensors.items()})
+            self.window.append(checkpoints.read_arrays(*run, file_name("games", iteration)))
 
     def iterate(self) -> None:
         """Run one iteration and checkpoint it."""
-        log, began = self.manifest.log, time.perf_counter()
-        iteration = len(log) + 1
-        examples, row = self._self_play(iteration)
+        began, cpu = time.perf_counter(), time.process_time()
+        iteration = len(self.manifest.log) + 1
+        self.config = replace(self.config, iterations=self.manifest.stage_of(iteration))
+        examples, games, totals = self._self_play(iteration)
+        cpu -= totals.pop("cpu_abroad")
+        length = sum(len(line.moves) for line in games) / len(games)
+        row = {"positions": len(examples["features"]), "game_length": length, **totals}
         self.window = [*self.window, examples][-self.config.window_at(iteration) :]
         row |= self._fit(iteration, len(examples["features"]))
         if self._passes_gate(iteration):
             self.best, self.manifest.best = copy.deepcopy(self.network), iteration
         if self.config.test_games:
             row |= self._test(iteration)
-        minutes = (log[-1]["minutes"] if log else 0) + (time.perf_counter() - began) / 60
-        log.append({"iteration": iteration, "minutes": minutes, "best": self.manifest.best, **row})
-        self._checkpoint(iteration, examples)
+        self._note(row, minutes=time.perf_counter() - began, cpu_minutes=time.process_time() - cpu)
+        self._checkpoint(iteration, examples, games)
 
-    def _self_play(self, iteration: int) -> tuple[replay.Examples, dict[str, float]]:
+    def _note(self, row: dict[str, float], **seconds: float) -> None:
+        """Add a row to the log, which keeps the columns that it began with."""
+        log = self.manifest.log
+        last = log[-1] if log else {}
+        clocks = {name: last.get(name, 0) + spent / 60 for name, spent in seconds.items()}
+        row = {"iteration": len(log) + 1, **clocks, "best": self.manifest.best, **row}
+        log.append({name: value for name, value in row.items() if not log or name in log[0]})
+
+    def _self_play(self, iteration: int) -> tuple[replay.Examples, list[Line], dict[str, float]]:
         config, seed = self.config, derive(self.manifest.seed, PLAY, iteration)
         batches = [
             (len(range(batch, config.games, config.batches)), derive(seed, batch))
             for batch in range(config.batches)
         ]
         sent, progress = inference.Portable(self.best), (iteration - 1) / config.iterations
-        play = partial(_play, self.method.play, self.game, config, sent, progress)
+        play = partial(_play, self.method.play, self.game, config, sent, progress, os.getpid())
         played = running.run_all(play, batches, self.executor, batch=1)
-        examples = replay.join([part for part, _ in played])
-        totals: Counter[str] = Counter()
-        for _, part in played:
-            totals.update(part)
-        length = totals.pop("plies") / config.games
-        return examples, {"positions": len(examples["features"]), "game_length": length, **totals}
+        examples, games, parts = zip(*played, strict=True)
+        totals = {name: sum(part[name] for part in parts) for name in parts[0]}
+        return replay.join(list(examples)), list(chain(*games)), totals
 
     def _fit(self, iteration: int, fresh: int) -> dict[str, float]:
         config, seed = self.config, derive(self.manifest.seed, FIT, iteration)
@@ -148,13 +172,12 @@ class Trainer:
             self.device,
         )
         measure, means = self.method.loss(config, self.network), dict[str, float]()
+        rates = [learning_rate(config, iteration, step / steps) for step in range(steps)]
         self.network.train()
         with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(seed)  # for dropout in a user's module
-            for step, batch in enumerate(batches):
-                self.optimizer.param_groups[0]["lr"] = learning_rate(
-                    config, iteration, step / steps
-                )
+            for rate, batch in zip(rates, batches, strict=True):
+                self.optimizer.param_groups[0]["lr"] = rate
                 losses = measure(batch)
                 self.optimizer.zero_grad()
                 losses["loss"].backward()
@@ -165,7 +188,7 @@ class Trainer:
         self.network.eval()
         if not math.isfinite(means["loss"]):
             raise InputError("the loss is no longer finite: train anew with a lower learning_rate")
-        return means
+        return {"learning_rate": sum(rates) / steps, **means}
 
     def _agent(self, network: nn.Module) -> Agent:
         if isinstance(self.config, DQNConfig):
@@ -197,7 +220,7 @@ class Trainer:
         ratings = elo(np.array(list(scores.values())), players=self.game.players).tolist()
         return scores | dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
 
-    def _checkpoint(self, iteration: int, examples: replay.Examples) -> None:
+    def _checkpoint(self, iteration: int, examples: replay.Examples, games: list[Line]) -> None:
         moments = {
             f"{index}.{name}": tensor
             for index, state in self.optimizer.state_dict()["state"].items()
@@ -206,8 +229,10 @@ class Trainer:
         add = {
             file_name("weights", iteration): self.network.state_dict(),
             file_name("optimizer", iteration): moments,
-            file_name("games", iteration): {k: torch.from_numpy(v) for k, v in examples.items()},
         }
+        for kind, arrays in (("games", examples), ("moves", lines.pack(self.game, games))):
+            add[file_name(kind, iteration)] = {k: torch.from_numpy(v) for k, v in arrays.items()}
         kept = {file_name("games", iteration - back) for back in range(len(self.window))}
-        drop = [n for n in self.manifest.files if not n.startswith("weights") and n not in kept]
+        passing = (name for name in self.manifest.files if name.startswith(("games", "optimizer")))
+        drop = [name for name in passing if name not in kept]
         checkpoints.commit(self.folder, self.manifest, add, drop)

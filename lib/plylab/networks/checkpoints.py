@@ -9,19 +9,20 @@ import hashlib
 import json
 import warnings
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import safetensors.torch
 from torch import Tensor, nn
 
 from plylab.errors import InputError, StoredFileError
 from plylab.files import write_whole
+from plylab.jit.decorators import Array
 from plylab.jit.fingerprint import fingerprint
 from plylab.networks import inference, modules
 
-FORMAT = 2
+FORMAT = 3
 BY_NAME = ""  # in place of a fingerprint: format 1 knew a game and a module by their names alone
 MANIFEST = "run.json"
 Tensors = dict[str, Tensor]
@@ -44,15 +45,47 @@ class Manifest:
     rules: str = BY_NAME  # the fingerprint of the game
     module: str | None = BY_NAME  # and of the user's class or function that makes the network
     loose: bool = False  # whether it began in format 1
+    earlier: list[int] = field(default_factory=list)  # its `iterations` before it was given more
+    inputs: dict[str, dict[str, str]] = field(default_factory=dict)  # by option: name and digest
 
     @property
     def partial(self) -> bool:
         return len(self.log) < self.config["iterations"]
 
+    @property
+    def stages(self) -> list[int]:
+        """Each number of iterations that the run was asked for, in rising order."""
+        return [*self.earlier, self.config["iterations"]]
+
+    def stage_of(self, iteration: int) -> int:
+        """The end of the stage that this iteration belongs to."""
+        return next(end for end in self.stages if iteration <= end)
+
+    def up_to(self, end: int) -> Self:
+        """A copy without what came after the stage that has this end."""
+        log = self.log[:end]
+        return replace(
+            self,
+            config=self.config | {"iterations": end},
+            earlier=self.stages[: self.stages.index(end)],
+            best=int(log[-1]["best"]) if log else 0,
+            log=log,
+            files={name: seal for name, seal in self.files.items() if _parts(name)[1] <= end},
+        )
+
+    def iterations_with(self, kind: str) -> list[int]:
+        """The iterations whose file of this kind is kept."""
+        return sorted(iteration for held, iteration in map(_parts, self.files) if held == kind)
+
 
 def file_name(kind: str, iteration: int) -> str:
     """The file of this kind that an iteration leaves."""
     return f"{kind}-{iteration:04}.safetensors"
+
+
+def _parts(name: str) -> tuple[str, int]:
+    kind, iteration = Path(name).stem.split("-")
+    return kind, int(iteration)
 
 
 def _seal(content: dict[str, Any]) -> str:
@@ -73,7 +106,7 @@ def read_manifest(folder: Path) -> Manifest:
         version, run, seal = content["format"], content.get("run"), content.get("sha256")
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, repr(error)) from None
-    if version not in (1, FORMAT):
+    if version not in range(1, FORMAT + 1):
         raise StoredFileError(f"{path} has format {version!r}, not {FORMAT}: upgrade plylab")
     if seal != _seal(run):
         raise _damaged(path, "its checksum differs")
@@ -101,13 +134,24 @@ def read_tensors(folder: Path, manifest: Manifest, name: str) -> Tensors:
     return safetensors.torch.load(read_bytes(folder, manifest, name))
 
 
+def read_arrays(folder: Path, manifest: Manifest, name: str) -> dict[str, Array]:
+    """As `read_tensors`, for NumPy."""
+    return {key: tensor.numpy() for key, tensor in read_tensors(folder, manifest, name).items()}
+
+
+def _content(tensors: Tensors) -> bytes:
+    return safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in tensors.items()})
+
+
+def digest(tensors: Tensors) -> str:
+    """The SHA-256 under which a run lists a file with these tensors."""
+    return hashlib.sha256(_content(tensors)).hexdigest()
+
+
 def commit(folder: Path, manifest: Manifest, add: dict[str, Tensors], drop: list[str]) -> None:
     """Add and drop files, and record the manifest, all or nothing."""
     for name, tensors in add.items():
-        content = safetensors.torch.save(
-            {k: v.cpu().contiguous().clone() for k, v in tensors.items()}
-        )
-        write_whole(folder / name, content)
+        write_whole(folder / name, content := _content(tensors))
         manifest.files[name] = hashlib.sha256(content).hexdigest()
     for name in drop:
         del manifest.files[name]

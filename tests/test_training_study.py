@@ -1,0 +1,171 @@
+"""Training as a study: training on, other weights, and a run's games and examples."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import plylab as pl
+import pytest
+import torch
+from plylab.learn import trainer
+from release import pins
+
+GAME = pl.Y(3)
+TINY = {"iterations": 2, "games": 8, "width": 8, "blocks": 1, "batch_size": 16, "test_games": 0}
+ZERO = pl.AlphaZeroConfig(**TINY, window=2, simulations=8, opening=1)
+DQN = pl.DQNConfig(**TINY, window=2, opponents=("self", "random"))
+both = pytest.mark.parametrize("config", [ZERO, DQN], ids=["zero", "dqn"])
+
+
+def files(folder):
+    return json.loads((folder / "run.json").read_text())["run"]["files"]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def same_weights(first, second):
+    pairs = zip(first.network.parameters(), second.network.parameters(), strict=True)
+    return all(torch.equal(*pair) for pair in pairs)
+
+
+def interrupted(at, config, folder, **options):
+    def stop(run):
+        if len(run.log) == at:
+            raise KeyboardInterrupt
+
+    with pytest.warns(UserWarning, match="resumes"):
+        return pl.train(GAME, config, folder=folder, on_progress=stop, **options)
+
+
+@both
+def test_a_run_trains_on_alike_wherever_it_was_interrupted(tmp_path, config):
+    longer = replace(config, iterations=5)
+    first = pl.train(GAME, config, folder=tmp_path / "whole")
+    whole = pl.train(GAME, longer, folder=tmp_path / "whole")
+    assert whole.log[:2].equals(first.log) and len(whole.log) == 5 and not whole.partial
+    interrupted(1, config, tmp_path / "parts")
+    part = interrupted(3, longer, tmp_path / "parts")
+    assert part.partial and "3 of 5" in repr(pl.load_run(tmp_path / "parts"))
+    pl.train(GAME, longer, folder=tmp_path / "parts")
+    recorded = pl.load_run(tmp_path / "parts")
+    for iterations in recorded.stages:
+        again = replace(recorded.config, iterations=iterations)
+        pl.train(recorded.game, again, folder=tmp_path / "again", seed=recorded.seed)
+    assert recorded.stages == (2, 5)
+    assert files(tmp_path / "whole") == files(tmp_path / "parts") == files(tmp_path / "again")
+
+
+def test_added_iterations_have_the_rates_of_a_run_that_long(tmp_path):
+    steady = replace(ZERO, cyclical_rate=False, batch_size=512)  # one step an iteration
+    pl.train(GAME, steady, folder=tmp_path)
+    rates = pl.train(GAME, replace(steady, iterations=6), folder=tmp_path).log.learning_rate
+    shares = np.array([0 / 2, 1 / 2, 2 / 6, 3 / 6, 4 / 6, 5 / 6])
+    assert rates.tolist() == pytest.approx(0.55 * 4e-3 * (0.55 + 0.45 * np.cos(np.pi * shares)))
+
+
+def test_the_call_of_an_earlier_stage_gives_that_stage(tmp_path):
+    first = pl.train(GAME, ZERO, folder=tmp_path)
+    agent, games = first.agent(), first.games()
+    pl.train(GAME, replace(ZERO, iterations=4), folder=tmp_path)
+    before, again = contents(tmp_path), pl.train(GAME, ZERO, folder=tmp_path)
+    assert again.log.equals(first.log) and (again.config, again.stages) == (ZERO, (2,))
+    assert same_weights(again.agent(), agent) and again.games().equals(games)
+    with pytest.raises(pl.StoredFileError, match="its iterations is 4, not 3"):
+        pl.train(GAME, replace(ZERO, iterations=3), folder=tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_stage_that_has_not_begun_can_be_taken_back(tmp_path, monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    pl.train(GAME, ZERO, folder=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer.Trainer, "iterate", interrupt)
+        assert interrupted(None, replace(ZERO, iterations=300), tmp_path).partial
+    assert pl.train(GAME, replace(ZERO, iterations=3), folder=tmp_path).stages == (2, 3)
+
+
+def test_a_finished_run_of_the_release_trains_on_and_an_export_does_not(tmp_path):
+    game, config = pins.RUNS["finished"]
+    folder = shutil.copytree(pins.HERE / "finished", tmp_path / "run")
+    old = pl.load_run(folder)
+    with pytest.raises(pl.InputError, match="keeps no games"):
+        old.games()
+    run = pl.train(game, replace(config, iterations=4), folder=folder)
+    assert run.log[:3].equals(old.log) and set(run.games().iteration) == {4}
+    run.export(tmp_path / "shared")
+    before = contents(tmp_path / "shared")
+    with pytest.raises(pl.StoredFileError, match=r"only weights.*weights="):
+        pl.train(game, replace(config, iterations=5), folder=tmp_path / "shared")
+    assert contents(tmp_path / "shared") == before
+
+
+def test_a_run_starts_from_the_weights_of_another_and_is_bound_to_them(tmp_path):
+    parent, folder = pl.train(GAME, ZERO, folder=tmp_path / "parent"), tmp_path / "child"
+    interrupted(1, ZERO, folder, weights=parent)
+    grown = pl.train(GAME, replace(ZERO, iterations=3), folder=tmp_path / "parent")
+    for weights, cause in [(grown, "has changed"), (None, "with weights=<AlphaZero run")]:
+        with pytest.raises(pl.StoredFileError, match=cause):
+            pl.train(GAME, ZERO, folder=folder, weights=weights)
+    with pytest.raises(pl.StoredFileError, match="without weights="):
+        pl.train(GAME, ZERO, folder=tmp_path / "parent", weights=parent)
+    child = pl.train(GAME, ZERO, folder=folder, weights=grown.agent(iteration=2))
+    assert same_weights(child.agent(iteration=0), parent.agent())
+    assert not same_weights(child.agent(), parent.agent())
+    digest = files(tmp_path / "parent")["weights-0002.safetensors"]
+    assert pl.load_run(folder).inputs["weights"]["digest"] == digest
+    for config, weights, cause in [
+        (replace(ZERO, width=4), parent, "do not fit.*size mismatch"),
+        (ZERO, "parent", "pl.load_run"),
+    ]:
+        with pytest.raises(pl.InputError, match=cause):
+            pl.train(GAME, config, folder=tmp_path / "bad", weights=weights)
+    assert not (tmp_path / "bad/run.json").exists()
+
+
+def test_cpu_time_counts_once_on_threads_and_also_on_other_processes(tmp_path, monkeypatch):
+    ticks = iter(range(0, 6000, 60))
+    monkeypatch.setattr(trainer.time, "process_time", lambda: 0)
+    monkeypatch.setattr(trainer.time, "thread_time", lambda: next(ticks))
+    with ThreadPoolExecutor(1) as pool:
+        here = pl.train(GAME, ZERO, folder=tmp_path / "here", executor=pool)
+        play = trainer._play
+        monkeypatch.setattr(trainer, "_play", lambda *given: play(*given[:-2], -1, given[-1]))
+        abroad = pl.train(GAME, ZERO, folder=tmp_path / "abroad", executor=pool)
+    assert here.log.cpu_minutes.tolist() == [0, 0] and abroad.log.cpu_minutes.tolist() == [2, 4]
+
+
+@both
+def test_a_run_gives_the_games_behind_its_examples(tmp_path, config):
+    pl.train(GAME, replace(config, iterations=3), folder=tmp_path / "run")
+    run = pl.load_run(tmp_path / "run")
+    games, agent = run.games(), run.agent()
+    assert games.iteration.tolist() == [1] * 8 + [2] * 8 + [3] * 8
+    assert games.groupby("iteration").plies.mean().tolist() == run.log.game_length.tolist()
+    assert (run.log.cpu_minutes.diff().dropna() > 0).all()
+    seen = []
+    for _, row in run.games(iteration=3).iterrows():
+        end = GAME.position(row.moves)
+        assert end.is_over and end.winner == row.winner and row.moves.startswith(row.opening)
+        learned = end.line()[len(row.opening.split()) : -1]
+        seen += [agent.features(s) for s in learned if row[f"seat{s.player}"] == "self"]
+    kept = run.examples(iteration=3)["features"].astype(np.float32)
+    assert sorted(map(np.ndarray.tobytes, seen)) == sorted(map(np.ndarray.tobytes, kept))
+    assert len(run.examples()["features"]) == run.log.positions[1:].sum()
+    with pytest.raises(pl.InputError, match="examples of iterations 2 to 3"):
+        run.examples(iteration=1)
+
+    run.export_games(tmp_path / "records")
+    records, columns = pl.load_match(tmp_path / "records"), ["moves", "opening", "winner", "game"]
+    assert records.records[columns].equals(games[columns])
+    assert records.summary().wins.tolist() == [(games.winner == seat).sum() for seat in (0, 1)]
+    with pytest.raises(pl.InputError, match="not empty"):
+        run.export_games(tmp_path / "records")
+    board = pl.Board(games.iloc[5])
+    assert " ".join(board.state.history) == games.moves[5]
+    board.close()
