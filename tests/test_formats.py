@@ -111,3 +111,13 @@ def test_a_run_of_format_2_opens_and_resumes(tmp_path):
     assert resumed.log[:1].equals(run.log)
     assert resumed.log.loss.tolist() == pytest.approx(unbroken.log.loss.tolist(), rel=1e-3)
     assert resumed.agent().choose(samples.Race().position("2 1")) == "2"
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_run_of_format_3_opens_and_resumes(tmp_path):
+    folder = shutil.copytree(samples.HERE / "run-3", tmp_path / "run")
+    run = pl.load_run(folder)
+    assert run.partial and run.stages == (1, 3) and set(run.inputs) == {"weights", "loss", "games"}
+    resumed, unbroken = samples.study(folder), samples.study(tmp_path / "unbroken")
+    assert resumed.log[:2].equals(run.log) and resumed.games().equals(unbroken.games())
+    assert resumed.log.loss.tolist() == pytest.approx(unbroken.log.loss.tolist(), rel=1e-3)

@@ -1,14 +1,17 @@
-"""Training as a study: training on, other weights, and a run's games and examples."""
+"""Training as a study: training on, other weights, a run's games, one's own loss, given games."""
 
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import plylab as pl
 import pytest
 import torch
+from helpers import ROOT, cell, minimax
 from plylab.learn import trainer
 from release import pins
 
@@ -169,3 +172,143 @@ def test_a_run_gives_the_games_behind_its_examples(tmp_path, config):
     board = pl.Board(games.iloc[5])
     assert " ".join(board.state.history) == games.moves[5]
     board.close()
+
+
+LOSS = re.search(r"def my_loss.*?}\n", (ROOT / "docs/training.md").read_text(), re.DOTALL)[0]
+
+
+def my_loss(old="", new=""):
+    return cell(LOSS.replace(old, new), torch=torch)["my_loss"]
+
+
+def test_the_loss_in_the_docs_is_the_default_and_a_run_outlives_no_edit_of_it(tmp_path):
+    usual, folder = pl.train(GAME, ZERO, folder=tmp_path / "usual"), tmp_path / "own"
+    interrupted(1, ZERO, folder, loss=my_loss())
+    before, edited = contents(folder), my_loss("2 * value", "3 * value")
+    for loss, cause in [(edited, "loss=my_loss, and this loss= is another"), (None, "loss=my_")]:
+        with pytest.raises(pl.StoredFileError, match=cause):
+            pl.train(GAME, ZERO, folder=folder, loss=loss)
+    assert contents(folder) == before
+    own = pl.train(GAME, ZERO, folder=folder, loss=my_loss("batch):", "batch):  # a remark"))
+    assert same_weights(pl.load_run(folder).agent(), usual.agent())
+    assert own.log.value_loss.equals(usual.log.value_loss) and "entropy" not in own.log
+    other = pl.train(GAME, ZERO, folder=tmp_path / "other", loss=edited)
+    assert not same_weights(other.agent(), usual.agent())
+
+
+def test_a_q_learners_own_loss_gets_the_target(tmp_path):
+    def squared(network, batch):
+        values = (network(batch["features"])[0] * batch["action"]).sum(1)
+        return torch.nn.functional.mse_loss(values, batch["target"])
+
+    usual = pl.train(GAME, DQN, folder=tmp_path / "usual")
+    own = pl.train(GAME, DQN, folder=tmp_path / "own", loss=squared)
+    assert same_weights(own.agent(), usual.agent()) and "mean_q" not in own.log
+
+
+def test_a_faulty_loss_is_named_and_can_be_mended_in_the_same_folder(tmp_path):
+    for loss, cause in [
+        ("mse", "function of"),
+        (my_loss(".sum(1).mean()", ".sum(1)"), "my_loss must return a tensor of one number"),
+        (my_loss('"loss"', '"total"'), 'one is "loss"'),
+        (my_loss("policy + 2 * value", "policy.detach()"), "no gradient"),
+        (my_loss('"value_loss"', '"score"'), "column 'score'"),
+        (my_loss("-1e9", "-torch.inf"), "mend your loss"),
+    ]:
+        with pytest.raises(pl.InputError, match=cause):
+            pl.train(GAME, ZERO, folder=tmp_path, loss=loss)
+    assert not pl.train(GAME, ZERO, folder=tmp_path, loss=my_loss()).partial
+
+
+def perfect(state, rng):
+    best = max(minimax(state, move) for move in state.legal_moves)
+    return rng.choice([move for move in state.legal_moves if minimax(state, move) == best])
+
+
+def test_a_network_learns_the_moves_and_results_of_given_games(tmp_path):
+    match = pl.match(GAME, [perfect] * 2, games=100, opening=1)
+    config = replace(ZERO, iterations=4, games=100, width=32, batch_size=64, learning_rate=0.02)
+    run = pl.train(GAME, config, folder=tmp_path, games=match)
+    states = {state for moves in match.games.moves for state in GAME.position(moves).line()[1:-1]}
+
+    def errs(agent, state):
+        values = {move: minimax(state, move) for move in state.legal_moves}
+        best, hoped = max(values.values()), agent.value(state)[state.player]
+        logits = agent.network(torch.tensor(agent.features(state))[None])[0][0]
+        liked = max(values, key=lambda move: logits[GAME.moves.index(move)])
+        return values[liked] < best, (hoped > 0.5) != (best > 0)
+
+    before, after = (run.agent(iteration=iteration) for iteration in (0, 4))
+    assert np.any([errs(before, state) for state in states], axis=0).all()
+    assert not np.any([errs(after, state) for state in states])
+
+
+@both
+def test_given_games_read_alike_in_each_form_and_bind_the_run(tmp_path, config):
+    match = pl.match(GAME, [pl.Random()] * 2, games=12, folder=tmp_path / "kept")
+    moves, config = match.games.moves.tolist(), replace(config, iterations=3)
+    (tmp_path / "games.txt").write_text("\n".join(moves))
+    whole = pl.train(GAME, config, folder=tmp_path / "whole", games=match)
+    assert sorted(whole.games().moves) == sorted(moves * 2)
+    assert whole.log.positions.sum() == 2 * match.games.plies.sum()
+    interrupted(1, config, tmp_path / "parts", games=moves)
+    for games in (moves[1:], None):
+        with pytest.raises(pl.StoredFileError, match="with games=<12 games>"):
+            pl.train(GAME, config, folder=tmp_path / "parts", games=games)
+    for games in (
+        tmp_path / "kept",
+        tmp_path / "games.txt",
+        pd.read_csv(tmp_path / "kept/games.csv").sort_values("number"),
+        pd.DataFrame({"game": range(12), "moves": moves}),
+        [line.split() for line in moves],
+        map(GAME.position, moves),
+    ):
+        pl.train(GAME, config, folder=tmp_path / "parts", games=games)
+    assert files(tmp_path / "parts") == files(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    ("game", "config"),
+    [
+        (GAME, replace(ZERO, averaged_target=False, terminal_scaling=True)),
+        (GAME, replace(DQN, opponents="self")),
+        (pl.Cube(), replace(ZERO, averaged_target=False)),
+    ],
+    ids=["zero", "dqn", "three seats"],
+)
+def test_a_runs_own_games_give_its_examples_again(tmp_path, game, config):
+    config = replace(config, iterations=1, opening=2)
+    played = pl.train(game, config, folder=tmp_path / "played")
+    taught = pl.train(game, config, folder=tmp_path / "taught", games=played.games())
+
+    def rows(examples):
+        names = sorted(examples.keys() - {"policy", "next_features", "next_legal"})
+        return sorted(zip(*(examples[name].tolist() for name in names), strict=True))
+
+    assert played.examples().keys() == taught.examples().keys()
+    assert rows(played.examples()) == rows(taught.examples())
+
+
+def test_games_that_cannot_be_learned_from(tmp_path):
+    match, other = (pl.match(game, [pl.Random()] * 2, games=2) for game in (GAME, pl.Y(4)))
+    whole = match.games.moves[0]
+    first, *rest = whole.split()
+    drawn = GAME.from_board(str(GAME.position(first)))
+    for games, cause in [
+        (7, "games=7"),
+        ([], "no finished game"),
+        ([first], "no finished game"),
+        ([whole, f"{first} {first}"], "game 2 of games=.*illegal"),
+        ([drawn.follow(rest)], "begins at a given board"),
+        (pl.match(GAME, [pl.Random()] * 2, games=2, start=drawn), "begins at a given board"),
+        (other, r"games of Y\(size=4\)"),
+        ([pl.Y(4).position(other.games.moves[0])], r"game of Y\(size=4\)"),
+        (match.summary(), "no column `moves`"),
+        (tmp_path / "absent", "cannot be read"),
+    ]:
+        with pytest.raises(pl.InputError, match=cause):
+            pl.train(GAME, ZERO, folder=tmp_path, games=games)
+    assert not contents(tmp_path)
+    with pytest.warns(UserWarning, match="1 of the 2 games stop before their end"):
+        run = pl.train(GAME, ZERO, folder=tmp_path, games=[first, whole])
+    assert run.games().moves.tolist() == [whole] * 2

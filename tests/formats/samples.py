@@ -1,8 +1,12 @@
-"""A result and a stopped run in format 2. `python samples.py` wrote the files beside this one."""
+"""A result in format 2, and stopped runs in formats 2 and 3.
+
+`python samples.py`, with the plylab of each format, wrote the files beside this one.
+"""
 
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -59,15 +63,33 @@ def train(folder, **options):
     return pl.train(Race(), CONFIG, folder=folder, network=Linear, **options)
 
 
+def squared(network, batch):
+    return (network(batch["features"])[1].softmax(1) - batch["value"]).square().mean()
+
+
+def study(folder, **options):
+    """A run in two stages, with all that a run can be given."""
+    weights = pl.load_run(HERE / "run-2", network=Linear).agent(iteration=1)
+    options |= {"weights": weights, "loss": squared, "games": ["2 1 2", "1 1 1 2", "2 2 1"]}
+    for iterations in (1, 3):
+        config = replace(CONFIG, iterations=iterations)
+        run = pl.train(Race(), config, folder=folder, network=Linear, **options)
+    return run
+
+
 def _stop(run):
-    raise KeyboardInterrupt
+    if run.partial:
+        raise KeyboardInterrupt
 
 
 if __name__ == "__main__":
-    train(HERE / "run-2", on_progress=_stop)
-    (HERE / "run-2/.lock").unlink(missing_ok=True)
+    for name, write in {"run-2": train, "run-3": study}.items():
+        if not (HERE / name).exists():
+            write(HERE / name, on_progress=_stop)
+            (HERE / name / ".lock").unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         result(effort="full")
-        shutil.copytree("data/results", HERE / "results-2")
+        if not (HERE / "results-2").exists():
+            shutil.copytree("data/results", HERE / "results-2")
         os.chdir(HERE)

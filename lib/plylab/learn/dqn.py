@@ -84,10 +84,10 @@ def play(
         raise RulesError(ENDLESS)
     rewards = [final_rewards(states[index])[seat] for index, seat in turns]
     lines = list(map(line_of, states, openings, seated))
-    return _steps(config, list(turns.values()), rewards), lines, {}
+    return steps(config, list(turns.values()), rewards), lines, {}
 
 
-def _steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) -> Examples:
+def steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) -> Examples:
     """Chain each episode's turns. Shaping by a potential leaves the best policy as it is."""
     states, moves = zip(*(turn for episode in episodes for turn in episode), strict=True)
     ends = np.cumsum([len(episode) for episode in episodes]) - 1
@@ -116,19 +116,28 @@ def double_q_target(batch: dict[str, Tensor], online: Tensor, frozen: Tensor) ->
     return batch["reward"] + batch["discount"] * frozen.gather(1, choice).squeeze(1)
 
 
-def loss(config: DQNConfig, network: nn.Module) -> Loss:
-    """The squared error of the Q-value of the move played."""
-    target_network, steps = copy.deepcopy(network).eval(), 0
+def with_targets(config: DQNConfig, network: nn.Module, error: Loss) -> Loss:
+    """`error`, of a batch to which each move's "target" has been added."""
+    target_network, taken = copy.deepcopy(network).eval(), 0
 
     def measure(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        nonlocal steps
-        steps += 1
-        if steps % config.target_steps == 0:
+        nonlocal taken
+        taken += 1
+        if taken % config.target_steps == 0:
             target_network.load_state_dict(network.state_dict())
         with torch.no_grad():
             following = batch["next_features"]
             target = double_q_target(batch, network(following)[0], target_network(following)[0])
-        values = (network(batch["features"])[0] * batch["action"]).sum(1)
-        return {"loss": nn.functional.mse_loss(values, target), "mean_q": values.mean()}
+        return error(batch | {"target": target})
 
     return measure
+
+
+def loss(config: DQNConfig, network: nn.Module) -> Loss:
+    """The squared error of the Q-value of the move played."""
+
+    def error(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        values = (network(batch["features"])[0] * batch["action"]).sum(1)
+        return {"loss": nn.functional.mse_loss(values, batch["target"]), "mean_q": values.mean()}
+
+    return with_targets(config, network, error)

@@ -78,7 +78,7 @@ class Run:
 
     @property
     def inputs(self) -> dict[str, dict[str, str]]:
-        """The `name` and `digest` of what it was given as `weights=`."""
+        """The `name` and `digest` of what it was given as `weights=`, `loss=` and `games=`."""
         return deepcopy(self._manifest.inputs)
 
     @property

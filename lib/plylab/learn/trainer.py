@@ -26,14 +26,19 @@ from plylab.core.game import Game
 from plylab.errors import InputError
 from plylab.jit.rng import derive
 from plylab.jobs import running
-from plylab.learn import alphazero, dqn, lines, replay
+from plylab.learn import alphazero, dqn, given, lines, replay
 from plylab.learn.configs import DQNConfig
+from plylab.learn.inputs import Inputs, measured
 from plylab.learn.lines import Line
 from plylab.networks import checkpoints, inference, modules
-from plylab.networks.checkpoints import Manifest, Tensors, file_name
+from plylab.networks.checkpoints import Manifest, as_tensors, file_name
 
-WEIGHTS, PLAY, FIT, TEST, GATE = range(5)  # labels that keep the uses of a run's seed apart
+WEIGHTS, PLAY, FIT, TEST, GATE, DEAL = range(6)  # labels that keep the uses of a run's seed apart
 GATE_GAMES = 96
+OWN_COLUMNS = {
+    *("iteration", "minutes", "cpu_minutes", "best", "positions", "game_length", "learning_rate"),
+    *("score", "low", "high", "elo", "elo_low", "elo_high"),
+}
 
 
 def _play(
@@ -64,17 +69,6 @@ def learning_rate(config: Any, iteration: int, step: float) -> float:
     return 0.55 * rate  # the mean of a cycle
 
 
-def _start_from(weights: Tensors, network: nn.Module) -> None:
-    try:
-        network.load_state_dict(weights)
-    except RuntimeError as error:
-        cause = str(error).splitlines()[1].strip()[:200]
-        raise InputError(
-            "weights= do not fit this network: give the network, width and blocks that they were "
-            f"trained with, and a game of the same size ({cause})"
-        ) from None
-
-
 class Trainer:
     """A run in memory. All that an iteration needs is in the checkpoint or comes from the seed."""
 
@@ -87,10 +81,10 @@ class Trainer:
         factory: Any,
         executor: Any,
         device: torch.device,
-        first: Tensors | None,
+        inputs: Inputs,
     ) -> None:
         self.game, self.config, self.folder, self.manifest = game, config, folder, manifest
-        self.executor, self.device = executor, device
+        self.executor, self.device, self.inputs = executor, device, inputs
         self.method: Any = dqn if isinstance(config, DQNConfig) else alphazero
         done = len(manifest.log)
         if manifest.files:
@@ -99,8 +93,7 @@ class Trainer:
         else:
             seed = derive(manifest.seed, WEIGHTS)
             fresh = modules.build(modules.sizes_of(game), manifest.config, factory, seed)
-            if first is not None:
-                _start_from(first, fresh)
+            inputs.start(fresh)
             self.network = fresh.to(device)
             self.best = copy.deepcopy(self.network)
         add = {} if manifest.files else {file_name("weights", 0): self.network.state_dict()}
@@ -126,12 +119,15 @@ class Trainer:
         began, cpu = time.perf_counter(), time.process_time()
         iteration = len(self.manifest.log) + 1
         self.config = replace(self.config, iterations=self.manifest.stage_of(iteration))
-        examples, games, totals = self._self_play(iteration)
-        cpu -= totals.pop("cpu_abroad")
+        examples, games, totals = self._gather(iteration)
+        cpu -= totals.pop("cpu_abroad", 0)
         length = sum(len(line.moves) for line in games) / len(games)
         row = {"positions": len(examples["features"]), "game_length": length, **totals}
         self.window = [*self.window, examples][-self.config.window_at(iteration) :]
-        row |= self._fit(iteration, len(examples["features"]))
+        rate, losses = self._fit(iteration, len(examples["features"]))
+        if taken := losses.keys() & {*OWN_COLUMNS, *row}:
+            raise InputError(f"the log has a column {min(taken)!r}: rename that term of the loss")
+        row |= {"learning_rate": rate, **losses}
         if self._passes_gate(iteration):
             self.best, self.manifest.best = copy.deepcopy(self.network), iteration
         if self.config.test_games:
@@ -147,6 +143,20 @@ class Trainer:
         row = {"iteration": len(log) + 1, **clocks, "best": self.manifest.best, **row}
         log.append({name: value for name, value in row.items() if not log or name in log[0]})
 
+    def _gather(self, iteration: int) -> tuple[replay.Examples, list[Line], dict[str, float]]:
+        """An iteration's new examples, the games that they come from, and totals to log."""
+        if self.inputs.games is None:
+            return self._self_play(iteration)
+        seed = derive(self.manifest.seed, DEAL)
+        games = given.dealt(self.inputs.games, self.config.games, iteration, seed)
+        return given.examples(self.game, self.config, games), games, {}
+
+    def _loss(self) -> alphazero.Loss:
+        if self.inputs.loss is None:
+            return self.method.loss(self.config, self.network)
+        own = partial(measured, self.inputs.loss, self.network)
+        return dqn.with_targets(self.config, self.network, own) if self.method is dqn else own
+
     def _self_play(self, iteration: int) -> tuple[replay.Examples, list[Line], dict[str, float]]:
         config, seed = self.config, derive(self.manifest.seed, PLAY, iteration)
         batches = [
@@ -160,7 +170,8 @@ class Trainer:
         totals = {name: sum(part[name] for part in parts) for name in parts[0]}
         return replay.join(list(examples)), list(chain(*games)), totals
 
-    def _fit(self, iteration: int, fresh: int) -> dict[str, float]:
+    def _fit(self, iteration: int, fresh: int) -> tuple[float, dict[str, float]]:
+        """Train on the window. Return the means of the learning rate and of the losses."""
         config, seed = self.config, derive(self.manifest.seed, FIT, iteration)
         steps = math.ceil(config.reuse * fresh / config.batch_size)
         batches = replay.minibatches(
@@ -171,7 +182,7 @@ class Trainer:
             np.random.default_rng(seed),
             self.device,
         )
-        measure, means = self.method.loss(config, self.network), dict[str, float]()
+        measure, means = self._loss(), dict[str, float]()
         rates = [learning_rate(config, iteration, step / steps) for step in range(steps)]
         self.network.train()
         with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
@@ -187,8 +198,11 @@ class Trainer:
         self.optimizer.zero_grad()
         self.network.eval()
         if not math.isfinite(means["loss"]):
-            raise InputError("the loss is no longer finite: train anew with a lower learning_rate")
-        return {"learning_rate": sum(rates) / steps, **means}
+            own = ", or mend your loss" * (self.inputs.loss is not None)
+            raise InputError(
+                f"the loss is no longer finite: train anew with a lower learning_rate{own}"
+            )
+        return sum(rates) / steps, means
 
     def _agent(self, network: nn.Module) -> Agent:
         if isinstance(self.config, DQNConfig):
@@ -229,9 +243,9 @@ class Trainer:
         add = {
             file_name("weights", iteration): self.network.state_dict(),
             file_name("optimizer", iteration): moments,
+            file_name("games", iteration): as_tensors(examples),
+            file_name("moves", iteration): as_tensors(lines.pack(self.game, games)),
         }
-        for kind, arrays in (("games", examples), ("moves", lines.pack(self.game, games))):
-            add[file_name(kind, iteration)] = {k: torch.from_numpy(v) for k, v in arrays.items()}
         kept = {file_name("games", iteration - back) for back in range(len(self.window))}
         passing = (name for name in self.manifest.files if name.startswith(("games", "optimizer")))
         drop = [name for name in passing if name not in kept]

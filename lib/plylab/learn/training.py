@@ -15,7 +15,7 @@ from plylab.errors import InputError
 from plylab.files import as_path
 from plylab.jobs import running
 from plylab.jobs.interrupts import settle_for_part
-from plylab.learn import dqn, resuming
+from plylab.learn import dqn, inputs, resuming
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.learn.runs import Run
 from plylab.learn.sight import warn_if_unseen
@@ -30,16 +30,6 @@ from plylab.store.provenance import provenance
 MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 
 
-def _first_weights(weights: Any) -> checkpoints.Tensors:
-    agent = weights.agent() if isinstance(weights, Run) else weights
-    if not isinstance(agent, NetworkAgent):
-        raise InputError(
-            f"weights={weights!r} will not do: give a run, as pl.load_run opens one, or an agent "
-            "with a network"
-        )
-    return agent.network.state_dict()
-
-
 def train(
     game: Game,
     config: AlphaZeroConfig | DQNConfig,
@@ -48,6 +38,8 @@ def train(
     seed: int = 0,
     network: modules.Factory | None = None,
     weights: Run | NetworkAgent | None = None,
+    loss: inputs.OwnLoss | None = None,
+    games: Any = None,
     executor: Executor | None = None,
     on_progress: Callable[[Run], object] | None = None,
     progress: bool = True,
@@ -60,6 +52,10 @@ def train(
 
     network: a class or function that makes your own module from `sizes`.
     weights: a run or an agent whose network to start from; by default, a random one.
+    loss: your own, as a function of (network, batch) that returns a tensor to minimize, or a dict
+        of tensors to log with that one as "loss".
+    games: games to learn from in place of self-play: a match, a table such as `run.games()`, a list
+        of games, or a file or folder of them.
     executor: where self-play runs; by default, on a thread for each core.
     on_progress: called with the run after each iteration, as `pl.LiveCurves()` expects.
     device: as torch names it, such as "cpu" or "cuda:1"; by default, a CUDA GPU if there is one.
@@ -79,20 +75,16 @@ def train(
     ):
         raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
     folder, where = as_path("folder", folder), inference.device(device)
-    first, inputs = None if weights is None else _first_weights(weights), {}
-    if first is not None:
-        inputs["weights"] = {"name": repr(weights), "digest": checkpoints.digest(first)}
+    given = inputs.read(game, weights, loss, games)
     wanted = Manifest(
         method="DQN" if isinstance(config, DQNConfig) else "AlphaZero",
         game=repr(game),
         sizes=modules.sizes_of(game)._asdict(),
         config=resuming.settings(config),
         seed=check_seed(seed),
-        own_network=None
-        if network is None
-        else getattr(network, "__name__", type(network).__name__),
+        own_network=None if network is None else inputs.name_of(network),
         provenance=provenance() | {"device": where.type},
-        inputs=inputs,
+        inputs=given.record,
     )
     manifest = resuming.manifest_for(folder, wanted, game, network)
     warn_if_loose(folder, manifest, game)
@@ -108,7 +100,7 @@ def train(
     with writing(folder):
         manifest = resuming.manifest_for(folder, wanted, game, network)  # as another writer left it
         checkpoints.verify(folder, manifest)
-        trainer = Trainer(game, config, folder, manifest, network, executor, where, first)
+        trainer = Trainer(game, config, folder, manifest, network, executor, where, given)
         done = len(manifest.log)
         try:
             with running.progress_bar(config.iterations, "iteration", progress, done) as bar:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import safetensors.torch
+import torch
 from torch import Tensor, nn
 
 from plylab.errors import InputError, StoredFileError
@@ -137,6 +138,11 @@ def read_tensors(folder: Path, manifest: Manifest, name: str) -> Tensors:
 def read_arrays(folder: Path, manifest: Manifest, name: str) -> dict[str, Array]:
     """As `read_tensors`, for NumPy."""
     return {key: tensor.numpy() for key, tensor in read_tensors(folder, manifest, name).items()}
+
+
+def as_tensors(arrays: dict[str, Array]) -> Tensors:
+    """NumPy's arrays, as `commit` takes them."""
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
 def _content(tensors: Tensors) -> bytes:
