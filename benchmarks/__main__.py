@@ -6,7 +6,7 @@ import warnings
 
 from plylab.store.provenance import provenance
 
-from benchmarks import gallery, keeping, learning, scaling, search, solver
+from benchmarks import gallery, keeping, learning, networks, scaling, search, solver
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -14,6 +14,7 @@ BENCHMARKS = {
         *(search.speed, search.strength, scaling.cores, scaling.small, scaling.large),
         *(scaling.first_move, scaling.interrupt, scaling.evilbot, solver.solver),
         *(learning.evolve, learning.selfplay, learning.pons),
+        *(networks.guided, networks.clock),
         *(keeping.keep, keeping.load),
         *(gallery.gallery, gallery.learns),
     )

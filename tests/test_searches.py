@@ -7,7 +7,7 @@ import plylab as pl
 import pytest
 from helpers import GAMES, minimax, random_line
 from plylab.jit.decorators import brief
-from plylab.search import puct, uct
+from plylab.search import puct, puct_forest, uct
 from plylab.search.tree import ROOT, children_of, keep_subtree
 from plylab.search.uct import view
 
@@ -54,7 +54,7 @@ def test_a_kept_subtree_is_whole_and_nothing_else_is_kept():
 
 
 def guided(state, simulations, evaluate):
-    return puct.search([state], evaluate, simulations, 2.0, puct.new_cache(state.game, 10))
+    return puct_forest.search([state], evaluate, simulations, 2.0, puct.new_cache(state.game, 10))
 
 
 def test_puct_on_a_tree_worked_by_hand():

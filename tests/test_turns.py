@@ -253,7 +253,7 @@ def test_a_tree_is_sized_by_the_legal_moves(tmp_path):
 
 
 def test_puct_makes_room_as_the_moves_multiply():
-    from plylab.search import puct
+    from plylab.search import puct, puct_forest
 
     game = cell(
         WIDE.replace("range(self.legal)", "range(2 + 50 * position[0])").replace(
@@ -267,7 +267,7 @@ def test_puct_makes_room_as_the_moves_multiply():
             (len(features), 2), 0.5, np.float32
         )
 
-    assert puct.search([state], flat, 100, 1.0, puct.new_cache(game, 4)).visits.sum() == 100
+    assert puct_forest.search([state], flat, 100, 1.0, puct.new_cache(game, 4)).visits.sum() == 100
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 None of them counts references, so hot loops run no atomic instructions and threads scale. The
 price is that they cannot allocate: callers hand them their buffers. There is no disk cache (it
-keeps edited rules and races between processes) and no `fastmath` (it changes results).
+keeps edited rules and races between processes), and only networks get `fastmath` (it changes
+results).
 """
 
 from collections.abc import Callable
@@ -26,6 +27,11 @@ LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper
 def kernel(function: F) -> F:
     """Compile an entry point for Python. It releases the GIL while it runs."""
     return cast(F, njit(nogil=True, **LEAN)(function))
+
+
+def rounding_kernel(function: F) -> F:
+    """Compile a kernel whose sums may be reordered, so that their rounding depends on the CPU."""
+    return cast(F, njit(nogil=True, fastmath={"reassoc", "contract"}, **LEAN)(function))
 
 
 def brief(function: F) -> F:

@@ -18,8 +18,8 @@ from plylab.jit.decorators import Array
 from plylab.learn.configs import AlphaZeroConfig
 from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples, join
-from plylab.networks import inference
-from plylab.search import puct
+from plylab.networks.packing import for_search
+from plylab.search import puct, puct_forest
 
 Loss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
@@ -57,10 +57,11 @@ def play(
     openings = [len(state.played) for state in states]
     cache, totals = puct.new_cache(game, 17), {"network_seconds": 0.0, "evaluations": 0.0}
     noise = rng if config.dirichlet_noise else None
+    ask = puct_forest.in_batches(for_search(network, game), game)
 
     def evaluate(features: Array) -> tuple[Array, Array]:
         began = time.perf_counter()
-        output = inference.evaluate(network, features)
+        output = ask(features)
         totals["network_seconds"] += time.perf_counter() - began
         return output
 
@@ -69,7 +70,9 @@ def play(
         if len(turns) == LONGEST_GAME:
             raise RulesError(ENDLESS)
         roots = [states[index] for index in live]
-        found = puct.search(roots, evaluate, config.simulations, float(config.c_puct), cache, noise)
+        found = puct_forest.search(
+            roots, evaluate, config.simulations, float(config.c_puct), cache, noise
+        )
         totals["evaluations"] += found.evaluations
         turns.append(
             {

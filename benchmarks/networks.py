@@ -1,0 +1,86 @@
+"""AlphaZero alone on one thread: what a simulation costs, and its strength at equal time.
+
+PLYLAB_RUNS may name a folder of runs to measure, each named as in `data/networks`.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import bitbully
+import numpy as np
+import plylab as pl
+
+from benchmarks.measure import Row, in_new_process, median_seconds
+from benchmarks.solver import PONS
+
+SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
+ULTIMATE, FOUR = pl.UltimateTicTacToe(), pl.ConnectX()
+RIVALS = [  # the game, the opponent, the least score
+    (ULTIMATE, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.8),
+    (pl.Y(11), pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
+    (pl.Hadron(9), pl.MCTS(seconds=SECONDS, solve=True), None),
+]
+
+
+def _agent(game, **options):
+    if "PLYLAB_RUNS" not in os.environ:
+        return pl.AlphaZero.pretrained(game, device="cpu", **options)
+    name = "-".join(["alphazero", *re.findall(r"\b\w+\b(?!=)", repr(game).lower())])
+    return pl.AlphaZero.load(Path(os.environ["PLYLAB_RUNS"], name), device="cpu", **options)
+
+
+def _pace(agent, state) -> float:
+    return agent.simulations / median_seconds(lambda seed: agent.choose(state, seed=seed), range(9))
+
+
+def guided() -> Iterator[Row]:
+    start, agent = ULTIMATE.start(), _agent(ULTIMATE, simulations=5000)
+    ours, plain = _pace(agent, start), _pace(pl.MCTS(simulations=100_000), start)
+    text = f"{plain / ours:.1f}: {ours:,.0f}/s against {plain:,.0f}/s"
+    yield Row("Ultimate: a guided simulation, in plain ones", text, "≤ 45", plain / ours <= 45)
+    agent.network.register_forward_hook(lambda *_: None)  # which only torch can call
+    count = replace(agent, simulations=200, seconds=1).search(start).run().simulations
+    yield Row("The same network through torch, under a clock", f"{count:,}/s")
+    work = "pl.AlphaZero.pretrained(game := pl.UltimateTicTacToe()).choose(game.start())"
+    took = in_new_process("", work)[0]
+    yield Row("A new kernel's first move, with imports and compilation", f"{took:.1f} s")
+
+
+def _against_bitbully(agent, solver, seed: int) -> float:
+    """Moving first. BitBully picks at random among the moves that put off its loss the longest."""
+    state, player, rng = FOUR.start(), agent.for_game(), np.random.default_rng([SEED, seed])
+    while not state.is_over:
+        if state.player == 0:
+            state = state.play(player.choose(state))
+        else:
+            scores = solver.score_all_moves(bitbully.Board([int(m) - 1 for m in state.history]))
+            best = sorted(move for move in scores if scores[move] == max(scores.values()))
+            state = state.play(rng.choice(best) + 1)
+    return 0.5 if state.winner is None else 1 - state.winner
+
+
+def clock() -> Iterator[Row]:
+    """Every agent has SECONDS a move. AlphaZero keeps its tree within a game."""
+    for game, rival, least in RIVALS:
+        what, target = f"{game!r} against {rival!r}", f"≥ {least}" if least else ""
+        try:
+            agents = [_agent(game, seconds=SECONDS, reuse=True), rival]
+        except pl.InputError:
+            yield Row(what, "there is no network", target, False)
+            continue
+        match = pl.match(game, agents, games=GAMES, opening=2, seed=SEED, progress=False)
+        score, low, high = match.summary().iloc[0][["score", "low", "high"]]
+        yield Row(what, f"{score:.3f} ({low:.3f}–{high:.3f})", target, score >= (least or 0))
+    agent, solver = _agent(FOUR, seconds=SECONDS, reuse=True), bitbully.BitBully()
+    scores = [_against_bitbully(agent, solver, seed) for seed in range(GAMES)]
+    text = "{score:.3f} ({low:.3f}–{high:.3f})".format(**pl.interval(scores))
+    yield Row("Connect Four, moving first against BitBully", text)
+    if not PONS.is_dir():
+        yield Row("Pons's begin-hard positions", "not run: set PLYLAB_PONS to their folder")
+        return
+    graded = pl.grade(agent, PONS / "begin-hard.csv", progress=False).summary().loc["all"]
+    text = "{rate:.1%} ({low:.1%}–{high:.1%})".format(**graded)
+    yield Row("Connect Four, mistakes on Pons's begin-hard", text, "≤ 3%", graded.rate <= 0.03)

@@ -1,0 +1,223 @@
+"""AlphaZero's search: the compiled network, the clock, and the tree that is kept."""
+
+import copy
+import pickle
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import plylab as pl
+import pytest
+import torch
+from helpers import gallery, interrupt_after, random_line
+from plylab.jit.effort import effort
+from plylab.networks import inference, modules, packing
+from plylab.search import puct, puct_forest, puct_search
+from plylab.search.perceptron import Perceptron
+from plylab.search.tree import ROOT, children_of
+from torch import nn
+
+FOUR, CUBE = pl.ConnectX(), pl.Cube()
+
+
+def untrained(game, network="mlp", width=24, blocks=1, **options):
+    config = {"network": network, "width": width, "blocks": blocks}
+    module = modules.build(modules.sizes_of(game), config, None)
+    return pl.AlphaZero(network=module, trained_on=repr(game), **options)
+
+
+def through_torch(agent, hook=lambda *_: None):
+    network = copy.deepcopy(agent.network)
+    network.register_forward_hook(hook)
+    return replace(agent, network=network)
+
+
+def assert_agrees_with_torch(network, game):
+    features = puct.features_of(random_line(game, 0)[:-1])
+    ours = puct_forest.in_batches(packing.for_search(network, game), game)(features)
+    for got, expected in zip(ours, inference.evaluate(network, features), strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-4, rtol=1e-4)
+
+
+def assert_whole(search):
+    """Links hold, no leaf waits, and each visit was paid once."""
+    nodes = search._nodes[: search.nodes]
+    np.testing.assert_allclose(nodes["wins"].sum(1), nodes["visits"], rtol=1e-3)
+    assert (nodes["prior"] >= 0).all() and nodes["children"].sum() == len(nodes) - 1
+    for slot in np.flatnonzero(nodes["children"]):
+        assert (nodes["parent"][children_of(nodes[slot])] == slot).all()
+
+
+@pytest.mark.parametrize(("width", "blocks"), [(1, 0), (63, 1), (64, 2), (130, 1)])
+@pytest.mark.parametrize("game", [FOUR, CUBE], ids=repr)
+def test_the_compiled_network_agrees_with_torch(game, width, blocks):
+    network = untrained(game, width=width, blocks=blocks).network
+    generator = torch.Generator().manual_seed(0)
+    for weights in network.parameters():  # so that the norms' gains and biases count
+        weights.data += 0.1 * torch.randn(weights.shape, generator=generator)
+    assert isinstance(packing.for_search(network, game), Perceptron)
+    assert_agrees_with_torch(network, game)
+
+
+@pytest.mark.parametrize("game", [FOUR, pl.UltimateTicTacToe()], ids=repr)
+def test_a_shipped_network_is_compiled_and_agrees_with_torch(game):
+    network = pl.AlphaZero.pretrained(game, device="cpu").network
+    assert isinstance(packing.for_search(network, game), Perceptron)
+    assert_agrees_with_torch(network, game)
+
+
+def test_the_search_is_the_same_through_torch():
+    agent, state = pl.AlphaZero.pretrained(FOUR, device="cpu"), FOUR.position("4453")
+    ours, theirs = agent.analyze(state), through_torch(agent).analyze(state)
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    assert agent.choose(state) == ours.score.idxmax()
+
+
+def trained(network):
+    network(torch.ones(1, 8, 42))[0][0, 0].backward()
+    torch.optim.SGD(network.parameters(), lr=0.1).step()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        trained,
+        lambda net: net.layers[1].weight.data.neg_(),
+        lambda net: net.layers[-1].bias.detach().numpy().put(0, 5),
+        lambda net: net.layers.__delitem__(3),
+        lambda net: net.layers.__setitem__(2, nn.Tanh()),
+        lambda net: net.layers.__setitem__(-1, nn.Linear(24, 9, bias=False)),
+        lambda net: setattr(net.layers[4], "eps", 1.0),
+        lambda net: net.layers[3].__setitem__(0, nn.ReLU()),
+        lambda net: net.layers.__setitem__(2, modules.Residual(nn.ReLU(inplace=True))),
+        lambda net: net.layers[3][1].register_forward_hook(lambda _, __, output: 3 * output),
+        lambda net: setattr(net.layers[3], "forward", lambda units: units),
+        lambda net: nn.utils.parametrizations.orthogonal(net.layers[1]),
+    ],
+)
+def test_an_edit_of_the_network_takes_effect(edit):
+    agent, state = untrained(FOUR, simulations=1), FOUR.position("44")
+    before = agent.analyze(state).prior
+    assert packing.for_search(agent.network, FOUR) is packing.for_search(agent.network, FOUR)
+    edit(agent.network)
+    assert_agrees_with_torch(agent.network, FOUR)
+    assert (agent.analyze(state).prior - before).abs().max() > 1e-4
+
+
+def test_a_network_of_the_wrong_size_is_not_compiled():
+    agent = replace(untrained(CUBE), trained_on=repr(FOUR))
+    with pytest.raises(RuntimeError, match="shapes"):
+        agent.choose(FOUR.start())
+
+
+def test_steps_give_the_tree_of_one_run():
+    agent, state = untrained(FOUR, simulations=300), FOUR.position("44")
+    search = agent.search(state)
+    assert search.tree().empty and search.simulations == 0
+    tree = search.run(1).run(99).run(200).tree()
+    assert tree.equals(agent.search(state).run().tree())
+    first = tree[tree.depth == 1]
+    table = agent.analyze(state).loc[first.index]
+    assert first.visits.tolist() == table.visits.tolist() and search.simulations == 300
+    np.testing.assert_allclose(first.wins / first.visits, table.value, atol=1e-6)
+
+
+def test_a_running_search_sees_an_edit():
+    agent = untrained(FOUR)
+    search = agent.search(FOUR.start()).run(50)
+    agent.network.layers[-1].bias.data[3] = 50
+    tree = search.run(200).tree(depth=99)
+    assert tree.prior[tree.index.str.endswith("4")].max() == pytest.approx(1)
+
+
+def test_advance_keeps_the_subtree():
+    search = untrained(FOUR).search(FOUR.start()).run(2000)
+    before = search.tree(depth=4).drop(columns="depth")
+    under = before[before.index.str.startswith("4 ")].rename(lambda line: line[2:])
+    after = search.advance(4).tree().drop(columns="depth")
+    assert after[1:].equals(under) and after.visits[""] == before.visits["4"]
+    assert_whole(search.run(500))
+    assert search.simulations == before.visits["4"] - 1 + 500
+    for move in "111111":
+        search.advance(move)
+    assert search.run(10).simulations == 10 and search.state == FOUR.position("4111111")
+    with pytest.raises(pl.IllegalMoveError):
+        search.advance(1)
+    with pytest.raises(pl.InputError, match="the game is over"):
+        untrained(FOUR).search(FOUR.position("121212")).run().advance(1).run()
+
+
+def test_reuse_remembers_within_a_game_and_never_beyond():
+    agent = untrained(FOUR, simulations=500, reuse=True)
+
+    def visits(player, moves):
+        return player.analyze(FOUR.position(moves)).visits.sum()
+
+    player = agent.for_game()
+    assert [visits(player, ""), visits(agent, ""), visits(agent, "4")] == [500] * 3
+    assert visits(player, "4") > 500
+    assert [visits(player, "3"), visits(agent.for_game(), "33")] == [500] * 2
+    assert pickle.loads(pickle.dumps(agent)).name == "AlphaZero(simulations=500, reuse=True)"
+    play = partial(pl.match, FOUR, [replace(agent, simulations=30), pl.Random()], opening=1)
+    assert play(games=4).games.moves.tolist() == play(games=6).games.moves.tolist()[:4]
+
+
+def test_reuse_follows_the_dice():
+    game = gallery("Pig")(10)
+    agent = untrained(game, simulations=40, reuse=True)
+    assert (pl.match(game, [agent, pl.Random()], games=4).games.ending != "forfeit").all()
+
+
+def test_under_a_clock_it_thinks_aloud_and_counts_its_simulations():
+    agent, before = untrained(FOUR, seconds=0.02), effort.simulations
+    assert not agent.batched and agent.name == "AlphaZero(seconds=0.02)"
+    totals = [reasons()["visits"].sum() for _, reasons in agent.think(FOUR.start(), 0)]
+    assert totals == sorted(set(totals)) and totals[-1] == effort.simulations - before
+    assert replace(agent, seconds=1e9).choose(FOUR.position("121212")) == "1"  # proven at once
+
+
+def test_under_a_clock_torch_gets_several_leaves_and_a_full_tree_ends_the_search(monkeypatch):
+    monkeypatch.setattr(puct_search, "MOST_SLOTS", 7000)
+    sizes = []
+    agent = untrained(FOUR, seconds=1e9)
+    for player in (agent, through_torch(agent, lambda _, x, __: sizes.append(len(x[0])))):
+        search = player.search(FOUR.start()).run()
+        assert 7000 - 7 < search.nodes <= 7000
+        assert_whole(search)
+    assert max(sizes) > 1
+
+
+def test_a_search_goes_on_after_interrupt():
+    search = untrained(FOUR, seconds=1e9).search(FOUR.start()).run(1)
+    with pytest.raises(KeyboardInterrupt), interrupt_after(0.05):
+        search.run()
+    assert_whole(search.run(1))
+
+
+@pytest.mark.parametrize("advance", [False, True])
+def test_leaves_that_wait_for_torch_outlast_interrupt(advance):
+    calls = []
+
+    def hook(*_):
+        calls.append(None)
+        if len(calls) == 40:
+            raise KeyboardInterrupt
+
+    search = through_torch(untrained(FOUR, seconds=1e9), hook).search(FOUR.start())
+    with pytest.raises(KeyboardInterrupt):
+        search.run()
+    assert search._nodes[ROOT].wins.sum() < search._nodes[ROOT].visits - 0.5
+    assert_whole((search.advance(4) if advance else search).run(5))
+
+
+def test_bad_options():
+    agent = untrained(FOUR)
+    for call, message in [
+        (lambda: replace(agent, seconds=0), "seconds=0"),
+        (lambda: replace(agent, seconds=1, simulations=5), "two budgets"),
+        (lambda: replace(agent, reuse="yes"), "reuse='yes'"),
+        (lambda: agent.search(CUBE.start()), "trained on ConnectX"),
+        (lambda: agent.search(FOUR.start()).run(0), "simulations=0"),
+    ]:
+        with pytest.raises(pl.InputError, match=message):
+            call()
