@@ -58,6 +58,7 @@ from plylab.interop.programs import program as program
 from plylab.learn.configs import AlphaZeroConfig as AlphaZeroConfig
 from plylab.learn.configs import DQNConfig as DQNConfig
 from plylab.learn.evolution import evolve as evolve
+from plylab.learn.league import league as league
 from plylab.learn.runs import load_run as load_run
 from plylab.learn.training import train as train
 from plylab.store.stored import stored as stored

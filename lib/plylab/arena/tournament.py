@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
@@ -227,11 +227,27 @@ def _challengers(gauntlet: Any, names: list[str]) -> list[str] | None:
     return sorted({one_of("gauntlet", name, names) for name in listed})
 
 
+def _chosen(tables: Any, names: list[str], players: int) -> list[list[str]] | None:
+    if tables is None:
+        return None
+    advice = f"give a list of tables, each with the names of {players} agents"
+    if not isinstance(tables, Iterable) or not (listed := list(tables)):
+        raise InputError(f"tables={tables!r} will not do: {advice}")
+    chosen = set()
+    for table in listed:
+        seated = list(table) if isinstance(table, list | tuple | set) else []
+        places = {names.index(one_of("tables", name, names)) for name in seated}
+        if not len(places) == len(seated) == players:
+            raise InputError(f"{table!r} in tables= will not do: {advice}")
+        chosen.add(tuple(sorted(places)))
+    return [[names[place] for place in places] for places in sorted(chosen)]
+
+
 def _tables(
-    names: list[str], players: int, challengers: list[str] | None
+    names: list[str], players: int, challengers: list[str] | None, chosen: list[list[str]] | None
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Who meets whom, with the table's place in the full round robin."""
-    tables = enumerate(itertools.combinations(names, players))
+    """Who meets whom, with the table's place among the chosen or in the full round robin."""
+    tables = enumerate(map(tuple, chosen) if chosen else itertools.combinations(names, players))
     return (pair for pair in tables if not challengers or set(challengers).intersection(pair[1]))
 
 
@@ -250,6 +266,7 @@ def tournament(
     opening: int = 0,
     start: Any = None,
     gauntlet: str | Sequence[str] | None = None,
+    tables: Iterable[Iterable[str]] | None = None,
     folder: str | PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -257,6 +274,7 @@ def tournament(
     """Play a match of `games` for every pair of agents, or every table that they can fill.
 
     gauntlet: the name of an agent, or several. They meet everybody, and the rest meet only them.
+    tables: who meets whom, in place of all: a list such as [("a", "b"), ("b", "c")].
     folder: as for a match, and a new agent plays only its own games. To that end a table's seed
         derives from its agents' names, so the games are others than without a folder.
 
@@ -269,15 +287,19 @@ def tournament(
         raise InputError(
             f"{game!r} needs at least {game.players} agents and got {len(named)}: add some"
         )
+    if gauntlet is not None and tables is not None:
+        raise InputError("gauntlet= and tables= both say who meets whom: give one of them")
     challengers = _challengers(gauntlet, list(named))
+    chosen = _chosen(tables, list(named), game.players)
     first, numbers = prepare(game, [*named.values()][: game.players], games, seed, opening, start)
     conditions, fixtures = Conditions.of(first), []
-    for index, names in _tables(list(named), game.players, challengers):
+    for index, names in _tables(list(named), game.players, challengers, chosen):
         index, names = _by_name(names) if path else (index, names)
         seated = tuple(named[name] for name in names)
         referee = replace(first, agents=seated, seed=derive(seed, index))
         fixtures.append(Fixture(referee, names, len(numbers)))
     call = {"agents": named, "games": len(numbers), "gauntlet": challengers}
+    call |= {"tables": chosen} if chosen else {}
     with keeping.kept(path, fixtures, conditions, "tournament", seed, call):
         busy = {name for fixture in fixtures if any(fixture.missing()) for name in fixture.names}
         cold = [a for name, a in named.items() if name in busy and not isinstance(a, FunctionAgent)]
@@ -302,7 +324,7 @@ def load_tournament(folder: str | PathLike[str]) -> Tournament:
     about, played = keeping.read(as_path("folder", folder), "tournament")
     agents, games, challengers = (about["call"][key] for key in ("agents", "games", "gauntlet"))
     conditions, matches = keeping.conditions_in(about), []
-    for _, table in _tables(agents, conditions.players, challengers):
+    for _, table in _tables(agents, conditions.players, challengers, about["call"].get("tables")):
         names = _by_name(table)[1]
         results = schedule.in_order(played.get(names, {}), games)
         matches.append(Match(conditions, list(names), results, games))

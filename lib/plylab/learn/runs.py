@@ -87,6 +87,11 @@ class Run:
         return pd.DataFrame(self._manifest.log)
 
     @property
+    def checkpoints(self) -> tuple[int, ...]:
+        """The iterations whose weights it has: all from 0, or in an export those that play."""
+        return tuple(self._manifest.iterations_with("weights"))
+
+    @property
     def partial(self) -> bool:
         """Whether some of its iterations are still to run."""
         return self._manifest.partial

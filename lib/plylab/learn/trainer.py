@@ -69,6 +69,13 @@ def learning_rate(config: Any, iteration: int, step: float) -> float:
     return 0.55 * rate  # the mean of a cycle
 
 
+def search_of(config: Any) -> dict[str, Any]:
+    """The options with which a run's agent plays its test games."""
+    if isinstance(config, DQNConfig):
+        return {}
+    return {"simulations": config.simulations, "c_puct": config.c_puct}
+
+
 class Trainer:
     """A run in memory. All that an iteration needs is in the checkpoint or comes from the seed."""
 
@@ -205,10 +212,8 @@ class Trainer:
         return sum(rates) / steps, means
 
     def _agent(self, network: nn.Module) -> Agent:
-        if isinstance(self.config, DQNConfig):
-            return DQN(network=network, trained_on=repr(self.game))
-        search = {"simulations": self.config.simulations, "c_puct": self.config.c_puct}
-        return AlphaZero(network=network, trained_on=repr(self.game), **search)
+        kind = DQN if isinstance(self.config, DQNConfig) else AlphaZero
+        return kind(network=network, trained_on=repr(self.game), **search_of(self.config))
 
     def _score(self, rival: Agent, games: int, seed: int) -> dict[str, float]:
         """The network's score against `rival` in all the other seats."""

@@ -31,17 +31,19 @@ def _draw_log(figure: Figure, log: Any) -> None:
         ax.set(ylabel="fitness: mean and range")
     else:
         left, right = figure.subplots(1, 2)
-        losses = log.filter(regex="_loss$").columns if "value_loss" in log else ["loss"]
-        left.plot(log["iteration"], log[losses], label=list(losses))
+        for name in list(log.filter(regex="_loss$")) or ["loss"]:
+            left.plot(log["iteration"], log[name], ".-", label=name)
         left.set(xlabel="iteration", ylabel="loss")
         left.legend()
-        if "elo" in log:
-            style.band(log, "iteration", "elo", ax=right).set(ylabel="Elo against the anchor")
+        if "score" in log:  # and not its Elo, which has no bounds once one side wins every game
+            reach = log["score"] - log["low"], log["high"] - log["score"]
+            right.errorbar(log["iteration"], log["score"], reach, fmt=".-", elinewidth=0.5)
+            right.set(xlabel="iteration", ylabel="score against the anchor", ylim=(-0.03, 1.03))
         else:
-            right.plot(log["iteration"], log["game_length"])
+            right.plot(log["iteration"], log["game_length"], ".-")
             right.set(xlabel="iteration", ylabel="plies a game")
     for ax in figure.axes:
-        ax.locator_params(axis="x", integer=True)
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
 
 
 class LiveCurves:

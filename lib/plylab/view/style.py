@@ -1,7 +1,8 @@
-"""The look of the notebooks' figures, and the three kinds of chart that they share."""
+"""The look of the notebooks' figures, and the kinds of chart that they share."""
 
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -10,9 +11,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from plylab.errors import one_of
 from plylab.view.shapes import SEAT_COLORS, SEAT_NAMES
 
-__all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "dots", "review", "use"]
+__all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "curve", "dots", "review", "use"]
 
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _AGENTS = {
@@ -109,6 +111,33 @@ def band(
     if by:
         for text in ax.legend().get_texts():
             text.set(text=text.get_text().removeprefix(_UNSEEN), parse_math=False)
+    return ax
+
+
+def curve(table: pd.DataFrame, x: str = "iteration", *, ax: Axes | None = None) -> Axes:
+    """The training curve in a league's `ratings()`: Elo against `x`, with a level for each anchor.
+
+    `x` may also be "minutes" or "cpu_minutes".
+    """
+    one_of("x", x, table.filter(["iteration", "minutes", "cpu_minutes"]).columns)
+    is_anchor = table[x].isna()
+    checkpoints = table[~is_anchor].astype({x: float}).sort_values(x)
+    ax = band(checkpoints, x, "elo", ax=ax, color=color("AlphaZero"))
+    anchors = table[is_anchor].dropna(subset="elo").sort_values("elo", ascending=False)
+    levels = [
+        ax.axhline(elo, color=color(name), linestyle=dashes, linewidth=1)
+        for (name, elo), dashes in zip(anchors["elo"].items(), cycle(("--", ":", "-.")))
+    ]
+    ax.update_datalim([(0, elo) for elo in anchors["elo"]], updatex=False)
+    ax.autoscale_view()
+    ax.set_autoscaley_on(False)  # the interval of an anchor that lost every game is very long
+    for name, row in anchors[anchors["low"] < anchors["high"]].iterrows():
+        ax.axhspan(row["low"], row["high"], color=color(name), alpha=0.07, linewidth=0)
+    if levels:
+        legend = ax.legend(levels, anchors.index, loc="lower right", frameon=True, edgecolor="none")
+        plt.setp(legend.get_texts(), parse_math=False)
+    ax.set(xlabel=x.replace("cpu_", "CPU "), ylabel="Elo (95% interval)")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=(1, 2, 5, 10), integer=x == "iteration"))
     return ax
 
 
