@@ -6,7 +6,7 @@ import warnings
 
 from plylab.store.provenance import provenance
 
-from benchmarks import gallery, keeping, learning, networks, scaling, search, solver
+from benchmarks import exporting, gallery, keeping, learning, networks, scaling, search, solver
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -15,6 +15,7 @@ BENCHMARKS = {
         *(scaling.first_move, scaling.interrupt, scaling.evilbot, solver.solver),
         *(learning.evolve, learning.selfplay, learning.pons),
         *(networks.guided, networks.clock),
+        exporting.kaggle,
         *(keeping.keep, keeping.load),
         *(gallery.gallery, gallery.learns),
     )

@@ -14,6 +14,7 @@ from typing import Any
 from plylab.agents import seven_row
 from plylab.agents.kaggle_negamax import KaggleNegamax as Negamax
 from plylab.core.adapters import FunctionAgent
+from plylab.core.agent import Agent
 from plylab.core.state import State
 from plylab.errors import InputError
 from plylab.files import as_path, write_whole
@@ -51,14 +52,25 @@ def agent(observation, configuration):
 '''
 
 
-def export(agent: seven_row.SevenRow, path: str | PathLike[str]) -> Path:
-    """Write a `SevenRow` as one file for Kaggle, which needs only the standard library."""
-    if not isinstance(agent, seven_row.SevenRow):
-        raise InputError(f"{agent!r} cannot be exported: give a pl.SevenRow")
+def _seven_row_text(agent: seven_row.SevenRow) -> str:
     sources = (inspect.getsource(f) for f in (seven_row.cell_value, seven_row.fit_terms))
     functions = "\n\n".join(source.removeprefix("@inline\n") for source in sources)
-    text = _SUBMISSION.format(weights=agent.weights, defend=bool(agent.defend), functions=functions)
+    return _SUBMISSION.format(weights=agent.weights, defend=bool(agent.defend), functions=functions)
+
+
+def export(agent: Agent, path: str | PathLike[str]) -> Path:
+    """Write a `SevenRow` or an `AlphaZero` as one file for Kaggle.
+
+    The first needs only the standard library. The second needs NumPy, and cuts its search short to
+    keep Kaggle's clock.
+    """
     target = as_path("path", path)
+    if isinstance(agent, seven_row.SevenRow):
+        text = _seven_row_text(agent)
+    else:
+        from plylab.interop.submitting import text_of  # it loads torch
+
+        text = text_of(agent)
     write_whole(target, text.encode())
     return target
 

@@ -79,9 +79,7 @@ def _require_fit(layers: list[Layer], inputs: int, outputs: int) -> None:
             size = len(bias)
         _require(kind != ADD or size == saved)
         saved = size if kind == SAVE else saved
-    _require(
-        size == outputs and sum(a.size for _, arrays in layers for a in arrays) <= MOST_WEIGHTS
-    )
+    _require(size == outputs)
 
 
 def _are_equal(ours: list[Layer], theirs: list[Layer]) -> bool:
@@ -91,13 +89,21 @@ def _are_equal(ours: list[Layer], theirs: list[Layer]) -> bool:
     )
 
 
-def for_search(network: nn.Module, game: Game) -> Network:
-    """`network` as it is at this moment. An unchanged perceptron gives the same object again."""
+def layers_of(network: nn.Module, game: Game) -> list[Layer] | None:
+    """The layers of a plain perceptron for `game`, on the CPU. None for any other network."""
     try:
         layers, seats = list(_layers(network)), sides(game.players)
         _require(network.players == seats)
         _require_fit(layers, game.planes * math.prod(game.shape), len(game.moves) + seats)
     except _ForeignError:
+        return None
+    return layers
+
+
+def for_search(network: nn.Module, game: Game) -> Network:
+    """`network` as it is at this moment. An unchanged perceptron gives the same object again."""
+    layers = layers_of(network, game)
+    if layers is None or sum(a.size for _, arrays in layers for a in arrays) > MOST_WEIGHTS:
         return partial(inference.evaluate, network)
     known = _packed.get(network)
     if known is None or not _are_equal(known[0], layers):

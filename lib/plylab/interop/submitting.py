@@ -1,0 +1,79 @@
+"""The text of an AlphaZero agent for Kaggle: `submission.py`, followed by the agent's numbers."""
+
+import base64
+import copy
+import inspect
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from plylab.agents.alphazero import AlphaZero
+from plylab.core.labels import game_named
+from plylab.errors import InputError
+from plylab.games.connectx import ConnectX
+from plylab.interop import submission
+from plylab.networks.packing import layers_of
+from plylab.search.perceptron import ADD, LINEAR, NORM, RELU, SAVE
+
+_KINDS = {LINEAR: "linear", NORM: "norm", RELU: "relu", SAVE: "save", ADD: "add"}
+_WRITTEN = {"name", "network", "trained_on", "rules", "simulations", "seconds", "c_puct", "reuse"}
+_ENDING = """
+
+PLAYER = Player(
+    simulations={simulations!r},
+    seconds={seconds!r},
+    c_puct={c_puct!r},
+    reuse={reuse!r},
+    rules=Rules({game.rows}, {game.columns}, {lines!r}),
+    network=Network({layers!r}),
+)
+
+
+def agent(observation, configuration):
+    return PLAYER.act(observation, configuration)
+"""
+
+
+def _refusal(agent: Any, cause: str) -> InputError:
+    return InputError(f"{agent!r} cannot be exported: {cause}")
+
+
+def _game(agent: AlphaZero) -> ConnectX:
+    game = game_named(agent.trained_on) if agent.trained_on.startswith("ConnectX(") else None
+    if type(game) is not ConnectX:
+        raise _refusal(agent, f"it plays {agent.trained_on}. Give one trained on pl.ConnectX")
+    agent.check(game)
+    return game
+
+
+def _layers(agent: AlphaZero, game: ConnectX) -> list[tuple[str, list[str]]]:
+    layers = layers_of(copy.deepcopy(agent.network).cpu(), game)
+    if layers is None:
+        cause = 'the file can hold only the default network, unaltered. Train with network="mlp"'
+        raise _refusal(agent, cause)
+    if not all(np.isfinite(array).all() for _, arrays in layers for array in arrays):
+        raise _refusal(agent, "its weights are not all finite. Give an earlier iteration")
+    return [
+        (_KINDS[kind], [base64.b64encode(a.astype("<f4").tobytes()).decode() for a in arrays])
+        for kind, arrays in layers
+    ]
+
+
+def text_of(agent: Any) -> str:
+    """A file that plays as `agent` does, or else an error that says what it could not hold."""
+    if type(agent) is not AlphaZero:
+        raise _refusal(agent, "give a pl.SevenRow, or a pl.AlphaZero that is no subclass")
+    for option in fields(agent):
+        if option.name not in _WRITTEN and getattr(agent, option.name) != option.default:
+            raise _refusal(agent, f"the file's search has no {option.name}=. Leave that out")
+    game, timed = _game(agent), agent.seconds is not None
+    return inspect.getsource(submission) + _ENDING.format(
+        simulations=None if timed else int(agent.simulations),
+        seconds=agent.seconds and float(agent.seconds),
+        c_puct=float(agent.c_puct),
+        reuse=bool(agent.reuse),
+        game=game,
+        lines=game.lines.tolist(),
+        layers=_layers(agent, game),
+    )
