@@ -196,6 +196,36 @@ def test_the_loss_in_the_docs_is_the_default_and_a_run_outlives_no_edit_of_it(tm
     assert not same_weights(other.agent(), usual.agent())
 
 
+def test_a_cache_in_a_loss_does_not_outlive_an_edit(tmp_path):
+    cached = "import functools\nWEIGHT = 3\n@functools.cache\ndef weight(): return WEIGHT\n"
+    names = cell(cached + LOSS.replace("2 * value", "weight() * value"), torch=torch)
+    names["weight"]()
+    names["WEIGHT"] = 2
+    log = pl.train(GAME, ZERO, folder=tmp_path, loss=names["my_loss"]).log
+    assert log.loss.tolist() == pytest.approx(log.policy_loss + 2 * log.value_loss)
+
+
+def test_a_runs_games_keep_the_rules_that_they_were_played_by(tmp_path):
+    source = """
+@pl.game
+class Count:
+    shape, moves = (1, 6), ("1",)
+    def __init__(self): self.goal = 3
+    def legal_moves(self, position, seat, out):
+        out[0] = 0
+        return 1
+    def play(self, position, seat, move):
+        position[(position != pl.EMPTY).sum()] = seat
+        return seat if (position != pl.EMPTY).sum() == self.goal else pl.ONGOING
+"""
+    game = cell(source)["Count"]()
+    run = pl.train(game, ZERO, folder=tmp_path / "run", games=["1 1 1"])
+    games, game.goal = run.games(), 4
+    assert run.game.goal == 3 and run.games().equals(games)
+    with pytest.raises(pl.InputError, match="under other rules"):
+        pl.train(game, ZERO, folder=tmp_path / "other", games=games)
+
+
 def test_a_q_learners_own_loss_gets_the_target(tmp_path):
     def squared(network, batch):
         values = (network(batch["features"])[0] * batch["action"]).sum(1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from plylab.core.game import Game
 from plylab.errors import InputError
-from plylab.jit.fingerprint import fingerprint
+from plylab.jit.fingerprint import fingerprint, refresh
 from plylab.learn import given, lines
 from plylab.learn.runs import Run
 from plylab.networks import checkpoints
@@ -61,6 +61,7 @@ def read(game: Game, weights: Any, loss: Any, games: Any) -> Inputs:
     if loss is not None:
         if not callable(loss):
             raise InputError(f"loss={loss!r} will not do: give a function of (network, batch)")
+        refresh(loss)
         inputs.loss = loss
         inputs.record["loss"] = {"name": name_of(loss), "digest": fingerprint(loss)}
     if games is not None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from plylab.agents.alphazero import AlphaZero
 from plylab.agents.dqn import DQN
+from plylab.core.engine import engine_of
 from plylab.core.game import Game
 from plylab.core.labels import game_named
 from plylab.errors import InputError, StoredFileError
@@ -59,7 +60,9 @@ class Run:
     @property
     def game(self) -> Game:
         """The game that it learned. One of your own must be defined, with the rules that it had."""
-        return self._game or game_named(self._manifest.game, self._manifest.rules or None)
+        if self._game is not None and engine_of(self._game).digest == self._manifest.rules:
+            return self._game
+        return game_named(self._manifest.game, self._manifest.rules or None)
 
     @property
     def config(self) -> AlphaZeroConfig | DQNConfig:
