@@ -20,6 +20,7 @@ from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples, join
 from plylab.networks.packing import for_search
 from plylab.search import puct, puct_forest
+from plylab.search.perceptron import Perceptron
 
 Loss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
@@ -57,12 +58,13 @@ def play(
     openings = [len(state.played) for state in states]
     cache, totals = puct.new_cache(game, 17), {"network_seconds": 0.0, "evaluations": 0.0}
     noise = rng if config.dirichlet_noise else None
-    ask = puct_forest.in_batches(for_search(network, game), game)
+    searched = for_search(network, game)
+    is_inside = isinstance(searched, Perceptron)
 
-    def evaluate(features: Array) -> tuple[Array, Array]:
+    def timed(features: Array, weight: float = 1) -> tuple[Array, Array]:
         began = time.perf_counter()
-        output = ask(features)
-        totals["network_seconds"] += time.perf_counter() - began
+        output = puct_forest.in_batches(searched, game)(features)
+        totals["network_seconds"] += weight * (time.perf_counter() - began)
         return output
 
     turns: list[Examples] = []
@@ -71,12 +73,15 @@ def play(
             raise RulesError(ENDLESS)
         roots = [states[index] for index in live]
         found = puct_forest.search(
-            roots, evaluate, config.simulations, float(config.c_puct), cache, noise
+            roots, searched if is_inside else timed, config.simulations, float(config.c_puct), cache, noise
         )
         totals["evaluations"] += found.evaluations
+        features = puct.features_of(roots)
+        if is_inside:  # no clock can see it there, so the roots serve as a sample
+            timed(features, found.evaluations / len(roots))
         turns.append(
             {
-                "features": puct.features_of(roots),
+                "features": features,
                 "legal": found.legal,
                 "policy": found.policy.astype(np.float32),
                 "value": found.rewards,

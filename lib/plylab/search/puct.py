@@ -29,6 +29,7 @@ REQUEST = record_type(*((name, np.int64) for name in ("tree", "leaf", "seat", "k
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 CRAMPED, BUSY = -1, -2  # in place of a leaf: the tree is full; the way leads to a waiting leaf
 WAITING = -1  # in place of the first prior at such a leaf
+STRIDE = 512  # simulations; then back to Python, which may have been interrupted
 SPARSITY = 8  # a tree has one more leaf waiting for each so many of its visits
 GOLDEN = (5**0.5 - 1) / 2  # steps of this size spread over the unit interval most evenly
 LARGEST_CACHE = 1 << 27  # logits
@@ -214,7 +215,7 @@ def simulate(
     forest: Array,
     roots: Ints,
     seats: Ints,
-    limits: tuple[int, int, int],
+    limits: tuple[int, int],
     c_puct: float,
     network: Perceptron,
     activations: Activations,
@@ -224,16 +225,19 @@ def simulate(
 ) -> tuple[int, bool, bool]:
     """Take the answers in `batch`, and simulate in each tree, which may fill the batch anew.
 
-    limits: the visits that a root is to reach; a tree's most simulations, and most leaves waiting.
+    limits: the visits that a root is to reach, and the most leaves that may wait in one tree.
     Return the number of evaluations, whether all trees are done, and whether one needs more room.
     """
-    visits, simulations, leaves = limits
+    visits, leaves = limits
+    is_inside = len(network.steps) > 0
     evaluations, done, cramped = 0, True, False
     _answer(forest, batch, cache)
     for tree in range(len(forest)):
+        if is_inside and evaluations >= STRIDE:
+            break
         nodes = forest[tree]
         full = batch.size[0] + min(leaves, 1 + nodes[ROOT].visits // SPARSITY)
-        for _ in range(simulations):
+        for _ in range(STRIDE if is_inside else 64):
             if nodes[ROOT].visits >= visits or nodes[ROOT].proof != ONGOING:
                 break
             done = False
@@ -255,7 +259,7 @@ def simulate(
                 _request(rules, tree, leaf, seat, key, scratch, batch)
                 nodes[nodes[leaf].first].prior = WAITING
                 evaluations += 1
-                if len(network.steps):
+                if is_inside:
                     evaluate(network, activations, batch.features, 1, batch.logits, batch.values)
                     _answer(forest, batch, cache)
                 elif batch.size[0] == full:

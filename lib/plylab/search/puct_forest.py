@@ -22,7 +22,6 @@ Evaluate = Callable[[Array], tuple[Array, Array]]
 Network = Perceptron | Evaluate
 
 NOISE = 0.25
-STRIDE = 1024  # simulations in compiled code, over all trees, between two looks at Interrupt
 MOST_LEAVES = 32  # that wait in one tree
 
 
@@ -94,10 +93,8 @@ class Forest:
         With `gather`, a lone tree sends several leaves at once to a network outside. That is
         quicker, and the tree then depends on the steps in which it was grown.
         """
-        inside, stride, batch = OUTSIDE, 64, self._batch
-        if isinstance(network, Perceptron):
-            inside, stride = network, max(1, STRIDE // len(self.nodes))
-        limits = visits, stride, MOST_LEAVES if gather else 1
+        inside = network if isinstance(network, Perceptron) else OUTSIDE
+        limits, batch = (visits, MOST_LEAVES if gather else 1), self._batch
         room, done = new_activations(inside, batch.features[0].size), False
         while not done:
             poll()
@@ -111,7 +108,7 @@ class Forest:
             )
             self._evaluations += evaluations
             if cramped and not self._enlarge():
-                limits = 0, 0, 0  # only take the answers
+                limits = 0, 0  # only take the answers
 
     def advance(self, state: State, network: Callable[[], Network]) -> None:
         """Keep of a lone tree what lies under the last move of `state`."""
