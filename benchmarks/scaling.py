@@ -45,12 +45,12 @@ def _compiled_seconds(game, moves: list[str]) -> float:
         tree = uct.new_tree(
             len(game.moves), len(state.position), uct.most_slots(len(game.moves), 100), 0
         )
-        common = (state.rules, None, tree, (1.414, 1000), state.position, state.player)
-        uct.simulate(*common, 0, None, None, None)
+        common = (state.rules, tree, (1.414, 1000, 0), state.position, state.player)
+        uct.simulate(*common, 0, None, None, None, None, None)
         began = time.perf_counter()
-        uct.simulate(*common, 0, None, None, None)
+        uct.simulate(*common, 0, None, None, None, None, None)
         between = time.perf_counter()
-        uct.simulate(*common, 100, None, None, None)
+        uct.simulate(*common, 100, None, None, None, None, None)
         total += time.perf_counter() - between - (between - began)
     return total
 

@@ -31,7 +31,7 @@ def test_the_fast_selection_follows_the_formula(simulations, exploration):
         slots = children_of(nodes[parent])
         visits, wins = nodes["visits"][slots], nodes["wins"][slots]
         bounds = wins / visits + uct.bonus(visits, nodes[parent].visits, exploration)
-        chosen = selected(search._tree, len(state.position), parent, exploration)
+        chosen = selected(search._growers[0].memory, len(state.position), parent, exploration)
         assert bounds[slots.index(chosen)] == pytest.approx(bounds.max(), abs=1e-4)
 
 

@@ -61,7 +61,9 @@ def _scores(rules: Any, judge: Any, stack: Stack, position: Ints, seat: int, out
     for column in range(rules.columns):
         out[column] = np.nan
         if rules.column_height(position, column) < rules.rows:
-            value = move_value(rules, judge, stack, first, seat, column, last, -np.inf, np.inf)
+            value = move_value(
+                rules, judge, stack, None, first, seat, column, last, -np.inf, np.inf
+            )
             out[column] = np.inf if value == WIN else value / 2 + 0.0
 
 

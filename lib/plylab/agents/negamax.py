@@ -7,29 +7,33 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
 from plylab.core.agent import Reasons, Thoughts
 from plylab.core.game import Game, require_two_players
 from plylab.core.options import FrozenAgent
 from plylab.core.state import State
-from plylab.errors import InputError, OutOfTimeError, numbers, positive, whole
-from plylab.jit.callbacks import compile_callback
+from plylab.errors import InputError, OutOfTimeError, numbers, one_of, positive, whole
+from plylab.jit.callbacks import NOTHING, Role, ask, handle_of
 from plylab.jit.control import deadline
-from plylab.jit.decorators import Ints
+from plylab.jit.decorators import Array, Ints
+from plylab.jit.records import quick_record
 from plylab.search.alphabeta import (
     DEEPEST,
     HORIZON,
+    LARGEST_TABLE,
     WIN,
     Judge,
     new_stack,
+    new_table,
     root_values,
     shuffled_moves,
 )
+from plylab.search.ordering import sort_moves
+from plylab.search.scoring import Desk, scorer, takes_fourth
 
 LARGEST = WIN / 1000  # the most that a heuristic can be worth
 HASTE = WIN / 1000
-NOT_A_NUMBER = "the heuristic returned NaN: it must return a number for every board"
+PACE = 2e6  # about the most positions that a search stores in a second
+_HEURISTIC = Role("heuristic")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -58,15 +62,19 @@ class Deepening(FrozenAgent):
     def _judge(self, state: State, seed: int) -> Any:
         raise NotImplementedError
 
+    def _table(self, state: State) -> Array | None:
+        return None
+
     def _deepen(self, state: State, seed: int, prune: bool) -> Iterator[Reasons]:
         """The moves, best first, after each depth. Depth 1 is finished whatever the time."""
         judge, moves = self._judge(state, seed), shuffled_moves(state, seed)
         stack, end = new_stack(state, self.depth or DEEPEST, HASTE, 0.0), math.inf
+        table = self._table(state)
         with suppress(OutOfTimeError):
             for depth in range(1, (self.depth or DEEPEST) + 1):
                 stack.tally[HORIZON] = 0
                 with deadline(end):
-                    values = root_values(state, judge, stack, moves, depth, prune)
+                    values = root_values(state, judge, stack, moves, depth, prune, table)
                 if depth == 1 and self.seconds is not None:
                     end = time.perf_counter() + self.seconds  # now that all is compiled
                 order = sorted(range(len(moves)), key=lambda index: -values[index])
@@ -89,20 +97,26 @@ class Deepening(FrozenAgent):
             yield reasons["move"][0], reasons.copy
 
 
-class _Heuristic(Judge):
-    """Asks a user's function what the board is worth to the seat that is choosing."""
+class _Heuristic(Desk, Judge):
+    """Asks a user's functions what the board is worth to the chooser, and what to try first."""
 
-    def __init__(self, game: Game, weights: tuple[float, ...]) -> None:
-        self.board = np.empty(game.shape, np.int8)
-        self.flat = self.board.reshape(-1)
-        self.weights = np.array(weights, np.float64)
+    def __init__(self, game: Game, agent: "Negamax") -> None:
+        super().__init__(game, agent.weights)
+        self.heuristic = handle_of(agent.heuristic, _HEURISTIC, (self.board, 0, self.weights))
+        self.order = scorer("order", agent.order, "weights", game) if agent.order else NOTHING
 
     def value(self, rules: Any, position: Ints, seat: int, chooser: int) -> float:
         rules.cells(position, self.flat)
-        value = self.callback(self.board, chooser, self.weights)  # type: ignore[attr-defined]
-        if math.isnan(value):
-            raise InputError(NOT_A_NUMBER)
+        value = ask(self.heuristic, (self.board, chooser, self.weights))
         return min(max(value, -LARGEST), LARGEST) * (1 if seat == chooser else -1)
+
+    def sort(
+        self, rules: Any, position: Ints, seat: int, moves: Ints, count: int, left: int
+    ) -> None:
+        if self.order != NOTHING:
+            self.rank(self.order, rules, position, seat, moves, count)
+        elif left > 1:
+            sort_moves(rules, position, seat, moves, count)
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,11 +126,17 @@ class Negamax(Deepening):
     `heuristic(board, seat, weights)` says what a board is worth to `seat`; a draw is worth 0. It is
     compiled if Numba can, and else runs in Python with a warning. Real wins and losses outrank any
     value, and `analyze` shows them as ±inf. Of equal moves it plays a random one.
+
+    These two change how soon a depth is finished, and never what it finds:
+    table: remember positions, so that one which is reached twice is searched once.
+    order: `(board, seat, move) -> priority`, which may also take `weights`; the highest goes first.
     """
 
     heuristic: Callable[..., float]
     _: KW_ONLY
     weights: tuple[float, ...] = ()
+    table: bool = False
+    order: Callable[..., float] | None = None
 
     def _validate(self) -> None:
         super()._validate()
@@ -125,7 +145,15 @@ class Negamax(Deepening):
                 f"{self.heuristic!r} is no heuristic: give a function of (board, seat, weights)"
             )
         self._set(weights=numbers("weights", self.weights))
+        one_of("table", self.table, (False, True))
+        if self.order is not None:
+            takes_fourth("order", self.order, "weights")
 
     def _judge(self, state: State, seed: int) -> Any:
-        judge = _Heuristic(state.game, self.weights)
-        return compile_callback(self.heuristic, judge, (judge.board, 0, judge.weights), "heuristic")
+        return quick_record(_Heuristic(state.game, self))
+
+    def _table(self, state: State) -> Array | None:
+        if not self.table:
+            return None
+        half = min((self.depth or 0) / 2, LARGEST_TABLE)  # alpha-beta about halves the depth
+        return new_table(PACE * self.seconds if self.seconds else 8 * len(state.game.moves) ** half)

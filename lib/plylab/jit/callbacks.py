@@ -1,94 +1,190 @@
-"""Calling a user's function, such as a heuristic, from inside a compiled search."""
+"""Calling a user's function, such as a heuristic, from inside a compiled search.
 
+The function is compiled apart from the search, which holds only its *handle*: the address of its
+code, or a negative number if it runs in Python. So an edit compiles the function alone, once for
+all games. Compiled code knows no lines, so after a fault Python is made to meet it too.
+"""
+
+import inspect
+import math
 import threading
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from types import FunctionType
+from typing import Any, NamedTuple
 
 import numba
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
 
-from plylab.jit.decorators import DEBUGGING
+from plylab.errors import InputError
+from plylab.jit.decorators import DEBUGGING, inline, njit
+from plylab.jit.faults import Trace, in_plain_python, name_of, traced
 from plylab.jit.fingerprint import fingerprint
-from plylab.jit.functions import CHECKED, explain, unseeded, where, with_helpers
-from plylab.jit.records import methods_of, record
+from plylab.jit.functions import CHECKED, explain, unseeded, with_helpers
 from plylab.jit.sources import is_users
-from plylab.jit.upcalls import upcall
+from plylab.jit.upcalls import call_python
 
 Callback = Callable[..., float]
-
-_compiled: dict[Any, Callback | str] = {}  # by fingerprint: a method, or why there is none
-_in_python: dict[int, Callback] = {}  # by id: the functions that cannot be compiled
-_records: dict[Any, Any] = {}
-_lock = threading.Lock()
+NOTHING = 0  # the handle of no function
+_INLINED = CHECKED | {"forceinline": True}
 _COMPILED_ONLY = "your function fails when compiled, though not in Python: does it divide by zero?"
 
 
-def _name(function: Any) -> str:
-    return str(getattr(function, "__name__", function))
+class Role(NamedTuple):
+    """What a function is for, and what it may return.
+
+    `driver` wraps it in what the search asks for, such as a loop over moves, which is compiled with
+    it. That takes integers and whole arrays, and changes nothing that it reads.
+    """
+
+    name: str
+    driver: Callable[[Callback], Callback] = lambda function: function
+    low: float = -math.inf
+    high: float = math.inf
 
 
-def _in_plain_python(function: Callback, *args: Any) -> float:
-    """Call `function`, so that an index or a division that goes wrong names its line."""
-    try:
-        answer = function(*args)
-    except (IndexError, ZeroDivisionError) as error:
-        cause = f"{_name(function)} raised {type(error).__name__}{where(error)}: {error}"
-        raise type(error)(cause) from error
-    if answer is None:
-        raise TypeError(f"{_name(function)} returned None: it must return a number on every path")
-    return float(answer)
+class _Part(NamedTuple):
+    function: Callback  # as it was when compiled
+    role: Role
+    compiled: Any = None  # which keeps its code alive
+
+    def in_python(self, *args: Any) -> float:
+        answer = partial(in_plain_python, self.function, self.role.low, self.role.high)
+        return self.role.driver(answer)(*args)
 
 
-_call_python = upcall(lambda handle, *args: _in_plain_python(_in_python[handle], *args))
+_parts: dict[int, _Part] = {}  # by handle
+_handles: dict[Any, int | str] = {}  # or why there is none
+_lock = threading.Lock()
 
 
-def _python_callback(self: Any, first: Any, second: Any, third: Any) -> float:
-    return _call_python(self.handle, first, second, third)
+def ask(handle: int, args: tuple[Any, ...]) -> float:
+    """Call the driver behind a handle, with arguments of just the types of its sample."""
+    return _in_python(handle, *args)
 
 
-def _compile(function: Any, sample: tuple[Any, ...]) -> Callback | str:
-    twin = with_helpers(function)
+def _in_python(handle: int, *args: Any) -> float:
+    part = _parts[handle]
+    if part.compiled is None:
+        return float(part.in_python(*args))
+    for division in ("ignore", "raise"):  # NumPy divides by zero where compiled code does not
+        with np.errstate(all="ignore", divide=division):  # type: ignore[arg-type]
+            part.in_python(*args)
+    raise ZeroDivisionError(_COMPILED_ONLY)
+
+
+@type_callable(ask)
+def _typing(context: Any) -> Any:
+    return lambda handle, args: types.float64
+
+
+@lower_builtin(ask, types.int64, types.BaseTuple)
+def _lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    given = zip(cgutils.unpack_tuple(builder, args[1]), signature.args[1], strict=True)
+    kinds = [types.int64 if isinstance(k, types.Integer) else k for k in signature.args[1]]
+    values = [context.cast(builder, *pair, kind) for pair, kind in zip(given, kinds, strict=True)]
+    handle, answer = args[0], cgutils.alloca_once(builder, context.get_value_type(types.float64))
+    failed = cgutils.alloca_once_value(builder, cgutils.true_bit)
+    with builder.if_then(builder.icmp_signed(">", handle, handle.type(0)), likely=True):
+        pointer = context.call_conv.get_function_type(types.float64, kinds).as_pointer()
+        status, value = context.call_conv.call_function(
+            builder, builder.inttoptr(handle, pointer), types.float64, kinds, values
+        )
+        with cgutils.if_unlikely(builder, status.is_python_exc):
+            context.call_conv.return_exc(builder)
+        builder.store(value, answer)
+        builder.store(status.is_error, failed)
+    with cgutils.if_unlikely(builder, builder.load(failed)):
+        value = call_python(context, builder, _in_python, [types.int64, *kinds], [handle, *values])
+        builder.store(value, answer)
+    return builder.load(answer)
+
+
+def _register(part: _Part, address: int = 0) -> int:
+    handle = address or -1 - len(_parts)
+    _parts[handle] = part
+    return handle
+
+
+def _compile(function: FunctionType, role: Role, sample: tuple[Any, ...]) -> int | str:
+    twin, low, high = with_helpers(function, _INLINED), role.low, role.high
     if DEBUGGING:
-        return lambda self, *args: _in_plain_python(twin, *args)
-    again = upcall(partial(_in_plain_python, twin))
+        return _register(_Part(twin, role))
 
-    @numba.njit(**CHECKED)
-    def compiled(first: Any, second: Any, third: Any) -> float:
-        try:
-            return float(twin(first, second, third))
-        except Exception:  # compiled code knows no lines, so Python is to meet the fault too
-            pass
-        again(first, second, third)
-        raise ZeroDivisionError(_COMPILED_ONLY)
+    @inline
+    def checked(*args: Any) -> float:
+        answer = float(twin(*args))
+        if not low <= answer <= high:
+            raise ValueError
+        return answer
 
+    drive = role.driver(checked)
+    drive = drive if drive is checked else inline(drive)
+    entry = njit(no_cpython_wrapper=True, **CHECKED)(lambda args: float(drive(*args)))
     try:
         with warnings.catch_warnings(action="ignore"):
-            compiled.compile(tuple(map(numba.typeof, sample)))
+            entry.compile((numba.typeof(sample),))
     except Exception as error:  # Numba raises many kinds for code that it does not know
         return explain(error)
-    return lambda self, first, second, third: compiled(first, second, third)
+    (result,) = entry.overloads.values()
+    address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+    return _register(_Part(twin, role, entry), address)
 
 
-def _callback(function: Any, sample: tuple[Any, ...], role: str) -> Callback:
-    if id(function) in _in_python:
-        return _python_callback
-    found: Callback | str = "it is not a plain function"
-    if is_users(function):
-        key = fingerprint(function, local=True), tuple(getattr(v, "ndim", 0) for v in sample)
-        if key not in _compiled:
-            warn_if_unseeded(f"{role} {_name(function)}", function)
-            _compiled[key] = _compile(function, sample)
-        found = _compiled[key]
-    if not isinstance(found, str):
-        return found
-    _in_python[id(function)] = function
+def handle_of(function: Any, role: Role, sample: tuple[Any, ...]) -> int:
+    """What to `ask`, for arguments like `sample`.
+
+    A function compiles once for each version of its code and of what it refers to.
+    """
+    function = getattr(function, "py_func", function)
+    is_ours = isinstance(function, FunctionType) and str(function.__module__).startswith("plylab.")
+    with _lock:
+        found = _handles.get((id(function), role), "it is not a plain function")
+        if isinstance(found, str) and (is_ours or is_users(function)):
+            ranks = tuple(getattr(value, "ndim", 0) for value in sample)
+            key = function if is_ours else fingerprint(function, local=True), role, ranks
+            if key not in _handles:
+                warn_if_unseeded(f"{role.name} {name_of(function)}", function)
+                _handles[key] = _compile(function, role, sample)
+            found = _handles[key]
+        if not isinstance(found, str):
+            return found
+        handle = _handles[id(function), role] = _register(_Part(function, role))
     warnings.warn(
-        f"the {role} {_name(function)} runs in Python, many times slower, "
+        f"the {role.name} {name_of(function)} runs in Python, many times slower, "
         f"since Numba cannot compile it: {found}",
         stacklevel=2,
     )
-    return _python_callback
+    return handle
+
+
+def traces(handle: int, args: tuple[Any, ...]) -> list[Trace]:
+    """Each call of the user's function that `ask` would make."""
+    part, found = _parts[handle], list[Trace]()
+
+    def watch(*given: Any) -> float:
+        found.append(traced(part.function, *given))
+        return float(found[-1].answer)
+
+    with np.errstate(all="ignore"):
+        part.role.driver(watch)(*args)
+    return found
+
+
+def arguments_of(name: str, function: Any, *forms: str) -> int:
+    """How many arguments to give: those of the first of `forms` that `function` takes."""
+    for form in forms if callable(function) else ():
+        try:
+            inspect.signature(function).bind(*form.split(","))
+        except TypeError:
+            continue
+        return len(form.split(","))
+    wanted = " or ".join(f"({form})" for form in forms)
+    raise InputError(f"{name}={name_of(function)} will not do: give a function of {wanted}")
 
 
 def warn_if_unseeded(who: str, *functions: Any) -> None:
@@ -98,17 +194,3 @@ def warn_if_unseeded(who: str, *functions: Any) -> None:
             f"the {who} is random outside the seed, so no seed will give its games again: {place}",
             stacklevel=2,
         )
-
-
-def compile_callback(function: Any, host: Any, sample: tuple[Any, ...], role: str) -> Any:
-    """The record of `host`, with `function` as its method `callback`, for arguments like `sample`.
-
-    A function compiles once for each version of its code and of what it refers to.
-    """
-    function = getattr(function, "py_func", function)
-    host.handle = id(function)
-    with _lock:
-        key = type(host), _callback(function, sample, role)
-        if key not in _records:
-            _records[key] = type(record(host, methods_of(type(host)) | {"callback": key[1]}))
-    return _records[key](*(getattr(host, name) for name in _records[key]._fields))

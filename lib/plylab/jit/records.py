@@ -109,7 +109,7 @@ def _as_field(value: Any) -> Any:
             array = np.asarray(value)
         except ValueError:  # rows of unequal length
             return None
-        if array.dtype.kind in "biuf":
+        if array.dtype.kind in "biuf" or array.dtype.type is np.record:
             return value if isinstance(value, tuple) else array
     return None
 
@@ -154,3 +154,12 @@ def record(thing: Any, methods: Mapping[str, Any] | None = None, options: Any = 
             # Numba tells named tuples apart by name, so each version of the code gets its own.
             _classes[key] = _define(f"{name}_v{len(_classes)}", list(fields), methods, options)
     return _classes[key](*fields.values())
+
+
+_ours: dict[type, Any] = {}
+
+
+def quick_record(thing: Any) -> Any:
+    """As `record`, for a class of plylab's whose objects all have the same fields."""
+    cls = _ours.get(type(thing)) or _ours.setdefault(type(thing), type(record(thing)))
+    return cls(*[getattr(thing, name) for name in cls._fields])

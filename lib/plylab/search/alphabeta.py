@@ -11,13 +11,21 @@ from plylab.core.outcomes import DRAW, ONGOING
 from plylab.core.state import State
 from plylab.jit.bits import copy
 from plylab.jit.control import poll, poll_from_compiled
-from plylab.jit.decorators import Ints, kernel
-from plylab.jit.rng import derive
+from plylab.jit.decorators import Array, Ints, inline, kernel
+from plylab.jit.rng import derive, digest
 from plylab.search.ordering import following, sort_moves
+from plylab.search.tree import record_type
 
 DEEPEST = 400  # plies
 WIN = 1e300  # a judge's values are kept within a thousandth of this
 NODES, HORIZON = range(2)  # the fields of `Stack.tally`
+# What a search to `depth` found at `ply`: the mover's value lies from `low` to `high`.
+ENTRY = record_type(
+    ("key", np.int64),
+    *((name, np.float64) for name in ("low", "high")),
+    *((name, np.int16) for name in ("depth", "ply", "move")),
+)
+LARGEST_TABLE = 21  # bits; 64 MB
 
 
 class Judge:
@@ -30,6 +38,13 @@ class Judge:
     def stops(self, rules: Any, position: Ints, seat: int) -> bool:
         """Whether the position is to be valued at once, though the search could go deeper."""
         return False
+
+    def sort(
+        self, rules: Any, position: Ints, seat: int, moves: Ints, count: int, left: int
+    ) -> None:
+        """Put the likely best moves first, with so many plies `left` to search."""
+        if left > 1:
+            sort_moves(rules, position, seat, moves, count)
 
 
 class Stack(NamedTuple):
@@ -53,11 +68,24 @@ def new_stack(state: State, depth: int, haste: float, draw: float) -> Stack:
     return Stack(positions, moves, killers, tally, state.player, haste, draw)
 
 
+def new_table(positions: float) -> Array:
+    """A transposition table for about so many positions."""
+    return np.zeros(1 << min(LARGEST_TABLE, int(positions + 1024).bit_length()), ENTRY)
+
+
+@inline
+def _put_first(moves: Ints, count: int, move: int) -> None:
+    for index in range(count):
+        if moves[index] == move:
+            moves[0], moves[index] = moves[index], moves[0]
+
+
 @kernel
 def move_value(
     rules: Any,
     judge: Any,
     stack: Stack,
+    table: Any,
     ply: int,
     seat: int,
     move: int,
@@ -67,7 +95,8 @@ def move_value(
 ) -> float:
     """The value of `move` to `seat`, who makes it at `ply`, looking as far as ply `depth`.
 
-    It is exact between `alpha` and `beta`, and otherwise a bound.
+    It is exact between `alpha` and `beta`, and otherwise a bound. A `table`, unless None, gives
+    a value only from a search of the same depth, so it changes the time and never the result.
     """
     stack.tally[NODES] += 1
     if (stack.tally[NODES] & 1023) == 0:
@@ -84,29 +113,46 @@ def move_value(
     if ply + 1 == depth or judge.stops(rules, position, mover):
         stack.tally[HORIZON] += 1
         return sign * judge.value(rules, position, mover, stack.seat)
-    count = rules.legal_moves(position, mover, replies)
-    if ply + 2 < depth:
-        sort_moves(rules, position, mover, replies, count)
-    for index in range(count):
-        if replies[index] == stack.killers[ply]:
-            replies[0], replies[index] = replies[index], replies[0]
     low, high = (alpha, beta) if mover == seat else (-beta, -alpha)
-    best = -np.inf
+    best, choice = -np.inf, -1
+    if table is not None:
+        key = digest(position, mover)
+        entry = table[key & (len(table) - 1)]
+        choice = entry.move if entry.key == key else choice
+        if entry.key == key and entry.depth == depth and entry.ply == ply:
+            if entry.low >= high or entry.low == entry.high:
+                return sign * entry.low
+            if entry.high <= low:
+                return sign * entry.high
+    count = rules.legal_moves(position, mover, replies)
+    judge.sort(rules, position, mover, replies, count, depth - ply - 1)
+    _put_first(replies, count, stack.killers[ply] if choice < 0 else choice)
     for index in range(count):
         reply, floor = replies[index], max(low, best)
-        best = max(best, move_value(rules, judge, stack, ply + 1, mover, reply, depth, floor, high))
+        value = move_value(rules, judge, stack, table, ply + 1, mover, reply, depth, floor, high)
+        best, choice = max(best, value), reply if value > floor else choice
         if best >= high:
             stack.killers[ply] = reply
             break
+    if table is not None:
+        entry.key, entry.depth, entry.ply, entry.move = key, depth, ply, choice
+        entry.low, entry.high = best if best > low else -np.inf, best if best < high else np.inf
     return sign * best
 
 
 def root_values(
-    state: State, judge: Any, stack: Stack, moves: list[int], depth: int, prune: bool
+    state: State,
+    judge: Any,
+    stack: Stack,
+    moves: list[int],
+    depth: int,
+    prune: bool,
+    table: Any = None,
 ) -> list[float]:
     """The value of each move. With `prune`, only the first of the highest is exact."""
     values, alpha = [], -math.inf
-    search = partial(engine_of(state.game).call, move_value, judge, stack, kind=type(judge))
+    kind = type(judge), table is None
+    search = partial(engine_of(state.game).call, move_value, judge, stack, table, kind=kind)
     for move in moves:
         poll()
         values.append(search(0, state.player, move, depth, alpha, math.inf))

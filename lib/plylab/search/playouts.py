@@ -1,18 +1,26 @@
 """Policies that replace uniformly random rollouts in the search."""
 
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from plylab.core.game import Game
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME, ONGOING
-from plylab.core.rollouts import note
+from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, reward, sides
+from plylab.core.rollouts import NOBODY, note
+from plylab.core.state import State
 from plylab.errors import RulesError
-from plylab.jit.callbacks import compile_callback
+from plylab.jit.bits import copy
+from plylab.jit.callbacks import NOTHING, Role, ask, handle_of
 from plylab.jit.decorators import Ints
 from plylab.jit.rng import random_below, random_share
+from plylab.search.scoring import Desk
+from plylab.search.tree import record_type
+from plylab.search.uct import Tree
+
+RECORD = record_type(("wins", np.float64), ("visits", np.int64), ("reply", np.int64))
+PLY = record_type(("move", np.int16), ("seat", np.int16))
+BOARD_ONLY, STEPS, DECISIVE = range(3)  # how much a playout is told
+_EVALUATION = Role("evaluation", low=0, high=1)
 
 
 class Playout:
@@ -26,19 +34,73 @@ class Playout:
         raise NotImplementedError
 
 
-class _Priority:
-    """Plays the legal move to which a user's function gives the highest priority."""
+def evaluation_of(function: Any, game: Game) -> int:
+    """The handle of an evaluation."""
+    return handle_of(function, _EVALUATION, (np.empty(game.shape, np.int8), 0, np.empty(0)))
 
-    def __init__(self, game: Game) -> None:
-        self.board = np.empty(game.shape, np.int8)
-        self.flat = self.board.reshape(math.prod(game.shape))
 
-    def best(self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints) -> int:
-        count = rules.legal_moves(position, seat, moves)
+class Policy(Desk):
+    """Ends a simulation by a user's playout, a user's evaluation after a cut-off, or both."""
+
+    def __init__(
+        self,
+        state: State,
+        weights: tuple[float, ...],
+        playout: int,
+        told: int,
+        evaluation: int,
+        cutoff: int | None,
+    ) -> None:
+        super().__init__(game := state.game, weights)
+        self.playout, self.told, self.evaluation = playout, told, evaluation
+        self.cutoff = LONGEST_GAME + 1 if cutoff is None else cutoff
+        self.trial = state.position.copy()
+        self.line = np.empty(2 * LONGEST_GAME + 1, PLY)
+        # Both have entries to spare at the end, which CHANCE and NOBODY index.
+        self.rewards = np.zeros(game.players - CHANCE)
+        self.records = np.zeros((game.players, len(game.moves) + 1), RECORD)
+        self.records["reply"] = NOBODY
+
+    def finish(
+        self, rules: Any, tree: Tree, leaf: int, seat: int, outcome: int, played: Any
+    ) -> int:
+        """Play on from the leaf, and leave each seat's reward in `rewards`."""
+        for ply in range(leaf):
+            node = tree.nodes[tree.path[ply + 1]]
+            self.line[ply].move, self.line[ply].seat = node.move, node.seat
+        position, moves, length = tree.position, tree.moves, leaf
+        while outcome == ONGOING and length - leaf < self.cutoff:
+            if length - leaf == LONGEST_GAME:
+                raise RulesError(ENDLESS)
+            if rules.is_chance(seat):
+                move = moves[rules.outcome_at(position, moves, random_share(tree.rng))]
+            else:
+                move = self.choose(
+                    rules, tree, seat, self.line[length - 1].move if length else NOBODY
+                )
+                note(played, move, seat)
+            self.line[length].move, self.line[length].seat = move, seat
+            length += 1
+            outcome = rules.play(position, seat, move)
+            if outcome == ONGOING:
+                seat = rules.next_seat(position, seat)
+        self.pay(rules, position, outcome)
+        if self.told != BOARD_ONLY:
+            self.learn(length, 1 / sides(rules.players))
+        return outcome
+
+    def choose(self, rules: Any, tree: Tree, seat: int, last: int) -> int:
+        """The move of the highest priority, a random one among equals."""
+        moves, rng = tree.moves, tree.rng
+        count = rules.legal_moves(tree.position, seat, moves)
+        if self.playout == NOTHING:
+            return moves[random_below(rng, count)]
+        if self.told != BOARD_ONLY:
+            self.tell(rules, tree, seat, last, count)
+        self.score(self.playout, rules, tree.position, seat, moves, count)
         best, highest, equals = moves[0], -np.inf, 0
         for index in range(count):
-            rules.cells(position, self.flat)
-            priority = self.callback(self.board, seat, moves[index])  # type: ignore[attr-defined]
+            priority = self.notes[index].score
             if priority >= highest:
                 equals = equals + 1 if priority == highest else 1
                 highest = priority
@@ -46,25 +108,47 @@ class _Priority:
                     best = moves[index]
         return best
 
-    def run(
-        self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any
-    ) -> int:
-        for _ in range(LONGEST_GAME):
-            if rules.is_chance(seat):
-                move = moves[rules.outcome_at(position, moves, random_share(rng))]
+    def tell(self, rules: Any, tree: Tree, seat: int, last: int, count: int) -> None:
+        """Note what `Step` says of each move."""
+        coin, reply = random_share(tree.rng), self.records[seat, last].reply
+        for index in range(count):
+            step, record = self.notes[index], self.records[seat, tree.moves[index]]
+            step.random, step.coin, step.last, step.reply = (
+                random_share(tree.rng),
+                coin,
+                last,
+                reply,
+            )
+            step.visits, step.mean = record.visits, record.wins / max(record.visits, 1)
+            if self.told == DECISIVE:
+                copy(tree.position, self.trial)
+                step.decisive = rules.play(self.trial, seat, tree.moves[index]) == seat
+
+    def pay(self, rules: Any, position: Ints, outcome: int) -> None:
+        if outcome == ONGOING:
+            rules.cells(position, self.cells)
+        for seat in range(rules.players):
+            if outcome == ONGOING:
+                copy(self.cells, self.flat)
+                self.rewards[seat] = ask(self.evaluation, (self.board, seat, self.weights))
             else:
-                move = self.best(rules, position, seat, rng, moves)
-                note(played, move, seat)
-            outcome = rules.play(position, seat, move)
-            if outcome != ONGOING:
-                return outcome
-            seat = rules.next_seat(position, seat)
-        raise RulesError(ENDLESS)
+                self.rewards[seat] = reward(outcome, seat, rules.players)
 
-
-def compiled_playout(playout: Playout | Callable[..., float], game: Game) -> Any:
-    """The record whose `run` the search calls."""
-    if isinstance(playout, Playout):
-        return playout.compiled(game)
-    policy = _Priority(game)
-    return compile_callback(playout, policy, (policy.board, 0, 0), "playout")
+    def learn(self, length: int, even: float) -> None:
+        """Add the simulation to the moves' records. A reward above `even` counts as a win."""
+        last = NOBODY
+        for ply in range(length):
+            move, seat = np.int64(self.line[ply].move), self.line[ply].seat
+            if seat != CHANCE:
+                gain, record, before = (
+                    self.rewards[seat],
+                    self.records[seat, move],
+                    self.records[seat, last],
+                )
+                record.visits += 1
+                record.wins += gain
+                if gain > even:
+                    before.reply = move
+                elif gain < even and before.reply == move:
+                    before.reply = NOBODY
+            last = move

@@ -4,6 +4,8 @@ The tree is flat arrays in which a node's children lie side by side, in random o
 statistics belong to the seat that moved into it, and a result pays every seat its own reward, so
 nothing flips signs. Selection reads only `value` and `doubt`, two columns that it scans eight
 children at a time. Where chance moves, a child is drawn by its weight.
+
+A user's parts come in as two records: `selection.Guide` and `playouts.Policy`.
 """
 
 from functools import lru_cache
@@ -19,15 +21,16 @@ from plylab.jit.bits import copy
 from plylab.jit.decorators import Array, Ints, inline, kernel
 from plylab.jit.rng import random_share, shuffle
 from plylab.jit.vectors import LANES, WIDEST, argmax_bound, prefetch
-from plylab.search.tree import ROOT, children_of, node_type, proof_of, record_type
+from plylab.search.tree import ROOT, children_of, node_type, proof_of
 
 NODE = node_type(("wins", np.float64))  # the sum of rewards
-# For RAVE: the results of all simulations in which the same seat made the move at any later time.
-AMAF = record_type(("wins", np.float32), ("visits", np.float32))
+# More about each node, a row each. RAVE needs the third and fourth: the results of all simulations
+# in which the same seat made the move at any later time. A guide needs the last two.
+VALUE, DOUBT, AMAF_WINS, AMAF_VISITS, SQUARES, PRIOR, ROWS = range(7)
 SLOTS, NODES, LEAF, OUTCOME, SIMULATIONS = range(5)  # the fields of `Tree.tally`
 RNG, PATH = 5, 6  # where these start in the words of a tree, after the tally
 POSITION = PATH + LONGEST_GAME + 1
-MOST_SLOTS = 1 << 24  # 32 bytes each, 40 with RAVE, and only those in use take memory
+MOST_SLOTS = 1 << 24  # 32 bytes each, 8 more for RAVE and for a guide; only those in use count
 
 UNTRIED = 1.5  # a value above any mean reward, so that every child is tried once
 LOST = -1.0
@@ -36,12 +39,14 @@ SQRT_LOG = np.sqrt(np.log(np.arange(1 << 16).clip(1))).astype(np.float32)
 
 
 Memory = tuple[Array, Array, Ints]
+Numbers = tuple[float, int, int]  # exploration, max_nodes, expand_after
 
 
 class Tree(NamedTuple):
     """The memory of a search, by name."""
 
     nodes: Array
+    columns: Array
     value: Array  # the mean reward of each node
     doubt: Array  # 1 / √visits
     tally: Ints
@@ -51,48 +56,49 @@ class Tree(NamedTuple):
     rng: Ints
 
 
-def most_slots(moves: int, simulations: int) -> int:
-    """The room that a search needs at worst, with so many legal moves in every position."""
-    slots = (simulations + 1) * moves + 1
-    return slots if slots < MOST_SLOTS else MOST_SLOTS
+def most_slots(moves: int, simulations: int, threads: int = 1) -> int:
+    """The room that a tree needs at worst, with so many legal moves in every position."""
+    slots, most = (simulations + 1) * moves + 1, MOST_SLOTS // threads
+    return slots if slots < most else most
 
 
-def new_tree(moves: int, position_size: int, slots: int, seed: int) -> Memory:
+def new_tree(moves: int, position_size: int, slots: int, seed: int, rows: int = 2) -> Memory:
     """The memory for a search. Three arrays are quicker to make and to pass than a `Tree`."""
     words = np.zeros(POSITION + position_size + moves, np.int64)
     words[RNG] = seed
-    return np.empty(slots, NODE), np.empty((2, slots + LANES), np.float32), words
+    return np.empty(slots, NODE), np.empty((rows, slots + LANES), np.float32), words
 
 
 def enlarged(memory: Memory, slots: int) -> Memory:
     """The same tree with more room."""
-    nodes, bounds, words = memory
-    larger, used = new_tree(0, 0, slots, 0), words[SLOTS]
-    larger[0][:used], larger[1][:, :used] = nodes[:used], bounds[:, :used]
+    nodes, columns, words = memory
+    larger, used = new_tree(0, 0, slots, 0, len(columns)), words[SLOTS]
+    larger[0][:used], larger[1][:, :used] = nodes[:used], columns[:, :used]
     return larger[0], larger[1], words
 
 
 @lru_cache(maxsize=64)
-def _kept_tree(thread: int, moves: int, position_size: int, slots: int) -> Memory:
-    return new_tree(moves, position_size, slots, 0)
+def _kept_tree(thread: int, moves: int, position_size: int, slots: int, rows: int) -> Memory:
+    return new_tree(moves, position_size, slots, 0, rows)
 
 
-def used_tree(moves: int, position_size: int, slots: int, seed: int) -> Memory:
+def used_tree(moves: int, position_size: int, slots: int, seed: int, rows: int) -> Memory:
     """As `new_tree`, but quicker: the memory of this thread's last such search, which it ends."""
-    memory = _kept_tree(get_ident(), moves, position_size, slots)
+    memory = _kept_tree(get_ident(), moves, position_size, slots, rows)
     words = memory[2]
-    words[SLOTS], words[SIMULATIONS], words[RNG] = 0, 0, seed
+    words[SLOTS], words[RNG] = 0, seed
     return memory
 
 
 @inline
-def view(nodes: Array, bounds: Array, words: Ints, position_size: int) -> Tree:
+def view(nodes: Array, columns: Array, words: Ints, position_size: int) -> Tree:
     """The memory from `new_tree`, by name."""
     moves = POSITION + position_size
     return Tree(
         nodes,
-        value=bounds[0],
-        doubt=bounds[1],
+        columns,
+        value=columns[VALUE],
+        doubt=columns[DOUBT],
         tally=words[:RNG],
         path=words[PATH:POSITION],
         position=words[POSITION:moves],
@@ -138,11 +144,21 @@ def _select_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
 
 
 @inline
-def _expand(rules: Any, tree: Tree, parent: int, seat: int, amaf: Any) -> None:
+def _follow(tree: Tree, parent: int, depth: int, exploration: float, guide: Any) -> int:
+    if guide is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
+        if guide.rule:
+            return guide.follow(tree, parent, depth)
+    return select(tree, parent, exploration)
+
+
+@inline
+def _expand(rules: Any, tree: Tree, parent: int, seat: int, played: Any, guide: Any) -> None:
     """Give `parent` a child for each legal move."""
     count = rules.legal_moves(tree.position, seat, tree.moves)
     shuffle(tree.rng, tree.moves, 0, 0 if rules.is_chance(seat) else count)
     first = tree.tally[SLOTS]
+    if guide is not None:  # first, so that an error in a prior leaves the tree whole
+        guide.prepare(rules, tree, seat, first, count)
     tree.tally[SLOTS] += count
     tree.nodes[parent].first, tree.nodes[parent].children = first, count
     for slot in range(first, first + count):
@@ -150,42 +166,53 @@ def _expand(rules: Any, tree: Tree, parent: int, seat: int, amaf: Any) -> None:
         child.wins, child.visits, child.children = 0.0, 0, 0
         child.move, child.proof, child.seat = tree.moves[slot - first], ONGOING, seat
         tree.value[slot], tree.doubt[slot] = UNTRIED, 1.0
-        if amaf is not None:
-            amaf[slot].wins, amaf[slot].visits = 1.0, 1.0  # hopeful, so that all moves get a look
-            tree.value[slot] = 1.0
+        if played is not None:  # hopeful, so that all moves get a look
+            tree.columns[AMAF_WINS, slot] = tree.columns[AMAF_VISITS, slot] = tree.value[slot] = 1.0
 
 
 @inline
-def _back_up(tree: Tree, leaf: int, outcome: int, players: int) -> None:
+def _gain(outcome: int, seat: int, players: int, policy: Any) -> float:
+    if policy is not None:
+        return policy.rewards[seat]
+    return reward(outcome, seat, players)
+
+
+@inline
+def _back_up(tree: Tree, leaf: int, outcome: int, players: int, guide: Any, policy: Any) -> None:
     for depth in range(leaf + 1):
         slot = np.uint32(tree.path[depth])
         node = tree.nodes[slot]
         node.visits += 1
-        node.wins += reward(outcome, node.seat, players)
+        gain = _gain(outcome, node.seat, players, policy)
+        node.wins += gain
         share = np.float32(1) / np.float32(node.visits)
         tree.value[slot], tree.doubt[slot] = np.float32(node.wins) * share, np.sqrt(share)
+        if guide is not None:  # a running mean
+            tree.columns[SQUARES, slot] += (gain * gain - tree.columns[SQUARES, slot]) * share
 
 
 @inline
 def _back_up_amaf(
-    tree: Tree, leaf: int, outcome: int, players: int, amaf: Array, played: Ints
+    tree: Tree, leaf: int, outcome: int, players: int, played: Ints, policy: Any
 ) -> None:
     """Credit each sibling whose move was made later on, and blend that into its value."""
+    wins, visits = tree.columns[AMAF_WINS], tree.columns[AMAF_VISITS]
     for depth in range(leaf, 0, -1):
         parent, chosen = tree.nodes[tree.path[depth - 1]], tree.nodes[tree.path[depth]]
         if chosen.seat == CHANCE:
             continue
         played[chosen.move] = chosen.seat
-        gain = reward(outcome, chosen.seat, players)
-        for slot in children_of(parent):
-            node, later = tree.nodes[slot], amaf[slot]
+        gain = _gain(outcome, chosen.seat, players, policy)
+        for child in children_of(parent):
+            slot = np.uint32(child)
+            node = tree.nodes[slot]
             made = played[node.move] == chosen.seat
-            later.visits += made
-            later.wins += made * gain
-            worth = 1 / (1 + RAVE_BIAS * later.visits)  # of an AMAF result, beside a real one
+            visits[slot] += made
+            wins[slot] += made * gain
+            worth = 1 / (1 + RAVE_BIAS * visits[slot])  # of an AMAF result, beside a real one
             if node.proof < 0:
-                blend = node.wins + worth * later.wins
-                tree.value[slot] = blend / (node.visits + worth * later.visits)
+                blend = node.wins + worth * wins[slot]
+                tree.value[slot] = blend / (node.visits + worth * visits[slot])
 
 
 @inline
@@ -201,11 +228,11 @@ def _back_up_proof(tree: Tree, leaf: int) -> None:
 
 
 @inline
-def _most_visited(tree: Tree) -> int:
+def most_visited(nodes: Array) -> int:
     """The move to play: a proven win, else the most visited move that is not proven to lose."""
     best, best_rank = 0, -np.inf
-    for slot in children_of(tree.nodes[ROOT]):
-        node = tree.nodes[slot]
+    for slot in children_of(nodes[ROOT]):
+        node = nodes[slot]
         rank = node.visits + node.wins / (node.visits + 1)
         if node.proof >= 0:
             rank += 2.0**32 if node.proof == node.seat else -(2.0**32)
@@ -216,14 +243,14 @@ def _most_visited(tree: Tree) -> int:
 
 @inline
 def _descend(
-    rules: Any, tree: Tree, seat: int, settings: tuple[float, int], solve: Any, amaf: Any
+    rules: Any, tree: Tree, seat: int, settings: Numbers, solve: Any, played: Any, guide: Any
 ) -> tuple[int, int, int]:
     """Select moves down to a leaf. Return its depth, the seat to move there and its outcome."""
-    exploration, max_nodes = settings
+    exploration, max_nodes, expand_after = settings
     nodes, full = tree.nodes, tree.tally[NODES] >= max_nodes
-    # A leaf gets children of its own only after a visit for every few of its siblings. Those first
+    # By default a leaf gets children only after a visit for every few of its siblings. Those first
     # visits could but sample its moves at random, which its rollouts do for less.
-    patience = 2 if amaf is None else 4
+    patience = 16 if expand_after else 2 if played is None else 4
     slot, depth, outcome, ripe = ROOT, 0, ONGOING, 0
     while outcome == ONGOING:
         if nodes[slot].children == 0:
@@ -233,13 +260,13 @@ def _descend(
                 or tree.tally[SLOTS] + len(tree.moves) > len(nodes)
             ):
                 break
-            _expand(rules, tree, slot, seat, amaf)
-        ripe = 1 + (nodes[slot].children >> patience)
+            _expand(rules, tree, slot, seat, played, guide)
+        ripe = max(expand_after, 1) + (nodes[slot].children >> patience)
         if rules.is_chance(seat):
             share = random_share(tree.rng)
             slot = nodes[slot].first + rules.outcome_at(tree.position, tree.moves, share)
         else:
-            slot = select(tree, slot, exploration)
+            slot = _follow(tree, slot, depth + 1, exploration, guide)
         if full and nodes[slot].visits == 0:
             break
         if depth == LONGEST_GAME:
@@ -259,20 +286,21 @@ def _descend(
 @kernel
 def simulate(
     rules: Any,
-    playout: Any,
     memory: Memory,
-    settings: tuple[float, int],
+    settings: Numbers,
     root: Ints,
     root_seat: int,
     count: int,
     solve: Any,
-    amaf: Any,
     played: Any,
+    playout: Any,
+    guide: Any,
+    policy: Any,
 ) -> tuple[int, bool, int]:
     """Run `count` more simulations. Return the best move, whether it is proven, and how many ran.
 
-    `settings` is (exploration, max_nodes). What is None is not compiled: `playout` for the game's
-    own rollout, `solve` without proofs, and `amaf` and `played` without RAVE.
+    What is None is not compiled: `solve` without proofs, `played` without RAVE, `guide` for UCB1,
+    and both `playout` and `policy` for the game's own rollout.
     """
     tree = view(memory[0], memory[1], memory[2], len(root))
     top, tally = tree.nodes[ROOT], tree.tally
@@ -280,26 +308,30 @@ def simulate(
         tally[SLOTS] = 1
         top.wins, top.visits, top.children, top.proof, top.seat = 0.0, 0, 0, ONGOING, root_seat
         tally[NODES], tally[SIMULATIONS] = 1, 0
+        if guide is not None:
+            tree.columns[SQUARES, ROOT] = 0
     before = tally[SIMULATIONS]
     for _ in range(count):
         if top.proof != ONGOING:
             break
         copy(root, tree.position)
-        leaf, seat, outcome = _descend(rules, tree, root_seat, settings, solve, amaf)
+        leaf, seat, outcome = _descend(rules, tree, root_seat, settings, solve, played, guide)
         tally[NODES] += tree.nodes[tree.path[leaf]].visits == 0
         if played is not None:
             for move in range(len(played)):
                 played[move] = NOBODY
-        if outcome == ONGOING:
+        if policy is not None:
+            outcome = policy.finish(rules, tree, leaf, seat, outcome, played)
+        elif outcome == ONGOING:
             if playout is None:
                 outcome = rules.rollout(tree.position, seat, tree.rng, tree.moves, played)
             else:
                 outcome = playout.run(rules, tree.position, seat, tree.rng, tree.moves, played)
-        _back_up(tree, leaf, outcome, rules.players)
-        if amaf is not None:
-            _back_up_amaf(tree, leaf, outcome, rules.players, amaf, played)
+        _back_up(tree, leaf, outcome, rules.players, guide, policy)
+        if played is not None:
+            _back_up_amaf(tree, leaf, outcome, rules.players, played, policy)
         if solve is not None:
             _back_up_proof(tree, leaf)
         tally[LEAF], tally[OUTCOME] = leaf, outcome
         tally[SIMULATIONS] += 1
-    return _most_visited(tree), top.proof != ONGOING, tally[SIMULATIONS] - before
+    return most_visited(tree.nodes), top.proof != ONGOING, tally[SIMULATIONS] - before

@@ -1,69 +1,59 @@
-"""One UCT search, from Python: its budget, spent in slices, and what it has found."""
+"""One UCT search, from Python: its budget, spent on a tree for each thread."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Generator
+from concurrent.futures import wait
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from plylab.core.agent import Reasons
-from plylab.core.engine import engine_of
-from plylab.core.outcomes import DRAW, ONGOING
-from plylab.core.state import State
+from plylab.core.state import State, require_move_left
 from plylab.errors import whole
 from plylab.jit.control import poll
 from plylab.jit.effort import effort
+from plylab.jit.rng import derive
+from plylab.jobs.threads import GRACE, DaemonPool
 from plylab.search import uct
-from plylab.search.playouts import compiled_playout
+from plylab.search.parts import Parts, Settings
 from plylab.search.slices import MOST_SIMULATIONS, slices
-from plylab.search.tree import FEW_MOVES, ROOT, children_of, wins_and_losses
+from plylab.search.tree import ROOT
+from plylab.search.uct_report import Report
+from plylab.search.uct_tree import Grower
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FIRST_SLICE = 256  # simulations; fewer where the rules or the playout may be slow
-
-
-class Settings(NamedTuple):
-    """The options of `MCTS`, checked."""
-
-    simulations: int | None
-    seconds: float | None
-    exploration: float
-    max_nodes: int
-    playout: Any
-    solve: bool
-    rave: bool
+    from plylab.core.agent import Reasons
 
 
 class Search:
-    """One tree, from `MCTS.search`. Running it in steps gives the same tree as running it once."""
+    """A search from `MCTS.search`. Running it in steps gives the same tree as running it once."""
+
+    _has_moved = False
 
     def __init__(
-        self, settings: Settings, state: State, seed: int, room: int = 0, kept: bool = True
+        self,
+        settings: Settings,
+        state: State,
+        seed: int,
+        room: int = 0,
+        kept: bool = True,
+        parts: Parts | None = None,
     ) -> None:
         """`room` is for so many simulations. Unless `kept`, the thread's next search ends it."""
-        game, room = state.game, room or settings.simulations or MOST_SIMULATIONS
-        self._settings, self._state, self._engine = settings, state, engine_of(game)
-        self.best = 0  # the index of the move to play, so far
-        moves, words = len(game.moves), len(state.position)
-        self._room = slots = uct.most_slots(moves, room)
-        self._grows = moves > FEW_MOVES  # then few of them may be legal
-        # A user's code may be slow, or search in its turn.
-        is_ours = settings.playout is None and not (self._engine.checked or self._grows)
-        self._first_slice = FIRST_SLICE if is_ours else 1
-        if is_ours and not kept and room <= FIRST_SLICE:
-            self._tree = uct.used_tree(moves, words, slots, seed)
-        else:
-            slots = min(slots, 16 * moves) if self._grows else slots
-            self._tree = uct.new_tree(moves, words, slots, seed)
-        self._amaf = self._played = self._playout = None
-        if settings.rave:
-            self._amaf = np.empty(len(self._tree[0]), uct.AMAF)
-            self._played = np.empty(len(game.moves), np.int8)
-        if settings.playout is not None:
-            self._playout = compiled_playout(settings.playout, game)
+        room, threads = room or settings.simulations or MOST_SIMULATIONS, settings.threads
+        if settings.has_parts:
+            parts = parts or Parts(settings, state.game)
+        self._settings, self._parts, self._state, self._dealt = settings, parts, state, 0
+        self._growers = [Grower(settings, parts, state, seed, room, kept)]
+        for thread in range(1, threads):
+            self._growers.append(Grower(settings, parts, state, derive(seed, thread), room, True))
+
+    @property
+    def state(self) -> State:
+        """The position at the root."""
+        return self._state
 
     def run(self, simulations: int | None = None) -> Search:
         """Run this many more simulations; by default, the agent's budget."""
@@ -71,30 +61,33 @@ class Search:
             count, seconds = self._settings[:2]
         else:
             count, seconds = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
-        if count and 1 < count <= self._first_slice:  # one slice needs no clock
-            poll()
+        if self._has_moved:
+            require_move_left(self._state)
+        if count and 1 < count <= self._growers[0].first_slice and len(self._growers) == 1:
+            poll()  # one slice needs no clock
             self._simulate(count)
         else:
-            for _ in self.slices(count, seconds):
-                pass
+            with closing(self.slices(count, seconds)) as steps:
+                for _ in steps:
+                    pass
+        return self
+
+    def advance(self, move: Any) -> Search:
+        """Make a move, or a roll, and keep the subtree below it."""
+        self._state, self._has_moved = self._state.play(move), True
+        for grower in self._growers:
+            grower.advance(self._state)
         return self
 
     @property
     def simulations(self) -> int:
-        """How many simulations have run."""
-        return int(self.arrays.tally[uct.SIMULATIONS])
-
-    def worth(self, seat: int) -> float:
-        """Run the agent's budget, and give the mean reward of `seat`, whoever is to move."""
-        self._simulate(0)
-        self.arrays.nodes[ROOT].seat = seat
-        root = self.run().arrays.nodes[ROOT]
-        return float(root.wins / root.visits)
+        """How many simulations the tree holds."""
+        return sum(int(grower.arrays.tally[uct.SIMULATIONS]) for grower in self._growers)
 
     @property
     def nodes(self) -> int:
         """How many positions the tree holds."""
-        return int(self.arrays.tally[uct.NODES])
+        return sum(int(grower.arrays.tally[uct.NODES]) for grower in self._growers)
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -104,112 +97,73 @@ class Search:
 
     @property
     def winner(self) -> int | None:
-        """The seat that won the last simulation; None for a draw."""
+        """The seat that won the last simulation; None for a draw or a cut-off."""
         outcome = int(self.arrays.tally[uct.OUTCOME])
         return outcome if outcome >= 0 and self.simulations else None
 
     def tree(self, *, depth: int = 3) -> pd.DataFrame:
         """A row for each visited node to `depth`, indexed by its line of moves, the root first."""
-        import pandas as pd
+        return self._report().table(whole("depth", depth, 0))
 
-        whole("depth", depth, 0)
-        nodes, rows = self.arrays.nodes, []
-        queue: list[tuple[int, tuple[str, ...]]] = [(ROOT, ())] if self.simulations else []
-        for slot, line in queue:
-            node = nodes[slot]
-            rows.append((" ".join(line), len(line), node["seat"], node["visits"], node["wins"]))
-            for child in self._children(slot) if len(line) < depth else ():
-                if nodes[child]["visits"]:
-                    queue.append((child, line + self._state.names([nodes[child]["move"]])))
-        columns = ["line", "depth", "seat", "visits", "wins"]
-        return pd.DataFrame(rows, columns=columns).set_index("line")
+    # For agents and reviews.
 
     @property
-    def arrays(self) -> uct.Tree:
-        """The tree as the compiled search holds it."""
-        return uct.view(*self._tree, len(self._state.position))
-
-    def slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
-        """Spend a budget in slices. Their size changes nothing."""
-        return slices(
-            self._grow if self._grows else self._simulate, simulations, seconds, self._first_slice
-        )
-
-    def _grow(self, count: int) -> bool:
-        while (part := self._make_room(count)) < count and not self._simulate(part):
-            count -= part
-        return self._simulate(count)
-
-    def _make_room(self, count: int) -> int:
-        """Enlarge the tree if it is half full, and tell how many of `count` are sure to fit."""
-        moves, slots, used = (
-            len(self._state.game.moves),
-            len(self._tree[0]),
-            self.arrays.tally[uct.SLOTS],
-        )
-        if 2 * used > slots and slots < self._room:
-            slots = min(2 * slots, self._room)
-            self._tree = uct.enlarged(self._tree, slots)
-            self._amaf = None if self._amaf is None else np.resize(self._amaf, slots)
-        return count if slots == self._room else min(count, int(slots - used - 1) // moves)
-
-    def _simulate(self, count: int) -> bool:
-        """Run a slice, and tell whether the root is proven."""
-        state, engine = self._state, self._engine
-        _, _, exploration, max_nodes, _, solve, rave = self._settings
-        args = (
-            self._playout,
-            self._tree,
-            (exploration, max_nodes),
-            state.position,
-            state.player,
-            count,
-            True if solve else None,
-            self._amaf,
-            self._played,
-        )
-        kind = type(self._playout), solve, rave
-        simulate = engine.entries.get(kind) or engine.entry(kind, uct.simulate, args)
-        self.best, proven, done = simulate(*args)
-        effort.simulations += done
-        return proven
-
-    def _children(self, slot: int) -> range:
-        node = self.arrays.nodes[slot]
-        return children_of(node) if node.children else range(0)
-
-    def _line(self, slot: int) -> str:
-        """The expected line: this move, then the most visited reply to each."""
-        nodes, moves = self.arrays.nodes, []
-        while True:
-            moves.append(nodes["move"][slot])
-            children = self._children(slot)
-            visits = nodes["visits"][children.start : children.stop]
-            if not visits.any():
-                return " ".join(self._state.names(moves))
-            slot = children[visits.argmax()]
+    def best(self) -> int:
+        """The index of the move to play, so far."""
+        if self._settings.final is None and len(self._growers) == 1:
+            return self._growers[0].best
+        return self._report().best()
 
     def reasons(self) -> Reasons:
         """The columns of `analyze`, as the search stands."""
-        tree, slots = self.arrays, self._children(ROOT)
-        children, total = tree.nodes[slots], tree.nodes["visits"][ROOT]
-        visits = np.where(children["visits"] > 0, children["visits"], np.nan)
-        bonus = uct.bonus(visits, total, self._settings.exploration)
-        reasons = {
-            "move": children["move"],
-            "score": children["visits"] / total,
-            "visits": children["visits"].astype(np.int64),
-            "win_rate": children["wins"] / visits,
-            "exploration": bonus,
-            "ucb": tree.value[slots] + bonus,
-        }
-        if self._amaf is not None:
-            reasons["amaf"] = self._amaf["wins"][slots] / self._amaf["visits"][slots]
-        if self._settings.solve:
-            proof = children["proof"]
-            won, lost = wins_and_losses(children, self._state.player)
-            reasons["score"] = reasons["score"] + 2 * won - 2 * lost
-            reasons["proven"] = np.select(
-                [proof == ONGOING, proof == DRAW, won], ["", "draw", "win"], "loss"
-            )
-        return reasons | {"line": [self._line(slot) for slot in slots]}
+        return self._report().reasons()
+
+    def worth(self, seat: int) -> float:
+        """Run the agent's budget, and give the mean reward of `seat`, whoever is to move."""
+        for grower in self._growers:
+            grower.simulate(0)
+            grower.arrays.nodes[ROOT].seat = seat
+        roots = [grower.arrays.nodes[ROOT] for grower in self.run()._growers]
+        return float(sum(root.wins for root in roots) / sum(root.visits for root in roots))
+
+    @property
+    def arrays(self) -> uct.Tree:
+        """The first thread's tree as the compiled search holds it."""
+        return self._growers[0].arrays
+
+    def slices(self, simulations: int | None, seconds: float | None) -> Generator[None, None, None]:
+        """Spend a budget in slices. Their size changes nothing, and no thread works between two."""
+        first, *others = self._growers
+        if not others:
+            yield from slices(self._simulate, simulations, seconds, first.first_slice)
+            return
+        first.simulate(0)  # compile on the thread that hears Interrupt
+        pool = DaemonPool(len(others))
+        try:
+            yield from slices(partial(self._share, pool), simulations, seconds, first.first_slice)
+        finally:
+            pool.shutdown(wait=False)
+
+    def _simulate(self, count: int) -> bool:
+        proven, done = self._growers[0].simulate(count)
+        effort.simulations += done
+        return proven
+
+    def _share(self, pool: DaemonPool, count: int) -> bool:
+        """Deal the simulations in turn. A proof stops only its own tree, whatever the timing."""
+        threads, dealt = len(self._growers), self._dealt
+        shares = [len(range((k - dealt) % threads, count, threads)) for k in range(threads)]
+        self._dealt += count
+        jobs = [
+            pool.submit(g.simulate, n) for g, n in zip(self._growers[1:], shares[1:], strict=True)
+        ]
+        try:
+            results = [self._growers[0].simulate(shares[0]), *(job.result() for job in jobs)]
+        finally:
+            wait(jobs, timeout=GRACE)
+        effort.simulations += sum(done for _, done in results)
+        return all(proven for proven, _ in results)
+
+    def _report(self) -> Report:
+        trees = [grower.arrays for grower in self._growers]
+        return Report(self._settings, self._parts, self._state, trees)

@@ -1,0 +1,192 @@
+"""What a UCT search has found, as moves and tables. The trees of its threads are added up."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from plylab.core.agent import Reasons
+from plylab.core.outcomes import CHANCE, DRAW, ONGOING
+from plylab.core.state import State
+from plylab.jit.callbacks import ask, traces
+from plylab.jit.decorators import Array, brief
+from plylab.search import uct
+from plylab.search.parts import Parts, Settings
+from plylab.search.tree import ROOT, children_of, wins_and_losses
+from plylab.search.uct import AMAF_VISITS, AMAF_WINS, PRIOR, SQUARES, VALUE, Tree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Branch = list[tuple[Tree, int]]  # where one line of moves ends in each tree
+_TAKEN = [
+    "move",
+    "score",
+    "visits",
+    "win_rate",
+    "amaf",
+    "prior",
+    "select",
+    "proven",
+    "line",
+    "depth",
+    "seat",
+    "wins",
+]
+
+
+class Family(NamedTuple):
+    """A node and its children, laid out as a small tree of their own."""
+
+    nodes: Array
+    columns: Array
+    branches: list[Branch]  # of the children
+
+
+def family_of(branch: Branch) -> Family | None:
+    """The sum over the trees in which the node has children, in the first one's order."""
+    grown = [(tree, slot) for tree, slot in branch if tree.nodes[slot].children]
+    if not grown:
+        return None
+    below = [np.array(children_of(tree.nodes[slot])) for tree, slot in grown]
+    orders = [
+        tree.nodes["move"][slots].argsort() for (tree, _), slots in zip(grown, below, strict=True)
+    ]
+    ranks = orders[0].argsort()
+    places = [
+        (tree, np.append(slot, slots[order[ranks]]))
+        for (tree, slot), slots, order in zip(grown, below, orders, strict=True)
+    ]
+    nodes, columns = places[0][0].nodes[places[0][1]], places[0][0].columns.take(places[0][1], 1)
+    for tree, slots in places[1:]:
+        more, theirs = tree.nodes[slots], tree.columns[:, slots]
+        nodes["visits"] += more["visits"]
+        nodes["wins"] += more["wins"]
+        nodes["proof"] = np.where(nodes["proof"] == ONGOING, more["proof"], nodes["proof"])
+        sums = slice(AMAF_WINS, SQUARES)
+        with np.errstate(all="ignore"):  # rows that are not in use hold anything
+            amaf = columns[sums] + theirs[sums]
+            columns += (theirs - columns) * (more["visits"] / nodes["visits"].clip(1))
+        columns[sums] = amaf
+    nodes["first"][ROOT] = 1
+    branches = [[(tree, slots[i]) for tree, slots in places] for i in range(1, len(nodes))]
+    return Family(nodes, columns, branches)
+
+
+_most_visited = brief(uct.most_visited)
+
+
+@brief
+def _followed(handle: int, args: tuple[Any, ...]) -> int:
+    return int(ask(handle, args))
+
+
+class Report:
+    """Reads the trees of a search as they stand."""
+
+    def __init__(
+        self, settings: Settings, parts: Parts | None, state: State, trees: list[Tree]
+    ) -> None:
+        self._settings, self._parts, self._state = settings, parts, state
+        self._root = family_of([(tree, ROOT) for tree in trees if tree.tally[uct.SIMULATIONS]])
+
+    def _for_final(self, root: Family) -> tuple[int, tuple[Any, ...]] | None:
+        """How to ask the rule for the final move, if there is one and the root is not proven."""
+        if not (self._parts and self._parts.final) or root.nodes[ROOT].proof != ONGOING:
+            return None
+        weights, rave = np.array(self._settings.weights, np.float64), int(self._settings.rave)
+        return self._parts.final, (root.nodes, root.columns, weights, ROOT, 1, rave, 1)
+
+    def best(self) -> int:
+        """The index of the move to play."""
+        assert self._root
+        if (question := self._for_final(self._root)) and (slot := _followed(*question)) > 0:
+            return int(self._root.nodes[slot].move)
+        return _most_visited(self._root.nodes)
+
+    def reasons(self) -> Reasons:
+        """The columns of `analyze`."""
+        assert self._root
+        settings, (nodes, columns, branches) = self._settings, self._root
+        children, columns = nodes[1:], columns[:, 1:]
+        visits = np.where(children["visits"] > 0, children["visits"], np.nan)
+        reasons = {
+            "move": children["move"],
+            "score": children["visits"] / children["visits"].sum(),
+            "visits": children["visits"].astype(np.int64),
+            "win_rate": children["wins"] / visits,
+        }
+        if not (self._parts and self._parts.rule):
+            bonus = uct.bonus(visits, nodes[ROOT].visits, settings.exploration)
+            reasons |= {"exploration": bonus, "ucb": columns[VALUE] + bonus}
+        if settings.rave:
+            reasons["amaf"] = columns[AMAF_WINS] / columns[AMAF_VISITS]
+        reasons |= self._own_terms(self._root, 1)
+        if settings.solve:
+            proof = children["proof"]
+            won, lost = wins_and_losses(children, self._state.player)
+            reasons["score"] = reasons["score"] + 2 * won - 2 * lost
+            reasons["proven"] = np.select(
+                [proof == ONGOING, proof == DRAW, won], ["", "draw", "win"], "loss"
+            )
+        if (question := self._for_final(self._root)) and (asked := traces(*question)):
+            scores = {trace.args[0].move: float(trace.answer) for trace in asked}
+            reasons["score"] = np.array([scores.get(move, -np.inf) for move in children["move"]])
+        return reasons | {"line": [self._line(branch) for branch in branches]}
+
+    def table(self, depth: int) -> pd.DataFrame:
+        """A row for each visited node to `depth`."""
+        import pandas as pd
+
+        names, rows = ("seat", "visits", "wins"), []
+        queue: list[tuple[Family | None, tuple[str, ...]]] = [(self._root, ())]
+        if self._root:
+            rows.append({"line": "", "depth": 0} | {n: self._root.nodes[ROOT][n] for n in names})
+        for family, line in queue:
+            if family is None or len(line) == depth:
+                continue
+            columns = {name: family.nodes[name][1:] for name in names}
+            columns |= self._own_terms(family, len(line) + 1)
+            for index in np.flatnonzero(columns["visits"]):
+                longer = line + self._state.names([family.nodes["move"][index + 1]])
+                row = {name: column[index] for name, column in columns.items()}
+                rows.append({"line": " ".join(longer), "depth": len(longer)} | row)
+                if len(longer) < depth:
+                    queue.append((family_of(family.branches[index]), longer))
+        return pd.DataFrame(rows, columns=None if rows else ["line", "depth", *names]).set_index(
+            "line"
+        )
+
+    def _own_terms(self, family: Family, depth: int) -> dict[str, Array]:
+        """For each child: its prior, the variables of the selection rule, and what that returns."""
+        parts, children = self._parts, family.nodes[1:]
+        if not (parts and parts.rule) or children[0].seat == CHANCE:
+            return {}
+        about = family.nodes, family.columns, parts.constants(), ROOT, depth
+        rows = {
+            trace.args[0].move: {
+                f"own_{name}" if name in _TAKEN else name: value
+                for name, value in trace.terms.items()
+            }
+            | {"select": float(trace.answer)}
+            for trace in traces(parts.rule, (*about, int(self._settings.rave), 0))
+        }
+        terms = {"prior": family.columns[PRIOR, 1:]} if self._settings.prior else {}
+        names = sorted(dict.fromkeys(n for row in rows.values() for n in row), key="select".__eq__)
+        return terms | {
+            name: np.array([rows.get(move, {}).get(name, np.nan) for move in children["move"]])
+            for name in names
+        }
+
+    def _line(self, branch: Branch) -> str:
+        """The expected line: this move, then the most visited reply to each, in one tree."""
+        tree, slot = max(branch, key=lambda place: place[0].nodes["visits"][place[1]])
+        nodes, moves = tree.nodes, []
+        while True:
+            moves.append(nodes["move"][slot])
+            children = children_of(nodes[slot]) if nodes[slot].children else range(0)
+            visits = nodes["visits"][children.start : children.stop]
+            if not visits.any():
+                return " ".join(self._state.names(moves))
+            slot = children[visits.argmax()]
