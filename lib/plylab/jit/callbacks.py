@@ -21,7 +21,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from plylab.errors import InputError
-from plylab.jit.decorators import DEBUGGING, inline, njit
+from plylab.jit.decorators import DEBUGGING, LEAN, inline, njit
 from plylab.jit.faults import Trace, in_plain_python, name_of, traced
 from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, explain, unseeded, with_helpers
@@ -124,7 +124,7 @@ def _compile(function: FunctionType, role: Role, sample: tuple[Any, ...]) -> int
 
     drive = role.driver(checked)
     drive = drive if drive is checked else inline(drive)
-    entry = njit(no_cpython_wrapper=True, **CHECKED)(lambda args: float(drive(*args)))
+    entry = njit(no_cpython_wrapper=True, **LEAN)(lambda args: float(drive(*args)))
     try:
         with warnings.catch_warnings(action="ignore"):
             entry.compile((numba.typeof(sample),))

@@ -8,6 +8,7 @@ import numpy as np
 from plylab.core.game import Game
 from plylab.jit.callbacks import NOTHING, Callback, Role, ask, handle_of
 from plylab.jit.decorators import Array, inline
+from plylab.jit.vectors import prefetch
 from plylab.search import uct
 from plylab.search.scoring import Desk
 from plylab.search.tree import children_of
@@ -48,7 +49,7 @@ def _driver(rule: Callback) -> Callback:
     def best(
         nodes: Array, columns: Array, weights: Array, parent: int, depth: int, rave: int, least: int
     ) -> int:
-        """The first of the highest among those with `least` visits and no proven loss, or -1."""
+        """The last of the highest among those with `least` visits and no proven loss, or -1."""
         visits, wins = 0, 0.0
         for slot in children_of(nodes[parent]):
             node = nodes[np.uint32(slot)]
@@ -60,17 +61,15 @@ def _driver(rule: Callback) -> Callback:
             node = nodes[at]
             if node.visits < least or (node.proof >= 0 and node.proof != node.seat):
                 continue
-            mean, amaf = float(node.wins) / max(int(node.visits), 1), (0.0, 0.0)
-            variance = max(float(columns[SQUARES, at]) - mean * mean, 0.0)
+            mean, amaf = float(columns[VALUE, at]) if node.visits or rave else 0.0, (0.0, 0.0)
             if rave:
                 later = float(columns[AMAF_VISITS, at])
-                mean, amaf = (
-                    float(columns[VALUE, at]),
-                    (float(columns[AMAF_WINS, at]) / later, later),
-                )
+                amaf = float(columns[AMAF_WINS, at]) / later, later
+            plain = float(node.wins) / max(int(node.visits), 1)
+            variance = max(float(columns[SQUARES, at]) - plain * plain, 0.0)
             own = int(node.visits), float(node.wins), mean, variance, float(columns[PRIOR, at])
-            bound = max(rule(Child(*own, *amaf, *above, int(node.move)), weights), -HUGE)
-            found, highest = slot if bound > highest else found, max(highest, bound)
+            bound = rule(Child(*own, *amaf, *above, int(node.move)), weights)
+            found, highest = slot if bound >= highest else found, max(highest, bound)
         return found
 
     return best

@@ -188,7 +188,8 @@ def _back_up(tree: Tree, leaf: int, outcome: int, players: int, guide: Any, poli
         share = np.float32(1) / np.float32(node.visits)
         tree.value[slot], tree.doubt[slot] = np.float32(node.wins) * share, np.sqrt(share)
         if guide is not None:  # a running mean
-            tree.columns[SQUARES, slot] += (gain * gain - tree.columns[SQUARES, slot]) * share
+            squares = tree.columns[SQUARES]
+            squares[slot] += (np.float32(gain * gain) - squares[slot]) * share
 
 
 @inline
