@@ -13,6 +13,12 @@ OWN = """
 def central(board, seat, move):
     return -abs(move - 4)
 
+def hopeful(child, weights):
+    return child.mean + child.prior + 1 / (1 + child.visits)
+
+def winning(board, seat, move, step):
+    return step.decisive + step.random / 2
+
 def pieces(board, seat, weights):
     return weights[0] * (board.ravel()[::2] == seat).sum()
 
@@ -40,9 +46,16 @@ def findings(everything):
         if everything:
             agents += [pl.MCTS(simulations=30, rave=True, solve=True), pl.MCTS(seconds=0.01)]
             agents += [pl.MCTS(simulations=2, playout=own["central"]), *special.get(type(game), [])]
+            parts = {"select": own["hopeful"], "prior": own["central"], "playout": own["winning"]}
+            agents += [
+                pl.MCTS(simulations=3, threads=2, evaluate=lambda *_: 0.5, cutoff=2, **parts)
+            ]
             assert pl.perft(line[0], 2) > 0
         if everything and game.players == 2:
             agents += [pl.MinMax(2), pl.Negamax(own["pieces"], depth=1, weights=(1,))]
+            agents += [
+                pl.Negamax(own["pieces"], depth=2, weights=(1,), table=True, order=own["central"])
+            ] * (len(game.moves) < 10)
         for agent in agents:
             scores = agent.analyze(line[len(line) // 2], seed=0).score
             assert agent.choose(line[-2], seed=0) in line[-2].legal_moves

@@ -100,6 +100,38 @@ def test_negamax_agrees_with_a_search_that_never_prunes(depth):
         assert expected[agent.choose(state)] == max(expected.values())
 
 
+def leftwards(board, seat, move, weights):
+    return -move * weights[0]
+
+
+@pytest.mark.parametrize("options", [{"table": True}, {"order": leftwards, "table": True}])
+def test_a_table_and_an_order_change_no_value_and_no_move(options):
+    plain, quick = (pl.Negamax(center, depth=7, weights=(2,), **own) for own in ({}, options))
+    for seed in range(6):
+        for state in random_line(FOUR, seed)[:-1:3]:
+            assert quick.analyze(state, seed=seed).equals(plain.analyze(state, seed=seed))
+            assert quick.choose(state, seed=seed) == plain.choose(state, seed=seed)
+
+
+@pytest.mark.filterwarnings("ignore:.*runs in Python")
+def test_a_table_and_a_good_order_spare_positions():
+    def asked(**options):
+        calls.clear()
+        pl.Negamax(counting, depth=6, **options).choose(FOUR.start(), seed=0)
+        return len(calls)
+
+    def counting(board, seat, weights):
+        calls.append(seat)
+        return ((board == seat) * 1 - (board == 1 - seat)).sum(0) @ [0, 1, 2, 3, 2, 1, 0]
+
+    def outwards(board, seat, move, weights):
+        return -abs(move - 3) * weights[0]
+
+    calls = []
+    assert asked(table=True) < asked() < asked(order=outwards, weights=(-1,))
+    assert asked(order=outwards, weights=(1,)) < asked(order=outwards, weights=(-1,)) / 2
+
+
 def test_new_weights_do_not_recompile_and_real_wins_outrank_any_value():
     from plylab.search.alphabeta import move_value
 

@@ -38,7 +38,7 @@ class Role(NamedTuple):
     """What a function is for, and what it may return.
 
     `driver` wraps it in what the search asks for, such as a loop over moves, which is compiled with
-    it. That takes integers and whole arrays, and changes nothing that it reads.
+    it. That takes integers and whole arrays, and can be run again with the same result.
     """
 
     name: str

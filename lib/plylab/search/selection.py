@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plylab.core.game import Game
+from plylab.core.outcomes import CHANCE
 from plylab.jit.callbacks import NOTHING, Callback, Role, ask, handle_of
-from plylab.jit.decorators import Array, inline
-from plylab.jit.vectors import prefetch
+from plylab.jit.decorators import Array, Ints, inline
 from plylab.search import uct
 from plylab.search.scoring import Desk
-from plylab.search.tree import children_of
+from plylab.search.tree import ROOT, children_of
 from plylab.search.uct import AMAF_VISITS, AMAF_WINS, PRIOR, SQUARES, VALUE, Tree
 
 FORM = "child, weights"
@@ -45,44 +45,81 @@ def highest_mean(child: Child, weights: Array) -> float:
     return child.mean
 
 
-def _driver(rule: Callback) -> Callback:
-    def best(
-        nodes: Array, columns: Array, weights: Array, parent: int, depth: int, rave: int, least: int
-    ) -> int:
-        """The last of the highest among those with `least` visits and no proven loss, or -1."""
-        visits, wins = 0, 0.0
-        for slot in children_of(nodes[parent]):
-            node = nodes[np.uint32(slot)]
-            visits, wins = visits + int(node.visits), wins + float(node.wins)
-        above = max(int(nodes[parent].visits), 1), wins / max(visits, 1), depth
-        found, highest = -1, -math.inf
-        for slot in children_of(nodes[parent]):
-            at = np.uint32(slot)
-            node = nodes[at]
-            if node.visits < least or (node.proof >= 0 and node.proof != node.seat):
-                continue
-            mean, amaf = float(columns[VALUE, at]) if node.visits or rave else 0.0, (0.0, 0.0)
-            if rave:
-                later = float(columns[AMAF_VISITS, at])
-                amaf = float(columns[AMAF_WINS, at]) / later, later
-            plain = float(node.wins) / max(int(node.visits), 1)
-            variance = max(float(columns[SQUARES, at]) - plain * plain, 0.0)
-            own = int(node.visits), float(node.wins), mean, variance, float(columns[PRIOR, at])
-            bound = rule(Child(*own, *amaf, *above, int(node.move)), weights)
-            found, highest = slot if bound >= highest else found, max(highest, bound)
-        return found
+@inline
+def _parent(nodes: Array, slot: int, depth: int) -> tuple[int, float, int]:
+    visits, wins = 0, 0.0
+    for below in children_of(nodes[slot]):
+        node = nodes[np.uint32(below)]
+        visits, wins = visits + int(node.visits), wins + float(node.wins)
+    return max(int(nodes[slot].visits), 1), wins / max(visits, 1), depth + 1
 
-    return best
+
+@inline
+def _child(
+    nodes: Array, columns: Array, slot: Any, rave: int, parent: tuple[int, float, int]
+) -> Child:
+    node = nodes[slot]
+    visits, wins, amaf = int(node.visits), float(node.wins), (0.0, 0.0)
+    mean = float(columns[VALUE, slot]) if visits or rave else 0.0
+    variance = max(float(columns[SQUARES, slot]) - (wins / max(visits, 1)) ** 2, 0.0)
+    if rave:
+        later = float(columns[AMAF_VISITS, slot])
+        amaf = float(columns[AMAF_WINS, slot]) / later, later
+    prior = float(columns[PRIOR, slot])
+    return Child(visits, wins, mean, variance, prior, *amaf, *parent, int(node.move))
+
+
+def _driver(rule: Callback) -> Callback:
+    def decide(
+        nodes: Array,
+        columns: Array,
+        weights: Array,
+        words: Ints,
+        start: int,
+        end: int,
+        rave: int,
+        least: int,
+    ) -> int:
+        """At these depths of the path, set `next` to the highest child of those worth asking about.
+
+        They have `least` visits and no proven loss. Choosing ahead of the next visit gives the same
+        choice, and lets the processor work on several depths at once.
+        """
+        for depth in range(start, end + 1):
+            slot = np.uint32(words[uct.PATH + depth])
+            node = nodes[slot]
+            if node.children == 0 or nodes[node.first].seat == CHANCE:
+                continue
+            parent, best, highest = _parent(nodes, slot, depth), 0, -math.inf
+            for index in range(node.children):
+                below = np.uint32(node.first + index)
+                proof = nodes[below].proof
+                if nodes[below].visits >= least and (proof < 0 or proof == nodes[below].seat):
+                    bound = rule(_child(nodes, columns, below, rave, parent), weights)
+                    best, highest = index if bound >= highest else best, max(highest, bound)
+            node.next = best
+        return 0
+
+    return decide
 
 
 def rule_of(name: str, function: Any) -> int:
-    """The handle of a rule, to be asked about a tree's memory, or a family's."""
-    nodes, columns, _ = uct.new_tree(0, 0, 1, 0, uct.ROWS)
-    return handle_of(function, Role(name, _driver), (nodes, columns, np.empty(0), 0, 0, 0, 0))
+    """The handle of a rule, to be asked about a tree's memory or a `question`."""
+    nodes, columns, words = uct.new_tree(0, 0, 1, 0, uct.ROWS)
+    sample = nodes, columns, np.empty(0), words, 0, 0, 0, 0
+    return handle_of(function, Role(name, _driver), sample)
+
+
+def question(
+    nodes: Array, columns: Array, weights: Array, depth: int, rave: bool, least: int
+) -> tuple[Any, ...]:
+    """What to ask a rule about the root of these nodes, as if it lay at `depth`."""
+    words = np.full(uct.PATH + depth + 1, ROOT)
+    return nodes, columns, weights, words, depth, depth, int(rave), least
 
 
 class Guide(Desk):
-    """What `uct` asks in place of its own rule."""
+    """What `uct` asks in place of its own rule. Without a rule it only has more statistics kept."""
 
     def __init__(
         self,
@@ -96,10 +133,13 @@ class Guide(Desk):
         super().__init__(game, weights)
         self.rule, self.constants, self.prior, self.rave = rule, constants, prior, int(rave)
 
-    def follow(self, tree: Tree, parent: int, depth: int) -> int:
-        """The child to follow. If all are lost it does not matter."""
-        about = tree.nodes, tree.columns, self.constants, parent, depth, self.rave, 0
-        return max(int(ask(self.rule, about)), np.int64(tree.nodes[parent].first))
+    def decide(self, tree: Tree, start: int, end: int) -> None:
+        """Choose the child that each node at these depths of the path is to follow next."""
+        if self.rule != NOTHING:
+            ask(
+                self.rule,
+                (tree.nodes, tree.columns, self.constants, tree.words, start, end, self.rave, 0),
+            )
 
     def prepare(self, rules: Any, tree: Tree, seat: int, first: int, count: int) -> None:
         """Give the children that `tree.moves` are to become their priors."""

@@ -22,7 +22,7 @@ def record_type(*fields: Any) -> np.dtype[Any]:
 
 def node_type(*statistics: Any) -> np.dtype[Any]:
     """A node with a search's own fields."""
-    return record_type(
+    fields = (
         *statistics,
         ("visits", np.int32),
         ("first", np.int32),  # where its children start
@@ -31,6 +31,7 @@ def node_type(*statistics: Any) -> np.dtype[Any]:
         ("proof", np.int8),  # the outcome under best play, or ONGOING while that is unknown
         ("seat", np.int8),  # who moved into it
     )
+    return record_type(*sorted(fields, key=lambda field: -np.dtype(field[1]).itemsize))  # no gaps
 
 
 @inline

@@ -23,7 +23,8 @@ from plylab.jit.rng import random_share, shuffle
 from plylab.jit.vectors import LANES, WIDEST, argmax_bound, prefetch
 from plylab.search.tree import ROOT, children_of, node_type, proof_of
 
-NODE = node_type(("wins", np.float64))  # the sum of rewards
+# A node's sum of rewards, and which of its children a guide is to follow next.
+NODE = node_type(("wins", np.float64), ("next", np.int16))
 # More about each node, a row each. RAVE needs the third and fourth: the results of all simulations
 # in which the same seat made the move at any later time. A guide needs the last two.
 VALUE, DOUBT, AMAF_WINS, AMAF_VISITS, SQUARES, PRIOR, ROWS = range(7)
@@ -47,6 +48,7 @@ class Tree(NamedTuple):
 
     nodes: Array
     columns: Array
+    words: Ints
     value: Array  # the mean reward of each node
     doubt: Array  # 1 / √visits
     tally: Ints
@@ -97,6 +99,7 @@ def view(nodes: Array, columns: Array, words: Ints, position_size: int) -> Tree:
     return Tree(
         nodes,
         columns,
+        words,
         value=columns[VALUE],
         doubt=columns[DOUBT],
         tally=words[:RNG],
@@ -144,10 +147,10 @@ def _select_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
 
 
 @inline
-def _follow(tree: Tree, parent: int, depth: int, exploration: float, guide: Any) -> int:
+def _follow(tree: Tree, parent: int, exploration: float, guide: Any) -> int:
     if guide is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
         if guide.rule:
-            return guide.follow(tree, parent, depth)
+            return np.int64(tree.nodes[parent].first) + tree.nodes[parent].next
     return select(tree, parent, exploration)
 
 
@@ -160,7 +163,8 @@ def _expand(rules: Any, tree: Tree, parent: int, seat: int, played: Any, guide: 
     if guide is not None:  # first, so that an error in a prior leaves the tree whole
         guide.prepare(rules, tree, seat, first, count)
     tree.tally[SLOTS] += count
-    tree.nodes[parent].first, tree.nodes[parent].children = first, count
+    node = tree.nodes[parent]
+    node.first, node.children, node.next = first, count, 0
     for slot in range(first, first + count):
         child = tree.nodes[slot]
         child.wins, child.visits, child.children = 0.0, 0, 0
@@ -262,12 +266,14 @@ def _descend(
             ):
                 break
             _expand(rules, tree, slot, seat, played, guide)
+            if guide is not None:
+                guide.decide(tree, depth, depth)
         ripe = max(expand_after, 1) + (nodes[slot].children >> patience)
         if rules.is_chance(seat):
             share = random_share(tree.rng)
             slot = nodes[slot].first + rules.outcome_at(tree.position, tree.moves, share)
         else:
-            slot = _follow(tree, slot, depth + 1, exploration, guide)
+            slot = _follow(tree, slot, exploration, guide)
         if full and nodes[slot].visits == 0:
             break
         if depth == LONGEST_GAME:
@@ -335,4 +341,6 @@ def simulate(
             _back_up_proof(tree, leaf)
         tally[LEAF], tally[OUTCOME] = leaf, outcome
         tally[SIMULATIONS] += 1
+        if guide is not None:
+            guide.decide(tree, 0, leaf)
     return most_visited(tree.nodes), top.proof != ONGOING, tally[SIMULATIONS] - before

@@ -13,6 +13,7 @@ from plylab.jit.callbacks import ask, traces
 from plylab.jit.decorators import Array, brief
 from plylab.search import uct
 from plylab.search.parts import Parts, Settings
+from plylab.search.selection import question
 from plylab.search.tree import ROOT, children_of, wins_and_losses
 from plylab.search.uct import AMAF_VISITS, AMAF_WINS, PRIOR, SQUARES, VALUE, Tree
 
@@ -78,8 +79,8 @@ _most_visited = brief(uct.most_visited)
 
 
 @brief
-def _followed(handle: int, args: tuple[Any, ...]) -> int:
-    return int(ask(handle, args))
+def _ask(handle: int, args: tuple[Any, ...]) -> None:
+    ask(handle, args)
 
 
 class Report:
@@ -92,18 +93,23 @@ class Report:
         self._root = family_of([(tree, ROOT) for tree in trees if tree.tally[uct.SIMULATIONS]])
 
     def _for_final(self, root: Family) -> tuple[int, tuple[Any, ...]] | None:
-        """How to ask the rule for the final move, if there is one and the root is not proven."""
+        """How to ask the rule for the final move, if there is one and proofs leave it a say."""
         if not (self._parts and self._parts.final) or root.nodes[ROOT].proof != ONGOING:
             return None
-        weights, rave = np.array(self._settings.weights, np.float64), int(self._settings.rave)
-        return self._parts.final, (root.nodes, root.columns, weights, ROOT, 1, rave, 1)
+        _, lost = wins_and_losses(root.nodes[1:], self._state.player)
+        if not root.nodes["visits"][1:][~lost].any():
+            return None
+        weights, rave = np.array(self._settings.weights, np.float64), self._settings.rave
+        return self._parts.final, question(root.nodes, root.columns, weights, 0, rave, 1)
 
     def best(self) -> int:
         """The index of the move to play."""
         assert self._root
-        if (question := self._for_final(self._root)) and (slot := _followed(*question)) > 0:
-            return int(self._root.nodes[slot].move)
-        return _most_visited(self._root.nodes)
+        nodes = self._root.nodes
+        if final := self._for_final(self._root):
+            _ask(*final)
+            return int(nodes[1 + nodes[ROOT].next].move)
+        return _most_visited(nodes)
 
     def reasons(self) -> Reasons:
         """The columns of `analyze`."""
@@ -122,7 +128,7 @@ class Report:
             reasons |= {"exploration": bonus, "ucb": columns[VALUE] + bonus}
         if settings.rave:
             reasons["amaf"] = columns[AMAF_WINS] / columns[AMAF_VISITS]
-        reasons |= self._own_terms(self._root, 1)
+        reasons |= self._own_terms(self._root, 0)
         if settings.solve:
             proof = children["proof"]
             won, lost = wins_and_losses(children, self._state.player)
@@ -130,8 +136,8 @@ class Report:
             reasons["proven"] = np.select(
                 [proof == ONGOING, proof == DRAW, won], ["", "draw", "win"], "loss"
             )
-        if (question := self._for_final(self._root)) and (asked := traces(*question)):
-            scores = {trace.args[0].move: float(trace.answer) for trace in asked}
+        if final := self._for_final(self._root):
+            scores = {trace.args[0].move: float(trace.answer) for trace in traces(*final)}
             reasons["score"] = np.array([scores.get(move, -np.inf) for move in children["move"]])
         return reasons | {"line": [self._line(branch) for branch in branches]}
 
@@ -147,7 +153,7 @@ class Report:
             if family is None or len(line) == depth:
                 continue
             columns = {name: family.nodes[name][1:] for name in names}
-            columns |= self._own_terms(family, len(line) + 1)
+            columns |= self._own_terms(family, len(line))
             for index in np.flatnonzero(columns["visits"]):
                 longer = line + self._state.names([family.nodes["move"][index + 1]])
                 row = {name: column[index] for name, column in columns.items()}
@@ -163,14 +169,14 @@ class Report:
         parts, children = self._parts, family.nodes[1:]
         if not (parts and parts.rule) or children[0].seat == CHANCE:
             return {}
-        about = family.nodes, family.columns, parts.constants(), ROOT, depth
+        about = family.nodes, family.columns, parts.constants(), depth, self._settings.rave, 0
         rows = {
             trace.args[0].move: {
                 f"own_{name}" if name in _TAKEN else name: value
                 for name, value in trace.terms.items()
             }
             | {"select": float(trace.answer)}
-            for trace in traces(parts.rule, (*about, int(self._settings.rave), 0))
+            for trace in traces(parts.rule, question(*about))
         }
         terms = {"prior": family.columns[PRIOR, 1:]} if self._settings.prior else {}
         names = sorted(dict.fromkeys(n for row in rows.values() for n in row), key="select".__eq__)
