@@ -6,7 +6,17 @@ import warnings
 
 from plylab.store.provenance import provenance
 
-from benchmarks import exporting, gallery, keeping, learning, networks, scaling, search, solver
+from benchmarks import (
+    exporting,
+    gallery,
+    keeping,
+    learning,
+    networks,
+    parts,
+    scaling,
+    search,
+    solver,
+)
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -16,6 +26,7 @@ BENCHMARKS = {
         *(learning.evolve, learning.selfplay, learning.pons),
         *(networks.guided, networks.clock),
         exporting.kaggle,
+        *(parts.own_rule, parts.edits, parts.threads, parts.reuse),
         *(keeping.keep, keeping.load),
         *(gallery.gallery, gallery.learns),
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 import plylab as pl
 import pyspiel
 
-from benchmarks.measure import Row, median_seconds, seconds
+from benchmarks.measure import Row, median_seconds, score_of, seconds
 
 FOLDER = Path(__file__).parents[1] / "notebooks" / "games"
 PEERS = {"Othello": "othello", "Breakthrough": "breakthrough", "Hex": "hex", "Kalah": "mancala"}
@@ -51,6 +51,6 @@ def learns() -> Iterator[Row]:
             took = seconds(partial(pl.train, game, config, folder=folder, progress=False))
             agents = [pl.AlphaZero.load(folder, simulations=200), pl.MCTS(simulations=200)]
         match = pl.match(game, agents, games=games, opening=2, seed=1, progress=False)
-        score, low, high = match.summary().iloc[0][["score", "low", "high"]]
-        text = f"{score:.3f} ({low:.3f}–{high:.3f}) after {took:.0f} s"
+        score, low, _ = score_of(match)
+        text = f"{score} after {took:.0f} s"
         yield Row(f"AlphaZero against MCTS on {game!r}", text, "interval above 0.5", low > 0.5)

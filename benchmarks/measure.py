@@ -27,6 +27,12 @@ def median_seconds(action: Callable[[int], Any], seeds: Iterable[int]) -> float:
     return statistics.median(seconds(lambda seed=seed: action(seed)) for seed in seeds)
 
 
+def score_of(match: Any) -> tuple[str, float, float]:
+    """The first agent's score as text, and the ends of its interval."""
+    score, low, high = match.summary().iloc[0][["score", "low", "high"]]
+    return f"{score:.3f} ({low:.3f}–{high:.3f})", low, high
+
+
 _CHILD = """
 import json, resource, sys, time
 import plylab as pl

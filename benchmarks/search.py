@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import plylab as pl
 
-from benchmarks.measure import Row, in_new_process, median_seconds, seconds
+from benchmarks.measure import Row, in_new_process, median_seconds, score_of, seconds
 
 SIMULATIONS = 100_000
 PEERS = [  # the game, the plies to a middle game, the least ratio from the start
@@ -56,6 +56,6 @@ def strength() -> Iterator[Row]:
     agents = [pl.MCTS(simulations=1000), pl.openspiel.mcts(simulations=1000)]
     for game, _, _ in PEERS:
         match = pl.match(game, agents, games=200, progress=False)
-        score, low, high = match.summary().iloc[0][["score", "low", "high"]]
-        text, met = f"{score:.3f} ({low:.3f}–{high:.3f})", high >= 0.5 and not match.notices
+        text, _, high = score_of(match)
+        met = high >= 0.5 and not match.notices
         yield Row(f"{game!r}: our score against OpenSpiel", text, "interval reaches 0.5", met)

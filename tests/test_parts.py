@@ -25,13 +25,17 @@ def ucb1(child, weights):
 
 def telling(child, weights):
     count, mean, spread, share = child.visits, child.mean, child.variance, child.prior
-    above, above_mean, level = child.parent_visits, child.parent_mean, child.depth  # noqa: RUF059
-    later, later_count = child.amaf, child.amaf_visits  # noqa: RUF059
+    above, above_mean, level = child.parent_visits, child.parent_mean, child.depth
+    later, later_count = child.amaf, child.amaf_visits
     return mean + spread + share + 3 / (1 + count)
 
 
 def central(board, seat, move):
     return -abs(move - 3)
+
+
+def flat(board, seat, move):
+    return move % 2 == 0
 
 
 def mast(board, seat, move, step):
@@ -114,7 +118,7 @@ def test_the_final_rule_picks_the_move_among_those_tried_and_proofs_come_first()
     def least_tried(child, weights):
         return -child.visits - child.move / 10
 
-    plain, differs = pl.MCTS(simulations=60), 0
+    plain, differs = pl.MCTS(simulations=60, exploration=0.3), 0
     for seed in range(12):
         table = plain.analyze(START, seed=seed)
         by_mean = replace(plain, final="mean")
@@ -314,7 +318,7 @@ SLOW = ("Othello", "Breakthrough", "Kalah", "DotsAndBoxes", "Hex", "Trails")
 @pytest.mark.parametrize("name", ["Pig", *(pytest.param(n, marks=pytest.mark.slow) for n in SLOW)])
 def test_all_parts_at_once_play_a_game_of_the_gallery(name):
     game = gallery(name)()
-    agent = pl.MCTS(simulations=40, reuse=True, threads=2, **EVERYTHING | {"prior": lambda *_: 0})
+    agent = pl.MCTS(simulations=40, reuse=True, threads=2, **EVERYTHING | {"prior": flat})
     agents = [agent, *[pl.Random()] * (game.players - 1)]
     first, again = (pl.match(game, agents, games=1) for _ in range(2))
     assert not first.notices

@@ -21,7 +21,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from plylab.errors import InputError
-from plylab.jit.decorators import DEBUGGING, LEAN, inline, njit
+from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.faults import Trace, in_plain_python, name_of, traced
 from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, explain, unseeded, with_helpers
@@ -31,6 +31,7 @@ from plylab.jit.upcalls import call_python
 Callback = Callable[..., float]
 NOTHING = 0  # the handle of no function
 _INLINED = CHECKED | {"forceinline": True}
+_inner = njit(no_cpython_wrapper=True, forceinline=True, **LEAN)  # `inline` would bury the cause
 _COMPILED_ONLY = "your function fails when compiled, though not in Python: does it divide by zero?"
 
 
@@ -115,15 +116,17 @@ def _compile(function: FunctionType, role: Role, sample: tuple[Any, ...]) -> int
     if DEBUGGING:
         return _register(_Part(twin, role))
 
-    @inline
+    own = njit(no_cpython_wrapper=True, **_INLINED)(twin)
+
+    @_inner
     def checked(*args: Any) -> float:
-        answer = float(twin(*args))
+        answer = float(own(*args) * 1.0)  # Numba makes no float of a bool
         if not low <= answer <= high:
             raise ValueError
         return answer
 
     drive = role.driver(checked)
-    drive = drive if drive is checked else inline(drive)
+    drive = drive if drive is checked else _inner(drive)
     entry = njit(no_cpython_wrapper=True, **LEAN)(lambda args: float(drive(*args)))
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -119,7 +119,7 @@ class Policy(Desk):
                 last,
                 reply,
             )
-            step.visits, step.mean = record.visits, record.wins / max(record.visits, 1)
+            step.visits, step.wins = record.visits, record.wins
             if self.told == DECISIVE:
                 copy(tree.position, self.trial)
                 step.decisive = rules.play(self.trial, seat, tree.moves[index]) == seat

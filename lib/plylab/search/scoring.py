@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
 NOTE = record_type(
     *((name, np.int64) for name in ("move", "last", "reply", "visits", "decisive")),
-    *((name, np.float64) for name in ("score", "random", "coin", "mean")),
+    *((name, np.float64) for name in ("score", "random", "coin", "wins")),
 )
 
 
@@ -61,7 +61,7 @@ def _driver(fourth: Callable[[Any, Array], tuple[Any, ...]]) -> Callable[[Callba
 
 def _step(note: Any, weights: Array) -> tuple[Step]:
     moves = int(note.last), int(note.reply)
-    record = int(note.visits), float(note.mean)
+    record = int(note.visits), float(note.wins) / max(int(note.visits), 1)
     return (
         Step(float(note.random), float(note.coin), *moves, *record, note.decisive > 0, weights),
     )

@@ -46,6 +46,11 @@ def highest_mean(child: Child, weights: Array) -> float:
 
 
 @inline
+def _double(single: Any) -> float:
+    return float(np.float64(single))  # compiled, `float` alone would keep the precision
+
+
+@inline
 def _parent(nodes: Array, slot: int, depth: int) -> tuple[int, float, int]:
     visits, wins = 0, 0.0
     for below in children_of(nodes[slot]):
@@ -60,12 +65,12 @@ def _child(
 ) -> Child:
     node = nodes[slot]
     visits, wins, amaf = int(node.visits), float(node.wins), (0.0, 0.0)
-    mean = float(columns[VALUE, slot]) if visits or rave else 0.0
-    variance = max(float(columns[SQUARES, slot]) - (wins / max(visits, 1)) ** 2, 0.0)
+    mean = _double(columns[VALUE, slot]) if visits or rave else 0.0
+    variance = max(_double(columns[SQUARES, slot]) - (wins / max(visits, 1)) ** 2, 0.0)
     if rave:
-        later = float(columns[AMAF_VISITS, slot])
-        amaf = float(columns[AMAF_WINS, slot]) / later, later
-    prior = float(columns[PRIOR, slot])
+        later = _double(columns[AMAF_VISITS, slot])
+        amaf = _double(columns[AMAF_WINS, slot]) / later, later
+    prior = _double(columns[PRIOR, slot])
     return Child(visits, wins, mean, variance, prior, *amaf, *parent, int(node.move))
 
 
