@@ -26,8 +26,8 @@ def ucb1(child, weights):
 def telling(child, weights):
     count, mean, spread, share = child.visits, child.mean, child.variance, child.prior
     above, above_mean, level = child.parent_visits, child.parent_mean, child.depth
-    later, later_count = child.amaf, child.amaf_visits
-    return mean + spread + share + 3 / (1 + count)
+    later = child.amaf
+    return mean + spread + share + 3 / (1 + count) + 0 * (above + above_mean + level + later)
 
 
 def central(board, seat, move):
@@ -91,6 +91,13 @@ def test_a_rule_is_told_the_truth_at_every_depth():
         told = row[["count", "mean", "spread", "share", "above", "above_mean", "level"]]
         assert told.tolist() == pytest.approx(expected, abs=1e-5)
     assert search.nodes == 301  # the textbook's node a simulation
+
+
+def test_with_rave_a_rule_sees_the_blend_that_ours_does():
+    agent = pl.MCTS(simulations=100, **EVERYTHING | {"select": telling})
+    table = agent.analyze(START, seed=0)
+    assert table.later.tolist() == pytest.approx(table.amaf.tolist())
+    assert ((table["mean"] - table.amaf) * (table["mean"] - table.win_rate) < 0).all()
 
 
 def test_expand_after_holds_a_leaf_back_and_compiles_nothing():

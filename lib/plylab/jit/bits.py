@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from plylab.jit.decorators import F, Ints, inline
+from plylab.jit.decorators import Array, F, inline
 
 
 def instruction(emit: Callable[..., Any]) -> Callable[[F], F]:
@@ -64,7 +64,7 @@ def nth_bit(word: int, n: int) -> int:
 
 
 @inline
-def copy(source: Ints, target: Ints) -> None:
+def copy(source: Array, target: Array) -> None:
     """`target[:] = source`, without the checks that make that slow to compile and to run."""
     for index in range(len(source)):
         target[index] = source[index]

@@ -136,7 +136,7 @@ class Policy(Desk):
 
     def learn(self, length: int, even: float) -> None:
         """Add the simulation to the moves' records. A reward above `even` counts as a win."""
-        last = NOBODY
+        last: Any = NOBODY
         for ply in range(length):
             move, seat = np.int64(self.line[ply].move), self.line[ply].seat
             if seat != CHANCE:

@@ -51,7 +51,7 @@ def _double(single: Any) -> float:
 
 
 @inline
-def _parent(nodes: Array, slot: int, depth: int) -> tuple[int, float, int]:
+def _parent(nodes: Array, slot: Any, depth: int) -> tuple[int, float, int]:
     visits, wins = 0, 0.0
     for below in children_of(nodes[slot]):
         node = nodes[np.uint32(below)]
@@ -64,14 +64,14 @@ def _child(
     nodes: Array, columns: Array, slot: Any, rave: int, parent: tuple[int, float, int]
 ) -> Child:
     node = nodes[slot]
-    visits, wins, amaf = int(node.visits), float(node.wins), (0.0, 0.0)
+    visits, wins, amaf, later = int(node.visits), float(node.wins), 0.0, 0.0
     mean = _double(columns[VALUE, slot]) if visits or rave else 0.0
     variance = max(_double(columns[SQUARES, slot]) - (wins / max(visits, 1)) ** 2, 0.0)
     if rave:
         later = _double(columns[AMAF_VISITS, slot])
-        amaf = _double(columns[AMAF_WINS, slot]) / later, later
+        amaf = _double(columns[AMAF_WINS, slot]) / later
     prior = _double(columns[PRIOR, slot])
-    return Child(visits, wins, mean, variance, prior, *amaf, *parent, int(node.move))
+    return Child(visits, wins, mean, variance, prior, amaf, later, *parent, int(node.move))
 
 
 def _driver(rule: Callback) -> Callback:
