@@ -6,7 +6,7 @@ from dataclasses import replace
 import plylab as pl
 import pytest
 from plylab.jit.rng import derive
-from plylab.search import uct
+from plylab.search import uct, uct_tree
 
 FOUR = pl.ConnectX()
 START = FOUR.start()
@@ -84,6 +84,13 @@ def test_a_kept_tree_stays_within_its_caps_and_grows_again(threads, monkeypatch)
             full = search.run(5000).nodes
             assert full == 100 if cap else 1000 < full <= 2000
             assert search.advance(move).nodes < full
+
+
+def test_a_tree_that_starts_small_grows_into_the_same_tree():
+    agents = pl.MCTS(seconds=0.001, rave=True), pl.MCTS(rave=True)
+    brief, roomy = (agent.search(START, seed=0).run(30_000) for agent in agents)
+    assert uct_tree.FIRST_ROOM < len(brief.arrays.nodes) < len(roomy.arrays.nodes)
+    assert brief.tree().equals(roomy.tree())
 
 
 def test_threads_add_up_trees_of_their_own_however_they_are_sliced():

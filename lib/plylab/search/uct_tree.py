@@ -1,5 +1,7 @@
 """One UCT tree, from Python: its memory, and the calls that grow it and cut it down."""
 
+from math import inf
+
 import numpy as np
 
 from plylab.core.engine import engine_of
@@ -7,9 +9,11 @@ from plylab.core.outcomes import ONGOING
 from plylab.core.state import State
 from plylab.search import uct
 from plylab.search.parts import Parts, Settings
+from plylab.search.slices import SLICE
 from plylab.search.tree import FEW_MOVES, ROOT, children_of, keep_subtree
 
 FIRST_SLICE = 256  # simulations; fewer where the rules or the parts may be slow
+FIRST_ROOM = 1 << 16  # slots of a tree that grows
 
 
 class Grower:
@@ -29,7 +33,8 @@ class Grower:
         self._state, self._engine = state, engine_of(game)
         moves, words = len(game.moves), len(state.position)
         self._room = slots = uct.most_slots(moves, room, threads)
-        self._grows = moves > FEW_MOVES  # then few of them may be legal
+        # All the room at once is a waste if few of the moves are legal, or the search is brief.
+        self._grows = moves > FEW_MOVES or (settings.seconds or inf) <= SLICE
         self.best = 0  # the index of the most visited move
         filler = guide = policy = None
         if parts:
@@ -41,7 +46,7 @@ class Grower:
         if is_ours and not kept and room <= FIRST_SLICE:
             self.memory = uct.used_tree(moves, words, slots, seed, rows)
         else:
-            slots = min(slots, 16 * moves) if self._grows else slots
+            slots = min(slots, max(16 * moves, FIRST_ROOM)) if self._grows else slots
             self.memory = uct.new_tree(moves, words, slots, seed, rows)
         self._numbers = (
             settings.exploration,
@@ -87,7 +92,7 @@ class Grower:
     def _make_room(self, count: int) -> int:
         """Enlarge the tree if it is half full, and tell how many of `count` are sure to fit."""
         moves, slots = len(self._state.game.moves), len(self.memory[0])
-        used = self.arrays.tally[uct.SLOTS]
+        used = self.memory[2][uct.SLOTS]
         if 2 * used > slots and slots < self._room:
             slots = min(2 * slots, self._room)
             self.memory = uct.enlarged(self.memory, slots)
