@@ -50,8 +50,9 @@ def assert_whole(search):
 
 @pytest.mark.parametrize(("width", "blocks"), [(1, 0), (63, 1), (64, 2), (130, 1)])
 @pytest.mark.parametrize("game", [FOUR, CUBE], ids=repr)
-def test_the_compiled_network_agrees_with_torch(game, width, blocks):
-    network = untrained(game, width=width, blocks=blocks).network
+@pytest.mark.parametrize("kind", ["mlp", "sparse"])
+def test_the_compiled_network_agrees_with_torch(kind, game, width, blocks):
+    network = untrained(game, kind, width, blocks).network
     generator = torch.Generator().manual_seed(0)
     for weights in network.parameters():  # so that the norms' gains and biases count
         weights.data += 0.1 * torch.randn(weights.shape, generator=generator)

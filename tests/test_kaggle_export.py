@@ -38,7 +38,7 @@ def seen(state):
 @pytest.mark.parametrize("size", [(6, 7, 4), (5, 9, 3), (1, 4, 2), (4, 1, 1), (9, 8, 5)], ids=str)
 def test_the_file_has_the_same_rules_features_and_network(tmp_path, size):
     game = pl.ConnectX(*size)
-    agent = pl.AlphaZero.pretrained(game) if size == (6, 7, 4) else untrained(game)
+    agent = pl.AlphaZero.pretrained(game) if size == (6, 7, 4) else untrained(game, "sparse")
     player = exported(agent, tmp_path)
     for state in [state for seed in range(4) for state in random_line(game, seed)[:-1]]:
         features = player.rules.features(*seen(state))
@@ -120,8 +120,8 @@ def test_what_the_file_cannot_hold_is_refused(tmp_path, monkeypatch):
         (Mine(network=plain.network, trained_on=repr(FOUR)), "no subclass"),
         (untrained(pl.Y(3)), r"plays Y\(size=3\)"),
         (replace(plain, rules="0" * 16), "other rules"),
-        (untrained(FOUR, "resnet"), "only the default network"),
-        (hooked, "only the default network"),
+        (untrained(FOUR, "resnet"), "only a built-in perceptron"),
+        (hooked, "only a built-in perceptron"),
         (broken, "not all finite"),
         (replace(plain, c_puct=2), "has no c_puct="),
     ]:

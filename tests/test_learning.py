@@ -255,7 +255,7 @@ def test_a_module_of_ones_own(tmp_path):
         pl.train(FOUR, ZERO, folder=tmp_path / "bad", network=lambda sizes: torch.nn.Flatten())
 
 
-@pytest.mark.parametrize("network", ["mlp", "resnet"])
+@pytest.mark.parametrize("network", ["mlp", "sparse", "resnet"])
 def test_onnx_agrees_with_torch(tmp_path, network):
     game = pl.Y(5)
     agent = pl.train(

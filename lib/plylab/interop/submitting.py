@@ -50,7 +50,7 @@ def _game(agent: AlphaZero) -> ConnectX:
 def _layers(agent: AlphaZero, game: ConnectX) -> list[tuple[str, list[str]]]:
     layers = layers_of(copy.deepcopy(agent.network).cpu(), game)
     if layers is None:
-        cause = 'the file can hold only the default network, unaltered. Train with network="mlp"'
+        cause = 'the file holds only a built-in perceptron, unaltered. Train with network="mlp"'
         raise _refusal(agent, cause)
     if not all(np.isfinite(array).all() for _, arrays in layers for array in arrays):
         raise _refusal(agent, "its weights are not all finite. Give an earlier iteration")

@@ -11,7 +11,8 @@ class Config:
 
     batches: the games are played in this many batches, which is how many workers can share them.
     opening: each game begins with up to this many random plies, which are not learned from.
-    network: "mlp" or "resnet", of `blocks` residual blocks with `width` units or channels.
+    network: "mlp", "sparse" or "resnet", of `blocks` residual blocks with `width` units or
+        channels. "sparse" is a perceptron that AlphaZero's search asks about twice as quickly.
     window: how many iterations' positions are kept for replay.
     reuse: how many positions are trained on for each new one.
     learning_rate: AdamW's highest; it decays to a tenth over the run.
@@ -40,7 +41,7 @@ class Config:
             whole(name, getattr(self, name), 0)
         whole("batches", self.batches, 1, self.games)
         whole("batch_size", self.batch_size, 2)
-        one_of("network", self.network, ("mlp", "resnet"))
+        one_of("network", self.network, ("mlp", "sparse", "resnet"))
         positive("reuse", self.reuse)
         positive("learning_rate", self.learning_rate)
         number("weight_decay", self.weight_decay, 0)

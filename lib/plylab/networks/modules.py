@@ -1,7 +1,7 @@
 """Neural networks: features `[batch, plane, cell]` in, a score a move and a logit a seat out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,8 +42,23 @@ class Residual(nn.Sequential):
         return input + super().forward(input)
 
 
+class LoweredNorm(nn.LayerNorm):
+    """A layer norm, less 1, so that a ReLU after it passes few units.
+
+    A bias of -1 would do the same, until weight decay wore it away.
+    """
+
+    def lowered_bias(self) -> Tensor:
+        """The bias of the plain layer norm that equals this one."""
+        return self.bias - 1.0  # the ONNX exporter fails on an int
+
+    def forward(self, input: Tensor) -> Tensor:
+        shape, bias = self.normalized_shape, self.lowered_bias()
+        return nn.functional.layer_norm(input, shape, self.weight, bias, self.eps)
+
+
 class MLP(nn.Module):
-    """A residual perceptron: on a CPU, the most strength for a minute of training."""
+    """A residual perceptron."""
 
     def __init__(self, sizes: Sizes, width: int, blocks: int) -> None:
         super().__init__()
@@ -51,24 +66,34 @@ class MLP(nn.Module):
         self.layers = nn.Sequential(
             nn.Flatten(),
             nn.Linear(sizes.planes * sizes.cells, width),
-            nn.ReLU(inplace=True),
-            *(
-                Residual(
-                    nn.LayerNorm(width),
-                    nn.Linear(width, width),
-                    nn.ReLU(inplace=True),
-                    nn.Linear(width, width),
-                )
-                for _ in range(blocks)
-            ),
-            nn.LayerNorm(width),
+            *self._hidden(width, blocks),
             nn.ReLU(inplace=True),
             nn.Linear(width, sizes.moves + sizes.players),
         )
 
+    def _hidden(self, width: int, blocks: int) -> Iterator[nn.Module]:
+        yield nn.ReLU(inplace=True)
+        for _ in range(blocks):
+            yield Residual(
+                nn.LayerNorm(width),
+                nn.Linear(width, width),
+                nn.ReLU(inplace=True),
+                nn.Linear(width, width),
+            )
+        yield nn.LayerNorm(width)
+
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         output = self.layers(features)
         return output[:, : -self.players], output[:, -self.players :]
+
+
+class SparseMLP(MLP):
+    """A residual perceptron in which most inputs of every layer are zero, which a search skips."""
+
+    def _hidden(self, width: int, blocks: int) -> Iterator[nn.Module]:
+        for _ in range(blocks):
+            yield Residual(LoweredNorm(width), nn.ReLU(inplace=True), nn.Linear(width, width))
+        yield LoweredNorm(width)
 
 
 class ResNet(nn.Module):
@@ -109,7 +134,7 @@ def build(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if factory is None:
-            kind = {"mlp": MLP, "resnet": ResNet}[config["network"]]
+            kind = {"mlp": MLP, "sparse": SparseMLP, "resnet": ResNet}[config["network"]]
             network = kind(sizes, config["width"], config["blocks"])
         elif isinstance(factory, nn.Module) or not callable(factory):
             raise InputError("network= takes a class or function that makes a module from `sizes`")

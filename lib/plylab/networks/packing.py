@@ -17,7 +17,7 @@ from plylab.core.game import Game
 from plylab.core.outcomes import sides
 from plylab.jit.decorators import Array
 from plylab.networks import inference
-from plylab.networks.modules import MLP, Residual
+from plylab.networks.modules import MLP, LoweredNorm, Residual, SparseMLP
 from plylab.search.perceptron import ADD, EPSILON, LINEAR, NORM, RELU, SAVE, Perceptron, Step, pack
 from plylab.search.puct_forest import Network
 
@@ -45,16 +45,18 @@ def _kind(module: nn.Module) -> type:
 def _layer(module: Any) -> Layer:
     if (kind := _kind(module)) is nn.ReLU:
         return RELU, []
-    _require(kind is nn.Linear or (kind is nn.LayerNorm and module.eps == EPSILON))
+    _require(kind is nn.Linear or (kind in (nn.LayerNorm, LoweredNorm) and module.eps == EPSILON))
     tensors = module.bias, module.weight
     _require(
         all(type(t) is nn.Parameter and t.is_cpu and t.dtype == torch.float32 for t in tensors)
     )
+    if kind is LoweredNorm:
+        tensors = module.lowered_bias(), module.weight
     return LINEAR if kind is nn.Linear else NORM, [tensor.detach().numpy() for tensor in tensors]
 
 
 def _layers(network: Any) -> Iterator[Layer]:
-    _require(_kind(network) is MLP and _kind(network.layers) is nn.Sequential)
+    _require(_kind(network) in (MLP, SparseMLP) and _kind(network.layers) is nn.Sequential)
     first, *others = network.layers
     _require(_kind(first) is nn.Flatten)
     for module in others:
