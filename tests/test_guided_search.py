@@ -12,7 +12,7 @@ import torch
 from helpers import gallery, interrupt_after, random_line
 from plylab.jit.effort import effort
 from plylab.networks import inference, modules, packing
-from plylab.search import puct, puct_forest, puct_search
+from plylab.search import gumbel, puct, puct_forest, puct_search
 from plylab.search.perceptron import Perceptron
 from plylab.search.tree import ROOT, children_of
 from torch import nn
@@ -209,6 +209,44 @@ def test_leaves_that_wait_for_torch_outlast_interrupt(advance):
         search.run()
     assert search._nodes[ROOT].wins.sum() < search._nodes[ROOT].visits - 0.5
     assert_whole((search.advance(4) if advance else search).run(5))
+
+
+def halved(states, simulations, network):
+    cache = puct.new_cache(states[0].game, 10)
+    return gumbel.search(states, network, simulations, 1.25, cache, np.random.default_rng(0))
+
+
+def indifferent(priors):
+    def evaluate(features):
+        logits = np.tile(np.log(priors, dtype=np.float32), (len(features), 1))
+        return logits, np.full((len(features), 2), 0.5, np.float32)
+
+    return evaluate
+
+
+def test_gumbel_halves_its_candidates_and_among_equals_plays_by_the_priors():
+    priors = np.array([0.4, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05])
+    found, moves = halved([FOUR.start()] * 2000, 16, indifferent(priors))
+    assert (np.sort(found.visits) == [0, 0, 0, 2, 2, 6, 6]).all()
+    assert (found.visits[np.arange(2000), moves] == 6).all()
+    assert np.bincount(moves) / 2000 == pytest.approx(priors, abs=0.03)
+    np.testing.assert_allclose(found.policy, found.priors, atol=1e-5)
+
+
+def test_gumbel_teaches_the_priors_raised_by_the_values():
+    """The untried move is worth (0.4 + 4 · 0.525) / 5, as the tried ones average 0.525."""
+    priors, values = np.array([[0.6, 0.2, 0.2]]), np.array([[0.5, 0.6, np.nan]])
+    found = puct_forest.Findings(priors > 0, priors, np.array([[3, 1, 0]]), values, priors, None, 0)
+    expected = np.log(priors) + 53 * np.array([0.5, 0.6, 0.5])
+    np.testing.assert_allclose(gumbel.improved_logits(found, np.array([0.4])), expected)
+
+
+def test_gumbel_wins_and_blocks_whatever_the_priors():
+    states = [FOUR.position(moves) for moves in ("121212", "1232127", "12121", "123212")]
+    found, moves = halved(states, 8, indifferent([1e-9] * 3 + [1] * 4))
+    assert moves[:2].tolist() == [0, 1] and found.rewards[:2].tolist() == [[1, 0], [0, 1]]
+    found, moves = halved(states, 64, indifferent([1e-9] * 3 + [1] * 4))
+    assert moves.tolist() == [0, 1, 0, 1] and (found.policy.max(1) == 1).all()
 
 
 def test_bad_options():

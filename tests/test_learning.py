@@ -140,7 +140,14 @@ def test_another_run_or_a_damaged_one_is_left_untouched(tmp_path):
 
 @pytest.mark.parametrize(
     "switch",
-    ["terminal_scaling", "dirichlet_noise", "averaged_target", "cyclical_rate", "slow_window"],
+    [
+        "terminal_scaling",
+        "dirichlet_noise",
+        "averaged_target",
+        "cyclical_rate",
+        "slow_window",
+        "gumbel",
+    ],
 )
 def test_each_switch_changes_the_training(tmp_path, switch):
     config = replace(ZERO, iterations=5, window=5)

@@ -19,7 +19,7 @@ from plylab.learn.configs import AlphaZeroConfig
 from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples, join
 from plylab.networks.packing import for_search
-from plylab.search import puct, puct_forest
+from plylab.search import gumbel, puct, puct_forest
 from plylab.search.perceptron import Perceptron
 
 Loss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
@@ -49,6 +49,23 @@ def final_rewards(state: State, scaled: bool = False) -> Array:
     return 1 / players + scale * (np.eye(players)[state.winner] - 1 / players)
 
 
+def _search(
+    roots: list[State],
+    network: puct_forest.Network,
+    config: AlphaZeroConfig,
+    cache: puct.Cache,
+    rng: np.random.Generator,
+) -> tuple[puct_forest.Findings, Array]:
+    """What is to be learned of each root, and the move to play there."""
+    settings = roots, network, config.simulations, float(config.c_puct), cache
+    if config.gumbel:
+        return gumbel.search(*settings, rng)
+    found = puct_forest.search(*settings, rng if config.dirichlet_noise else None)
+    drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
+    early = [len(root.played) < config.sampled_plies for root in roots]
+    return found, np.where(early, drawn, found.policy.argmax(1))
+
+
 def play(
     game: Game, config: AlphaZeroConfig, network: nn.Module, count: int, seed: int, progress: float
 ) -> tuple[Examples, list[Line], dict[str, float]]:
@@ -57,7 +74,6 @@ def play(
     states = varied_starts(game, count, config.opening, rng)
     openings = [len(state.played) for state in states]
     cache, totals = puct.new_cache(game, 17), {"network_seconds": 0.0, "evaluations": 0.0}
-    noise = rng if config.dirichlet_noise else None
     searched = for_search(network, game)
     is_inside = isinstance(searched, Perceptron)
 
@@ -72,9 +88,7 @@ def play(
         if len(turns) == LONGEST_GAME:
             raise RulesError(ENDLESS)
         roots = [states[index] for index in live]
-        found = puct_forest.search(
-            roots, searched if is_inside else timed, config.simulations, float(config.c_puct), cache, noise
-        )
+        found, moves = _search(roots, searched if is_inside else timed, config, cache, rng)
         totals["evaluations"] += found.evaluations
         features = puct.features_of(roots)
         if is_inside:  # no clock can see it there, so the roots serve as a sample
@@ -89,12 +103,8 @@ def play(
                 "seat": np.array([root.player for root in roots]),
             }
         )
-        drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
-        for index, root, sampled, best in zip(
-            live, roots, drawn, found.policy.argmax(1), strict=True
-        ):
-            early = len(root.played) < config.sampled_plies
-            states[index] = settled(root.after(int(sampled if early else best)), rng)
+        for index, root, move in zip(live, roots, moves.tolist(), strict=True):
+            states[index] = settled(root.after(move), rng)
 
     examples = join(turns)
     results = np.array([final_rewards(state, config.terminal_scaling) for state in states])

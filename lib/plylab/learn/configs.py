@@ -58,6 +58,8 @@ class AlphaZeroConfig(Config):
     simulations, c_puct: the search in self-play and in the test games.
     sampled_plies: until this ply, moves are drawn in proportion to their visits.
     gate: if set, a network takes over self-play only by scoring this against the reigning one.
+    gumbel: in self-play, share the simulations among a few moves drawn from the priors, and learn
+        from their values. It replaces `sampled_plies` and `dirichlet_noise`.
 
     AlphaUT3's five improvements:
     terminal_scaling: a win counts fully with a sixth of the cells played, a tenth with all.
@@ -76,6 +78,7 @@ class AlphaZeroConfig(Config):
     averaged_target: bool = True
     cyclical_rate: bool = True
     slow_window: bool = True
+    gumbel: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -85,7 +88,7 @@ class AlphaZeroConfig(Config):
         if self.gate is not None:
             number("gate", self.gate, 0, 1)
         switches = "terminal_scaling dirichlet_noise averaged_target cyclical_rate slow_window"
-        for name in switches.split():
+        for name in (*switches.split(), "gumbel"):
             one_of(name, getattr(self, name), (False, True))
 
     def window_at(self, iteration: int) -> int:

@@ -96,6 +96,17 @@ def _select(nodes: Array, parent: int, seat: int, c_puct: float) -> int:
 
 
 @inline
+def _least_tried(nodes: Array, candidates: Array) -> int:
+    """The root's child with the fewest visits among these moves; ROOT if all are proven lost."""
+    best = ROOT
+    for slot in children_of(nodes[ROOT]):
+        child = nodes[slot]
+        if candidates[child.move] and child.proof < 0 and child.visits < nodes[best].visits:
+            best = slot
+    return best
+
+
+@inline
 def _expand(rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch) -> None:
     """Add a child for each of `scratch.moves`, and prove the leaf if one wins at once."""
     first = nodes[ROOT].parent
@@ -156,7 +167,7 @@ def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -
 
 @inline
 def _descend(
-    rules: Any, nodes: Array, seat: int, c_puct: float, scratch: Scratch
+    rules: Any, nodes: Array, seat: int, c_puct: float, candidates: Array, scratch: Scratch
 ) -> tuple[int, int]:
     """Go down to a proven node or a new one, and return it with the seat to move there."""
     slot = ROOT
@@ -176,7 +187,8 @@ def _descend(
             share = (digest(scratch.position, slot) / 2.0**63 + GOLDEN * nodes[slot].visits) % 1
             slot = nodes[slot].first + rules.outcome_at(scratch.position, scratch.moves, share)
         else:
-            slot = _select(nodes, slot, seat, c_puct)
+            forced = _least_tried(nodes, candidates) if slot == ROOT and len(candidates) else ROOT
+            slot = _select(nodes, slot, seat, c_puct) if forced == ROOT else forced
         if rules.play(scratch.position, seat, np.int64(nodes[slot].move)) == ONGOING:
             seat = rules.next_seat(scratch.position, seat)
     raise RulesError(ENDLESS)
@@ -217,6 +229,7 @@ def simulate(
     seats: Ints,
     limits: tuple[int, int],
     c_puct: float,
+    among: Array,
     network: Perceptron,
     activations: Activations,
     cache: Cache,
@@ -226,6 +239,7 @@ def simulate(
     """Take the answers in `batch`, and simulate in each tree, which may fill the batch anew.
 
     limits: the visits that a root is to reach, and the most leaves that may wait in one tree.
+    among: by tree and move, the only ones that the roots try, in turn; or no columns.
     Return the number of evaluations, whether all trees are done, and whether one needs more room.
     """
     visits, leaves = limits
@@ -242,7 +256,7 @@ def simulate(
                 break
             done = False
             copy(roots[tree], scratch.position)
-            leaf, seat = _descend(rules, nodes, seats[tree], c_puct, scratch)
+            leaf, seat = _descend(rules, nodes, seats[tree], c_puct, among[tree], scratch)
             if leaf < 0:
                 cramped |= leaf == CRAMPED
                 break

@@ -26,15 +26,21 @@ MOST_LEAVES = 32  # that wait in one tree
 
 
 class Findings(NamedTuple):
-    """What the searches found: `[tree, move]`, but for `rewards[tree, seat]`."""
+    """What the searches found, by tree and move."""
 
     legal: Array
     priors: Array
     visits: Array
     values: Array  # the mover's mean reward; NaN if never tried
     policy: Array  # shares of the visits, all given to proven wins and none to proven losses
-    rewards: Array  # after the best move
+    means: Array  # like `values`, for each seat
     evaluations: int
+
+    @property
+    def rewards(self) -> Array:
+        """By tree and seat, the mean reward after the best move."""
+        best = self.means[np.arange(len(self.means)), self.policy.argmax(1)]
+        return np.nan_to_num(best, nan=1 / best.shape[1])
 
 
 def width_of(states: Sequence[State]) -> int:
@@ -87,12 +93,16 @@ class Forest:
         self.nodes[:, : self._width + 1] = 0
         self.nodes["parent"][:, ROOT], self.nodes["proof"][:, ROOT] = 1, ONGOING
 
-    def grow(self, network: Network, visits: int, gather: bool = False) -> None:
+    def grow(
+        self, network: Network, visits: int, gather: bool = False, among: Array | None = None
+    ) -> None:
         """Simulate until each root has so many visits or is proven, or a tree is full.
 
         With `gather`, a lone tree sends several leaves at once to a network outside. That is
-        quicker, and the tree then depends on the steps in which it was grown.
+        quicker, and the tree then depends on the steps in which it was grown. With `among`, a mask
+        by tree and move, the roots try those moves in turn.
         """
+        among = np.empty((len(self.nodes), 0), bool) if among is None else among
         inside = network if isinstance(network, Perceptron) else OUTSIDE
         limits, batch = (visits, MOST_LEAVES if gather else 1), self._batch
         room, done = new_activations(inside, batch.features[0].size), False
@@ -103,7 +113,7 @@ class Forest:
                 batch.logits[:waiting], batch.values[:waiting] = answers
             evaluations, done, cramped = engine_of(self._game).call(
                 puct.simulate,
-                *(self.nodes, self._roots, self._seats, limits, self._c_puct),
+                *(self.nodes, self._roots, self._seats, limits, self._c_puct, among),
                 *(inside, room, self._cache, self._scratch, batch),
             )
             self._evaluations += evaluations
@@ -153,6 +163,13 @@ class Forest:
         return _findings(children, self._present(), self._seats, self._game, self._evaluations)
 
 
+def forest_for(
+    states: Sequence[State], simulations: int, c_puct: float, cache: puct.Cache
+) -> Forest:
+    """Trees with room for one counted search of each state."""
+    return Forest(states, c_puct, cache, (simulations + 1) * width_of(states) + 1, math.inf)
+
+
 def search(
     states: Sequence[State],
     network: Network,
@@ -162,7 +179,7 @@ def search(
     noise: np.random.Generator | None = None,
 ) -> Findings:
     """Search each state. With a generator for `noise`, the root's priors get Dirichlet noise."""
-    forest = Forest(states, c_puct, cache, (simulations + 1) * width_of(states) + 1, math.inf)
+    forest = forest_for(states, simulations, c_puct, cache)
     if noise is not None:
         forest.grow(network, 1)
         forest.add_noise(noise)
@@ -173,9 +190,7 @@ def search(
 def _findings(nodes: Array, legal: Array, seats: Ints, game: Game, evaluations: int) -> Findings:
     """Read the roots' children into arrays by move."""
     trees, players = np.arange(len(nodes)), sides(game.players)
-    order = np.where(legal, nodes["move"], len(game.moves)).argsort(
-        1
-    )  # the first of equals is played
+    order = np.where(legal, nodes["move"], len(game.moves)).argsort(1)
     nodes = np.take_along_axis(nodes, order, 1)
     proof, visits = nodes["proof"][..., None], nodes["visits"]
     exact = (proof == np.arange(players)) + (proof == DRAW) / players
@@ -187,15 +202,13 @@ def _findings(nodes: Array, legal: Array, seats: Ints, game: Game, evaluations: 
         [won.any(1, keepdims=True), hopeful.any(1, keepdims=True)], [won, hopeful], legal
     )
     policy = allowed * (visits + 1e-3 * (nodes["prior"] + 1e-3))  # priors break ties
-    best = np.nan_to_num(rewards[trees, policy.argmax(1)], nan=1 / players)
 
     def by_move(values: Array, absent: Any = 0) -> Array:
-        spread = np.full((len(nodes), len(game.moves)), absent, values.dtype)
+        spread = np.full((len(nodes), len(game.moves), *values.shape[2:]), absent, values.dtype)
         spread[legal.nonzero()[0], nodes["move"][legal]] = values[legal]
         return spread
 
-    policy, values = by_move(policy), by_move(rewards[trees, :, seats], np.nan)
+    policy, means = by_move(policy), by_move(rewards, np.nan)
     policy /= policy.sum(1, keepdims=True)
-    return Findings(
-        by_move(legal), by_move(nodes["prior"]), by_move(visits), values, policy, best, evaluations
-    )
+    columns = by_move(legal), by_move(nodes["prior"]), by_move(visits), means[trees, :, seats]
+    return Findings(*columns, policy, means, evaluations)

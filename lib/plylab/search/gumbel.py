@@ -1,0 +1,67 @@
+"""Gumbel's search for self-play (Danihelka and others, 2022), for few simulations and many moves.
+
+The root draws a few candidates from its priors, tries them equally, and drops the worse half,
+until two are left. The network is taught the priors raised by the values found, and not the visits,
+which say little when most moves have none. Below the root, the search is the usual one.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from plylab.core.outcomes import sides
+from plylab.core.state import State
+from plylab.jit.decorators import Array, Ints
+from plylab.search import puct
+from plylab.search.puct_forest import Findings, Network, forest_for
+from plylab.search.tree import ROOT
+
+MOST_ROUNDS = 4  # so at most 16 candidates
+TRUST = 50  # a reward counts as this many logits, and one more for each visit of the favorite
+TINY = 1e-12
+
+
+def improved_logits(found: Findings, estimates: Array) -> Array:
+    """By tree and move: the log of the prior, plus the value. A move that proofs rule out has -∞.
+
+    An untried move is worth a mean of the network's estimate and the values of the tried ones.
+    """
+    weights, total = found.priors * (found.visits > 0), found.visits.sum(1)
+    tried = np.nansum(weights * found.values, 1) / np.maximum(weights.sum(1), TINY)
+    untried = (estimates + total * tried) / (1 + total)
+    values = np.where(np.isnan(found.values), untried[:, None], found.values)
+    scale = TRUST + found.visits.max(1, keepdims=True)
+    logits = np.log(np.maximum(found.priors, TINY)) + scale * values
+    return np.where(found.policy > 0, logits, -np.inf)
+
+
+def search(
+    states: Sequence[State],
+    network: Network,
+    simulations: int,
+    c_puct: float,
+    cache: puct.Cache,
+    rng: np.random.Generator,
+) -> tuple[Findings, Ints]:
+    """The findings, with the improved policy, and the move to play in each state."""
+    forest, trees = forest_for(states, simulations, c_puct, cache), np.arange(len(states))
+    forest.grow(network, 1)
+    expected = forest.nodes["wins"][:, ROOT, : sides(states[0].game.players)].copy()
+    estimates = expected[trees, [state.player for state in states]]
+    found = forest.findings()
+    logits = improved_logits(found, estimates)
+    noise, candidates = rng.gumbel(size=logits.shape), found.legal
+    rounds = max(n for n in range(1, MOST_ROUNDS + 1) if n == 1 or n * 2**n <= simulations)
+    for done in range(rounds):
+        ranks = np.where(candidates, -(logits + noise), np.inf).argsort(1, kind="stable").argsort(1)
+        candidates = candidates & (ranks < 2 ** (rounds - done))
+        forest.grow(network, 1 + math.ceil(simulations * (done + 1) / rounds), among=candidates)
+        found = forest.findings()
+        logits = improved_logits(found, estimates)
+    policy = np.exp(logits - logits.max(1, keepdims=True))
+    policy /= policy.sum(1, keepdims=True)
+    finalists = np.where(candidates, logits + noise, -np.inf)
+    moves = np.where(finalists.max(1) > -np.inf, finalists.argmax(1), policy.argmax(1))
+    means = np.where(np.isnan(found.means), expected[:, None], found.means)
+    return found._replace(policy=policy, means=means), moves
