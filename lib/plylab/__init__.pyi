@@ -66,8 +66,8 @@ from plylab.view import style as style
 from plylab.view.board import Board as Board
 from plylab.view.curves import LiveCurves as LiveCurves
 from plylab.view.explore import explore as explore
-from plylab.view.report import claims as claims
 from plylab.view.report import save_figure as save_figure
 from plylab.view.report import save_table as save_table
 
 __version__: str
+from plylab.view.verdicts import claims as claims

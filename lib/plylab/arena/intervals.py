@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import betaincinv, logsumexp
+from scipy.special import betaincinv, logsumexp, stdtrit
 
-from plylab.errors import InputError
+from plylab.errors import InputError, one_of
 from plylab.jit.decorators import Array
 
 Z = NormalDist().inv_cdf(0.975)
@@ -91,24 +91,43 @@ def at_any_time(values: Array) -> tuple[float, float]:
     return _reach_at_any_time(values), 1 - _reach_at_any_time(1 - values)
 
 
-def interval(values: Any, *, groups: Any = None) -> pd.Series:
-    """The mean of values from 0 to 1 as `score`, with its 95% interval as `low` and `high`.
+def _student(values: Array, labels: Array) -> tuple[float, float]:
+    """Student's interval, from the spread between the groups."""
+    mean, count = float(values.mean()), labels.max() + 1
+    if count == 1:
+        return -math.inf, math.inf
+    squares = (np.bincount(labels, values - mean) ** 2).sum() * count / (count - 1)
+    margin = stdtrit(count - 1, 0.975) * math.sqrt(squares) / len(values)
+    return mean - margin, mean + margin
+
+
+def interval(values: Any, *, groups: Any = None, scores: bool | None = None) -> pd.Series:
+    """The mean of some numbers as `score`, with its 95% interval as `low` and `high`.
 
     Values with the same label in `groups`, such as games that share an opening, are one sample:
     the interval then follows the spread between the groups.
+
+    scores: whether they are results of games, from 0 to 1. Other numbers get Student's interval. By
+        default they count as results if they could be, so give False for losses or seeds' means.
     """
     values = np.asarray(values, float)
-    if values.ndim != 1 or not len(values) or not ((values >= 0) & (values <= 1)).all():
-        raise InputError("an interval needs a list of one or more values, each from 0 to 1")
-    rate = float(values.mean())
-    if groups is None:
-        bounds = wilson(rate, len(values))
-    elif len(groups) == len(values):
-        labels = pd.factorize(pd.Series(list(groups)), use_na_sentinel=False)[0]
-        bounds = _between_groups(values, labels)
-    else:
+    if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
+        raise InputError(
+            "an interval needs a list of one or more numbers, none missing or infinite"
+        )
+    could_be = bool(((values >= 0) & (values <= 1)).all())
+    if one_of("scores", scores, (None, False, True)) and not could_be:
+        raise InputError("scores=True needs values that are each from 0 to 1")
+    if groups is not None and len(groups) != len(values):
         raise InputError(f"there are {len(groups)} groups for {len(values)} values: give one each")
-    return pd.Series([rate, *bounds], ["score", "low", "high"])
+    mean, labels = float(values.mean()), np.arange(len(values))
+    if groups is not None:
+        labels = pd.factorize(pd.Series(list(groups)), use_na_sentinel=False)[0]
+    if not (could_be if scores is None else scores):
+        bounds = _student(values, labels)
+    else:
+        bounds = wilson(mean, len(values)) if groups is None else _between_groups(values, labels)
+    return pd.Series([mean, *bounds], ["score", "low", "high"])
 
 
 def elo(score: Any, *, players: int = 2) -> Any:

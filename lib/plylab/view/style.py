@@ -7,10 +7,12 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from plylab.arena.intervals import interval
 from plylab.errors import one_of
 from plylab.view.shapes import SEAT_COLORS, SEAT_NAMES
 
@@ -31,7 +33,7 @@ _UNSEEN = "\N{ZERO WIDTH SPACE}"  # goes before a leading _, for which legends w
 
 
 def use() -> None:
-    """Style all later figures: one column wide, color-blind-safe, with real text in PDFs."""
+    """Style all later figures: color-blind-safe, with real text in PDFs."""
     plt.style.use(
         {
             "figure.figsize": (5.2, 3.1),
@@ -78,6 +80,20 @@ def dots(
     return ax
 
 
+def _over_runs(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame | None:
+    """The mean of several runs and its interval, if the table holds several."""
+    rows = table[[x, y]].dropna()
+    by_seed = "seed" in table and x != "seed" and 1 < table["seed"].nunique() < len(table)
+    if by_seed and pd.api.types.is_numeric_dtype(table[x]):  # each may have points of its own
+        wide = table.pivot_table(y, x, "seed").interpolate("index", limit_area="inside")
+        rows = wide.dropna(thresh=2).melt(value_name=y, ignore_index=False).dropna().reset_index()
+    if not rows[x].duplicated().any():
+        return None
+    groups = rows.groupby(x, sort=pd.api.types.is_numeric_dtype(rows[x]))[y]
+    means = pd.DataFrame({at: interval(values, scores=False) for at, values in groups}).T
+    return means.mask(np.isinf(means))
+
+
 def band(
     table: pd.DataFrame,
     x: str,
@@ -89,25 +105,33 @@ def band(
 ) -> Axes:
     """`y` against `x`, a line for each value of `by`, shaded from `low` to `high`.
 
-    If there are columns such as `elo_low` and `elo_high` for `y`, those are shaded. Other options
-    go to `ax.plot`.
+    If there are columns such as `elo_low` and `elo_high` for `y`, those are shaded. Where a line
+    has several values of `seed`, or several rows for one `x`, it is their mean, and the shade is
+    the 95% interval that follows from their spread. Other options go to `ax.plot`.
     """
     ax = ax or plt.subplots()[1]
     low, high = (f"{y}_{end}" if f"{y}_{end}" in table else end for end in ("low", "high"))
     parts = list(table.groupby(by, sort=False)) if by else [(None, table)]
     known = {color(str(name)) for name, _ in parts} - {_GRAY}
+    shade = "95% interval"
     for (name, part), marker in zip(parts, "osD^v<>ph*" * len(parts), strict=False):
-        look: dict[str, Any] = {"marker": marker if len(part) < 20 else None, "markersize": 3.5}
+        if (means := _over_runs(part, x, y)) is not None:
+            xs, ys, *bounds = means.index, means["score"], means["low"], means["high"]
+            shade = "mean of runs, 95% interval"
+        else:
+            xs, ys, *bounds = part[x], part[y], *(part[end] for end in (low, high) if end in part)
+        look: dict[str, Any] = {"marker": marker if len(xs) < 20 else None, "markersize": 3.5}
         if by:
             look |= {
                 "label": re.sub("^(?=_)", _UNSEEN, str(name)),
                 "color": color(str(name)) if len(known) == len(parts) else None,
             }
-        (drawn,) = ax.plot(part[x], part[y], **look | options)
-        ax.fill_between(
-            part[x], part[low], part[high], color=drawn.get_color(), alpha=0.16, linewidth=0
-        )
-    ax.set(xlabel=x, ylabel=f"{y} (95% interval)")
+        (drawn,) = ax.plot(xs, ys, **look | options)
+        if len(bounds) == 2:
+            ax.fill_between(
+                xs, bounds[0], bounds[1], color=drawn.get_color(), alpha=0.16, linewidth=0
+            )
+    ax.set(xlabel=x, ylabel=f"{y} ({shade})" if ax.collections else y)
     if by:
         for text in ax.legend().get_texts():
             text.set(text=text.get_text().removeprefix(_UNSEEN), parse_math=False)
