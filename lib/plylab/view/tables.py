@@ -88,7 +88,7 @@ def _number(value: float, decimals: int) -> str:
     return _escaped(f"{value:z.{decimals}f}".replace("-", "−").replace("inf", "∞"))
 
 
-def _with_interval(value: float, low: float, high: float, decimals: int, joint: str) -> str:
+def _with_interval(decimals: int, joint: str, value: float, low: float, high: float) -> str:
     if math.isnan(low) or math.isnan(high):
         return _number(value, decimals)
     return f"{_number(value, decimals)} ({_number(low, decimals)}{joint}{_number(high, decimals)})"
@@ -110,7 +110,7 @@ def _for_paper(table: pd.DataFrame, digits: int | Mapping[Any, int]) -> tuple[pd
         if bounds:
             joint = " to " if (bounds[0] < 0).any() else "--"
             texts = [
-                _with_interval(*row, decimals, joint) for row in zip(values, *bounds, strict=True)
+                _with_interval(decimals, joint, *row) for row in zip(values, *bounds, strict=True)
             ]
         elif columns[place].dtype.kind == "f":
             texts = [_number(value, decimals) for value in values]
