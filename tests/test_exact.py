@@ -105,12 +105,13 @@ def leftwards(board, seat, move, weights):
 
 
 @pytest.mark.parametrize("options", [{"table": True}, {"order": leftwards, "table": True}])
-def test_a_table_and_an_order_change_no_value_and_no_move(options):
+def test_a_table_and_an_order_change_no_value(options):
     plain, quick = (pl.Negamax(center, depth=7, weights=(2,), **own) for own in ({}, options))
     for seed in range(6):
         for state in random_line(FOUR, seed)[:-1:3]:
-            assert quick.analyze(state).score.equals(plain.analyze(state).score)
-            assert quick.choose(state, seed=seed) == plain.choose(state, seed=seed)
+            scores = plain.analyze(state).score
+            assert quick.analyze(state).score.equals(scores)
+            assert scores[quick.choose(state, seed=seed)] == scores.max()
 
 
 @pytest.mark.filterwarnings("ignore:.*runs in Python")

@@ -1,5 +1,6 @@
 """MCTS with `reuse=` and with `threads=`."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -107,6 +108,22 @@ def test_threads_add_up_trees_of_their_own_however_they_are_sliced():
     assert together.visits[table.index].tolist() == table.visits.tolist()
     assert agent.choose(START, seed=5) == table.visits.idxmax()
     assert pl.MCTS(simulations=1, threads=4).analyze(START, seed=0).visits.sum() == 1
+
+
+def test_after_a_proof_the_threads_go_on_whatever_the_slices_were():
+    agent, tables = pl.MCTS(threads=2, solve=True), []
+    for counts in ([5000], [5000, 1]):
+        search = agent.search(FOUR.position("4455"), seed=1)
+        for count in counts:
+            search.run(20 * count + 1)
+        tables.append(search.advance("1").advance("3").run(101).tree())
+    assert tables[0].equals(tables[1])
+
+
+def test_a_player_is_pickled_without_its_tree():
+    player = pl.MCTS(simulations=50, reuse=True, final="mean").for_game()
+    player.choose(START)
+    assert pickle.loads(pickle.dumps(player)).analyze(START).visits.sum() == 50
 
 
 def test_a_proof_in_one_thread_decides_the_move():

@@ -112,7 +112,7 @@ def test_expand_after_holds_a_leaf_back_and_compiles_nothing():
 
 
 def test_a_prior_alone_steers_the_search_and_may_take_weights():
-    def towards(board, seat, move, weights):
+    def towards(board, seat, move, weights=(3.0,)):
         return 5.0 * (move == weights[0]) if move != 3 else -np.inf
 
     for column in (0, 6):
@@ -207,6 +207,32 @@ def test_a_released_playout_with_a_fourth_argument_of_its_own_gets_no_step():
 
     tables = [pl.MCTS(simulations=30, playout=p).analyze(START, seed=0) for p in (near, central)]
     assert tables[0].equals(tables[1])
+
+
+@pytest.mark.parametrize(
+    "body", ["return step.decisive", "return step[6]", "return (lambda s: s.decisive)(step)"]
+)
+def test_a_playout_hears_of_a_win_however_it_asks(body):
+    playout = cell(f"def playout(board, seat, move, step):\n    {body}")["playout"]
+    table = pl.MCTS(simulations=7, playout=playout).analyze(FOUR.position("12121"), seed=0)
+    assert (table.win_rate.drop("1") == 0).all()
+
+
+def test_a_part_leaves_python_once_its_helper_is_mended():
+    own = cell("def rule(child, weights):\n    return worth(child.move)")
+    own["worth"] = cell("def worth(move):\n    return int(str(move)) == 2")["worth"]
+    agent = pl.MCTS(simulations=3, select=own["rule"])
+    with pytest.warns(UserWarning, match="rule runs in Python"):
+        assert agent.choose(START) == "3"
+    own["worth"] = cell("def worth(move):\n    return move == 4")["worth"]
+    assert agent.choose(START) == "5"
+    assert list(callbacks._parts.values())[-1].compiled
+
+
+def test_what_only_python_minds_leaves_a_gap_in_the_table():
+    agent = pl.MCTS(simulations=3, select=lambda child, weights: -math.log(child.visits))
+    table = agent.analyze(START, seed=0)
+    assert table["select"].isna().tolist() == (table.visits == 0).tolist()
 
 
 def test_an_edit_compiles_its_part_alone_and_new_weights_compile_nothing():

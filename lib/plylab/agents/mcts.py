@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
 
 from plylab.core.agent import Reasons, Thoughts, check_seed
 from plylab.core.game import Game
@@ -34,6 +35,9 @@ class _Memory:
 
     parts: Parts | None = None
     search: Search | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Memory, ()  # its parts are addresses in this process
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -77,10 +81,7 @@ class MCTS(FrozenAgent):
     reuse: bool = False
     threads: int = 1
 
-    if TYPE_CHECKING:
-        settings: Settings = field(init=False)
-        _memory: _Memory | None = field(init=False)
-    _memory = None
+    _memory = cast("_Memory | None", None)
 
     def _validate(self) -> None:
         if self.simulations is not None and self.seconds is not None:
@@ -94,6 +95,11 @@ class MCTS(FrozenAgent):
         self._validate_parts()
         one_of("reuse", self.reuse, (False, True))
         self._set(weights=numbers("weights", self.weights))
+        _ = self.settings  # which checks the rest
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The options as a search takes them."""
         threads = whole("threads", self.threads, 1, MOST_THREADS)
         cap = MOST_NODES if self.max_nodes is None else self.max_nodes
         cutoff = (
@@ -105,7 +111,7 @@ class MCTS(FrozenAgent):
             expand_after = whole("expand_after", self.expand_after, 1, MOST_SIMULATIONS)
         final = FINALS[self.final] if isinstance(self.final, str) else self.final
         parts = self.select, self.prior, self.evaluate, final
-        settings = Settings(
+        return Settings(
             self.simulations,
             self.seconds,
             number("exploration", self.exploration, 0, 1000),
@@ -120,7 +126,6 @@ class MCTS(FrozenAgent):
             threads,
             any(part is not None for part in (self.playout, *parts)),
         )
-        self._set(settings=settings)
 
     def _validate_parts(self) -> None:
         if callable(self.playout):

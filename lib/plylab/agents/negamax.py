@@ -127,7 +127,7 @@ class Negamax(Deepening):
     compiled if Numba can, and else runs in Python with a warning. Real wins and losses outrank any
     value, and `analyze` shows them as ±inf. Of equal moves it plays a random one.
 
-    These two change how soon a depth is finished, and never what it finds:
+    These two change how soon a depth is finished, and never the values that it finds:
     table: remember positions, so that one which is reached twice is searched once.
     order: `(board, seat, move) -> priority`, which may also take `weights`; the highest goes first.
     """

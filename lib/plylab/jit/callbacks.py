@@ -24,7 +24,7 @@ from plylab.errors import InputError
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.faults import Trace, in_plain_python, name_of, traced
 from plylab.jit.fingerprint import fingerprint
-from plylab.jit.functions import CHECKED, explain, unseeded, with_helpers
+from plylab.jit.functions import CHECKED, explain, outline, unseeded, with_helpers
 from plylab.jit.sources import is_users
 from plylab.jit.upcalls import call_python
 
@@ -145,8 +145,10 @@ def handle_of(function: Any, role: Role, sample: tuple[Any, ...]) -> int:
     """
     function = getattr(function, "py_func", function)
     is_ours = isinstance(function, FunctionType) and str(function.__module__).startswith("plylab.")
+    # In Python it may change what it refers to, so its fingerprint would differ at every move.
+    in_python = id(function), role, outline(function) if is_users(function) else None
     with _lock:
-        found = _handles.get((id(function), role), "it is not a plain function")
+        found = _handles.get(in_python, "it is not a plain function")
         if isinstance(found, str) and (is_ours or is_users(function)):
             ranks = tuple(getattr(value, "ndim", 0) for value in sample)
             key = function if is_ours else fingerprint(function, local=True), role, ranks
@@ -156,7 +158,7 @@ def handle_of(function: Any, role: Role, sample: tuple[Any, ...]) -> int:
             found = _handles[key]
         if not isinstance(found, str):
             return found
-        handle = _handles[id(function), role] = _register(_Part(function, role))
+        handle = _handles[in_python] = _register(_Part(function, role))
     warnings.warn(
         f"the {role.name} {name_of(function)} runs in Python, many times slower, "
         f"since Numba cannot compile it: {found}",
@@ -170,7 +172,10 @@ def traces(handle: int, args: tuple[Any, ...]) -> list[Trace]:
     part, found = _parts[handle], list[Trace]()
 
     def watch(*given: Any) -> float:
-        found.append(traced(part.function, *given))
+        try:
+            found.append(traced(part.function, *given))
+        except (ArithmeticError, ValueError):  # such as math.log(0), which is -inf when compiled
+            found.append(Trace(given, math.nan, {}, ""))
         return float(found[-1].answer)
 
     with np.errstate(all="ignore"):

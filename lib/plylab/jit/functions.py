@@ -122,6 +122,14 @@ def helpers_of(*functions: Any) -> list[FunctionType]:
     return found
 
 
+def outline(function: FunctionType) -> tuple[Any, ...]:
+    """What decides whether `function` compiles: its helpers' code, and their values' types."""
+    return tuple(
+        (helper.__code__, *map(type, references(helper, _is_namespace).values()))
+        for helper in helpers_of(function)
+    )
+
+
 def _functions_behind(thing: Any) -> list[Any]:
     """The functions that calling `thing`, or one of its methods, may run."""
     if isinstance(thing, partial | MethodType):

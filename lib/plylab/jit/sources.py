@@ -19,6 +19,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -64,6 +65,21 @@ def names_in(code: CodeType) -> frozenset[str]:
     """Every global and attribute that `code` names, also in text, as for `getattr`."""
     words = (word for part in nested(code) for word in (*part.co_names, *part.co_consts))
     return frozenset(word for word in words if isinstance(word, str) and word.isidentifier())
+
+
+def attributes_read(function: FunctionType, index: int) -> set[str] | None:
+    """The attributes that `function` reads of an argument; None if it does more with it."""
+    code, found = function.__code__, set()
+    if index >= code.co_argcount:
+        return None
+    name = code.co_varnames[index]
+    for op, following in pairwise(dis.get_instructions(code)):
+        names = op.argval if isinstance(op.argval, tuple) else (op.argval,)  # Python 3.13 loads two
+        if op.opcode in (*dis.haslocal, *dis.hasfree) and name in names:
+            if name in names[:-1] or following.opname != "LOAD_ATTR":
+                return None
+            found.add(following.argval)
+    return found
 
 
 def functions_of(cls: type) -> list[FunctionType]:

@@ -96,7 +96,7 @@ def move_value(
     """The value of `move` to `seat`, who makes it at `ply`, looking as far as ply `depth`.
 
     It is exact between `alpha` and `beta`, and otherwise a bound. A `table`, unless None, gives
-    a value only from a search of the same depth, so it changes the time and never the result.
+    a value only from a search of the same depth, so it changes the time and never the value.
     """
     stack.tally[NODES] += 1
     if (stack.tally[NODES] & 1023) == 0:

@@ -8,12 +8,11 @@ from plylab.core.game import Game
 from plylab.core.state import State
 from plylab.jit.callbacks import NOTHING
 from plylab.jit.decorators import Array
-from plylab.jit.functions import helpers_of
 from plylab.jit.records import quick_record
-from plylab.jit.sources import is_users, names_in
+from plylab.jit.sources import attributes_read, is_users
 from plylab.search import playouts, selection
 from plylab.search.playouts import Playout, Policy
-from plylab.search.scoring import scorer, takes_fourth
+from plylab.search.scoring import Step, scorer, takes_fourth
 
 
 class Settings(NamedTuple):
@@ -41,8 +40,8 @@ def _told(playout: Any) -> int:
     """Trying each move for a win is costly, so it is done only for code that may ask."""
     if not takes_fourth("playout", playout, "step"):
         return playouts.BOARD_ONLY
-    codes = [function.__code__ for function in helpers_of(playout)] if is_users(playout) else []
-    asks = not codes or any("decisive" in names_in(code) for code in codes)
+    read = attributes_read(playout, 3) if is_users(playout) else None
+    asks = read is None or not read <= set(Step._fields) - {"decisive"}
     return playouts.DECISIVE if asks else playouts.STEPS
 
 

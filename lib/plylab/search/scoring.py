@@ -1,5 +1,6 @@
 """Asking a user's function about each legal move: for a prior, a playout or a move order."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -75,8 +76,13 @@ _DRIVERS = {
 
 
 def takes_fourth(name: str, function: Any, fourth: str) -> bool:
-    """Whether a function of a move needs its fourth argument. Raise if it takes neither form."""
-    return arguments_of(name, function, PLAIN, f"{PLAIN}, {fourth}") == 4
+    """Whether a function of a move gets a fourth argument. Raise if it takes neither form.
+
+    One with a default is the function's own, unless it is `weights`.
+    """
+    if arguments_of(name, function, PLAIN, f"{PLAIN}, {fourth}") == 4:
+        return True
+    return fourth == "weights" and list(inspect.signature(function).parameters)[3:4] == [fourth]
 
 
 class Desk:

@@ -74,7 +74,7 @@ class Search:
 
     def advance(self, move: Any) -> Search:
         """Make a move, or a roll, and keep the subtree below it."""
-        self._state, self._has_moved = self._state.play(move), True
+        self._state, self._has_moved, self._dealt = self._state.play(move), True, 0
         for grower in self._growers:
             grower.advance(self._state)
         return self
