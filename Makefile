@@ -6,13 +6,16 @@ RUN := $(ENV)/bin/python -m
 # Start kernels in this environment, even if the user has a python3 kernel of their own.
 export JUPYTER_PREFER_ENV_PATH ?= 1
 
-.PHONY: lab test lint check benchmark
+.PHONY: lab test test-slow lint check benchmark
 
 lab: $(ENV)/.ready
 	$(RUN) plylab lab . $(ARGS)
 
 test: $(ENV)/.tools
 	$(RUN) pytest -n 2 --dist loadgroup $(ARGS)
+
+test-slow: $(ENV)/.tools
+	$(RUN) pytest -m slow $(ARGS)
 
 lint: $(ENV)/.tools
 	$(RUN) ruff check .

@@ -21,6 +21,7 @@ dependencies:
   - onnxscript>=0.5.4
   - pandas>=2.2
   - papermill>=2.6
+  - pillow>=10
   - psutil>=5.9
   - pytorch>=2.10
   - safetensors>=0.4

@@ -52,6 +52,17 @@ def wait_until(condition, seconds=120):
         time.sleep(0.01)
 
 
+def press(board, action, on=None):
+    """Do on a board what its page asks for when a control is used."""
+    board._handle(action, on, board._parts["node"])
+
+
+def shown(board, part):
+    """The HTML in one part of a board's page."""
+    with board._session.lock:
+        return board._parts["html"][part]
+
+
 def cell(source, **names):
     """Run source as a notebook would, and return its names."""
     import linecache

@@ -1,189 +1,213 @@
-"""The board in real JupyterLab, as `plylab lab` starts it, in headless Chromium.
+"""The board in real JupyterLab, 1280 pixels wide with the file browser open, in headless browsers.
 
-Set PLYLAB_SCREENSHOTS to a folder to keep pictures of what the tests see.
+The tests share a kernel. Set PLYLAB_SCREENSHOTS to a folder to keep pictures of what they see.
 """
 
-import json
 import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
-import nbformat
 import plylab as pl
 import pytest
 from helpers import GAMES, gallery, random_line, wait_until
+from lab import Board, on_cell, open_notebook, run, serving
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = os.environ.get("PLYLAB_CHROMIUM") or shutil.which("chromium")
+FIREFOX = os.environ.get("PLYLAB_FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
 pytestmark = pytest.mark.skipif(
     not CHROMIUM, reason="no chromium on PATH, and PLYLAB_CHROMIUM is not set"
 )
-expect.set_options(timeout=120_000)
 
-CELLS = [
-    "import plylab as pl",
-    *(f"pl.Board(pl.{game!r})" for game in GAMES),
-    'pl.Board(pl.ConnectX(), ["human", pl.MCTS(seconds=3600, name="<b>slow</b>")])',
-    'pl.Board(pl.Y(9).position("E3 F4 F3 G3"),'
-    '["human", pl.MCTS(simulations=200_000, name="MCTS")], seed=1)',
-    "pl.Board(pl.Hadron(), [pl.Random(), pl.Random()])",
-    "import sys; sys.path.append('notebooks')\n"
-    "from games.breakthrough import Breakthrough; pl.Board(Breakthrough(6))",
-    "from games.kalah import Kalah; pl.Board(Kalah())",
-    "from games.pig import Pig; pl.Board(Pig(goal=20), seed=1)",
-]
-SETTINGS = {
-    "notebook-extension/tracker": '{"windowingMode": "none"}',
-    "apputils-extension/notification": '{"fetchNews": "false"}',
-}
-SLOW, OPPONENT, AGENTS, BREAKTHROUGH, KALAH, PIG = range(5, 11)
+SETUP = """
+import pathlib, sys, time
+import plylab as pl
+sys.path.append("notebooks")
+
+def wait_for(name):
+    while not pathlib.Path(name).exists():
+        time.sleep(0.02)
+
+def gated(state, rng):
+    wait_for("gate")
+    return "1"
+
+def endless(state, rng):
+    try:
+        pathlib.Path("thinking").touch()
+        wait_for("nothing")
+    finally:
+        pathlib.Path("thinking").unlink()
+"""
+RUN, CLEAR = "notebook:run-cell", "notebook:clear-cell-output"
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    notebook = nbformat.v4.new_notebook(
-        cells=[nbformat.v4.new_code_cell(source) for source in CELLS]
-    )
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, folder / "boards.ipynb")
-    for name, text in SETTINGS.items():
-        path = folder / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
-        path.write_text(text)
-    homes = {
-        f"JUPYTER_{kind}_DIR": str(folder / kind.lower()) for kind in ("CONFIG", "RUNTIME", "DATA")
-    }
-    options = [
-        "--no-browser",
-        "--ip=127.0.0.1",
-        "--port=0",
-        "--expose-app-in-browser",
-        "--LabApp.news_url=None",
-    ]
-    options += [
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [sys.executable, "-m", "plylab", "lab", str(folder), *options]
-    with (
-        subprocess.Popen(command, env=os.environ | homes) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            wait_until(lambda: any(folder.glob("runtime/jpserver-*.html")))
-            info = json.loads(next(folder.glob("runtime/jpserver-*.json")).read_text())
-            page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
-                viewport={"width": 1400, "height": 900}
-            )
-            page.set_default_timeout(120_000)
-            page.goto(f"{info['url']}lab/tree/boards.ipynb?token={info['token']}")
-            expect(page.get_by_text("| Idle")).to_be_visible()
-            run(page, "notebook:run-all-cells")
-            expect(page.locator(".plylab-picture svg")).to_have_count(len(CELLS) - 1)
-            yield page
-        finally:
-            server.terminate()
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab")
 
 
-def run(page, command, **arguments):
-    page.evaluate(
-        "([name, args]) => { jupyterapp.commands.execute(name, args) }", [command, arguments]
-    )
+@pytest.fixture(scope="module")
+def address(folder):
+    with serving(folder) as address:
+        yield address
 
 
-class Board:
-    def __init__(self, page, index):
-        self.all = page.locator(".plylab-board").nth(index)
-        self.moves, self.status = self.all.locator("textarea"), self.all.locator(".plylab-status")
-        self.reasons, self.error = (
-            self.all.locator(".plylab-reasons"),
-            self.all.locator(".plylab-error"),
-        )
-
-    def click(self, move):
-        self.all.locator(f'[data-move="{move}"] > polygon[fill=transparent]').first.click()
-
-    def choose(self, cell):
-        self.all.locator(f'[data-cells="{cell}"] > polygon[fill=transparent]').click()
-
-    def press(self, name):
-        self.all.get_by_role("button", name=name, exact=True).click()
-
-    def shoot(self, name):
-        if folder := os.environ.get("PLYLAB_SCREENSHOTS"):
-            self.all.screenshot(path=Path(folder) / f"{name}.png")
+@pytest.fixture(scope="module")
+def page(address):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = open_notebook(browser, address("boards", [SETUP, "", ""]), has_touch=True)
+        on_cell(page, 0, RUN)
+        yield page
 
 
-@pytest.mark.parametrize("index", range(len(GAMES)), ids=[type(game).__name__ for game in GAMES])
-def test_a_game_is_clicked_to_its_end(page, index):
-    board, end = Board(page, index), random_line(GAMES[index], 4)[-1]
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: type(game).__name__)
+def test_a_game_is_clicked_to_its_end(page, game):
+    board, end = Board.of(page, f"pl.Board(pl.{game!r})"), random_line(game, 4)[-1]
     for ply, move in enumerate(end.history, 1):
         board.click(move)
-        expect(board.moves).to_have_value(" ".join(end.history[:ply]))
-    expect(board.status).to_contain_text(("Red ● wins", "Blue ◆ wins", "Green ▲ wins")[end.winner])
-    expect(Board(page, SLOW).moves).to_have_value("")  # the other boards are their own
-    board.shoot(type(GAMES[index]).__name__)
+        expect(board.box).to_have_value(" ".join(end.history[:ply]))
+    expect(board.status).to_contain_text(("Red ●", "Blue ◆", "Green ▲")[end.winner] + " wins: ")
+    board.shoot(type(game).__name__)
+
+
+def test_a_double_click_plays_one_move_on_its_own_board(page):
+    other, board = (Board.of(page, "pl.Board(pl.ConnectX())", index) for index in (2, 1))
+    board.target("4").hover()
+    for count in (1, 2):  # the second half comes after the board has answered the first
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(board.played).to_contain_text("played 4")
+    board.click("5")
+    expect(board.box).to_have_value("4 5")
+    expect(other.box).to_have_value("")
+    on_cell(page, 2, CLEAR)
+
+
+def test_the_keyboard_keeps_its_place_after_a_move_in_hadron(page):
+    board = Board.of(page, "pl.Board(pl.Hadron(5))")
+    board.all.locator('[data-move="C3"]').focus()
+    for line in ("C3", "C3 A1"):
+        page.keyboard.press("Enter")
+        expect(board.box).to_have_value(line)
+
+
+def test_variations_by_clicks_and_keys(page):
+    board = Board.of(page, "pl.Board(pl.ConnectX().position('4453'))")
+    board.moves.get_by_text("5", exact=True).click()
+    page.keyboard.press("ArrowLeft")
+    expect(board.ply).to_have_text("Ply 2")
+    board.click("1")
+    expect(board.moves.locator(".variation [aria-current]")).to_have_text("1")
+    for key, line, ply in [
+        ("ArrowUp", "4 4 5 3", 3),
+        ("ArrowDown", "4 4 1", 3),
+        ("Escape", "4 4 5 3", 2),
+        ("End", "4 4 5 3", 4),
+    ]:
+        page.keyboard.press(key)
+        expect(board.box).to_have_value(line)
+        expect(board.ply).to_have_text(f"Ply {ply}")
+    expect(board.cell).to_have_class(re.compile("jp-mod-active"))  # the notebook saw no key
+    text = board.download("text").decode()
+    board = Board.of(page, "pl.Board(pl.ConnectX())")
+    board.box.fill(text)
+    board.press("Load")
+    board.moves.locator(".variation").get_by_text("1", exact=True).click()
+    board.press("To the main line")
+    expect(board.ply).to_have_text("Ply 2")
+
+
+def test_an_agents_move_leaves_typed_text_alone(page, folder):
+    board = Board.of(page, "pl.Board(pl.ConnectX(), [gated, 'human'])")
+    board.box.fill("4 4")
+    (folder / "gate").touch()
+    expect(board.played).to_have_text("Red ● (gated) played 1.")
+    expect(board.box).to_have_value("4 4")
+    board.box.press("Escape")
+    expect(board.box).to_have_value("1")
 
 
 def test_undo_during_a_search_that_fills_in_live(page):
-    board = Board(page, SLOW)
-    board.click("4")
-    expect(board.reasons).to_contain_text("<b>slow</b> sees it so")
+    board = Board.of(
+        page, "pl.Board(pl.Y(5), ['human', pl.MCTS(seconds=3600, name='<b>slow</b>')])"
+    )
+    board.click("A1")
+    expect(board.thinker).to_have_text("<b>slow</b> sees it so:")
     expect(board.reasons).not_to_have_text(board.reasons.text_content())
     board.press("Undo")
     expect(board.status).to_have_text("Red ● to move.")
-    expect(board.moves).to_have_value("")
+    expect(board.box).to_have_value("")
 
 
-def test_an_agent_replies_and_analyzes_in_both_themes(page):
-    board = Board(page, OPPONENT)
+def test_an_agent_replies_and_shows_its_lines_whole_in_both_themes(page):
+    players = "['human', pl.MCTS(simulations=200_000, name='MCTS')]"
+    board = Board.of(page, f"pl.Board(pl.Y(9).position('E3 F4 F3 G3'), {players}, seed=1)")
     board.click("G5")
-    expect(board.reasons).to_contain_text("MCTS played")
-    board.all.get_by_label("Analysis").select_option(label="MCTS")
-    expect(board.reasons).to_contain_text("MCTS sees it so")
+    expect(board.thinker).to_contain_text("MCTS played")
+    board.select("Analysis", "MCTS")
+    expect(board.thinker).to_have_text("MCTS sees it so:")
     expect(board.status).to_have_text("Red ● to move.")
+    line = board.reasons.locator("td:last-child").first
+    line.hover()
+    steps = board.picture.locator("circle[stroke] + text").filter(has_text=re.compile(r"^\d+$"))
+    expect(steps).to_have_count(len(line.inner_text().split()))
+    expect(board.played).to_contain_text("On the picture: the line with")
+    for part in (board.all, board.reasons, line):
+        assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
     board.shoot("analysis")
-    run(page, "apputils:change-theme", theme="JupyterLab Dark")
-    expect(board.reasons.locator("td").first).to_have_css("color", re.compile(r"255, 255, 255"))
-    expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-    board.shoot("dark")
-    run(page, "apputils:change-theme", theme="JupyterLab Light")
-    expect(board.reasons.locator("td").first).to_have_css("color", re.compile(r"0, 0, 0"))
+    board.status.hover()
+    expect(steps).to_have_count(0)
+    for theme, ink in (("Dark", "255, 255, 255"), ("Light", "0, 0, 0")):
+        run(page, "apputils:change-theme", theme=f"JupyterLab {theme}")
+        expect(line).to_have_css("color", re.compile(ink))
+        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+        board.shoot(theme)
 
 
-def test_pasted_moves_exact_values_review_and_saving(page):
-    board = Board(page, 3)
-    board.moves.fill("a1, c2,\n<b>")
-    board.press("Load")
-    expect(board.error).to_contain_text('move 3 ("<b>") is unreadable')
-    board.moves.fill("c2, a1,\nb1 d2 e1")
-    board.press("Load")
-    expect(board.moves).to_have_value("C2 A1 B1 D2 E1")
-    board.all.get_by_label("Analysis").select_option(label="Perfect play")
-    expect(board.reasons).to_contain_text("loss")
+def test_pasted_moves_are_reviewed_and_the_graph_leads_to_the_better_move(page):
+    board = Board.of(page, "pl.Board(pl.Y(3).position('B1'))")
+    board.box.fill("a1, c2,\n<b>")
     board.press("Review")
-    expect(board.all.locator(".plylab-review img")).to_be_visible()
+    expect(board.error).to_contain_text('move 3 ("<b>") is unreadable')
+    board.box.fill("a1, c2,\nc1 b1 c3 b2")
+    board.press("Review")
+    expect(board.box).to_have_value("A1 C2 C1 B1 C3 B2")
+    board.all.get_by_label("Ply", exact=True).fill("3")
+    expect(board.verdict).to_contain_text("Ply 1 lost the game: Red played A1;")
+    expect(board.ply).to_have_text("Ply 3")
+    board.graph.locator("g").first.click()
+    expect(board.advice).to_contain_text("would have won")
+    board.select("Analysis", "Perfect play")
+    expect(board.reasons).to_contain_text("loss")
     board.shoot("review")
-    for kind, magic in (("SVG", b"<svg"), ("PNG", b"\x89PNG")):
-        with page.expect_download() as download:
-            board.press(f"Save {kind}")
-        assert download.value.path().read_bytes().startswith(magic)
-    board.all.locator(".noUi-handle").press("ArrowLeft")
-    expect(board.status).to_contain_text("Red ● to move")
-    board.click("D3")
-    expect(board.moves).to_have_value("C2 A1 B1 D2 D3")
+
+
+def test_files_are_downloaded_and_the_page_needs_no_network(page, folder):
+    board = Board.of(page, "pl.Board(pl.Y(3).position('A1 B1'), analyst=pl.Random(name='<b>'))")
+    for kind, magic in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("GIF", b"GIF89a")):
+        assert board.download(kind).startswith(magic)
+    board.all.get_by_label("heat maps").check()
+    (folder / "game.html").write_bytes(board.download("HTML"))
+    with page.context.browser.new_page(offline=True) as reader:
+        requests = []
+        reader.on("request", lambda request: requests.append(request.url))
+        reader.goto((folder / "game.html").as_uri())
+        reader.get_by_label("Ply").fill("2")
+        reader.get_by_label("Back").click()
+        expect(reader.locator("figcaption:visible")).to_have_text(
+            "Ply 1. Red ● played A1. Scores by <b>."
+        )
+        assert requests == [reader.url]
 
 
 def test_agents_play_each_other_and_pause(page):
-    board = Board(page, AGENTS)
+    board = Board.of(page, "pl.Board(pl.Hadron(3), [pl.Random(), pl.Random()])")
     expect(board.status).to_contain_text("wins")
     board.press("Undo")
     expect(board.status).to_contain_text("(paused)")
-    assert not pl.Hadron().position(board.moves.input_value()).is_over
+    assert not pl.Hadron(3).position(board.box.input_value()).is_over
     board.press("Play on")
     expect(board.status).to_contain_text("wins")
     board.press("New game")
@@ -191,9 +215,64 @@ def test_agents_play_each_other_and_pause(page):
     expect(board.status).to_contain_text("(paused)")
 
 
+def test_a_walk_by_touch(page):
+    board = Board.of(page, "pl.Board(pl.Y(3))")
+    for ply, move in enumerate(("A1", "C2"), 1):
+        board.target(move).tap()
+        expect(board.ply).to_have_text(f"Ply {ply}")
+    board.select("Analysis", "Perfect play")
+    board.reasons.locator("td").first.tap()
+    expect(board.picture.locator("circle[stroke] + text").last).to_have_text("1")
+    board.moves.get_by_text("A1").tap()
+    expect(board.ply).to_have_text("Ply 1")
+    with page.expect_download() as download:
+        board.button("Save SVG").tap()
+    assert download.value.path().read_bytes().startswith(b"<svg")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not FIREFOX, reason="no firefox on PATH, and PLYLAB_FIREFOX is not set")
+def test_a_walk_in_firefox(address, tmp_path):
+    """By Mozilla's own driver, since Playwright's wants a build of its own."""
+    from marionette_driver.marionette import Marionette
+
+    def find(selector, text=""):
+        script = "return [...document.querySelectorAll(arguments[0])].find((element) => "
+        script += "element.textContent.includes(arguments[1]) && !element.disabled)"
+        wait_until(lambda: firefox.execute_script(script, [selector, text]))
+        return firefox.execute_script(script, [selector, text])
+
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    firefox = Marionette(bin=FIREFOX, headless=True, prefs=prefs, gecko_log=str(tmp_path))
+    try:
+        firefox.start_session()
+        firefox.set_window_rect(width=1280, height=900)
+        firefox.navigate(address("firefox", ["import plylab as pl; pl.Board(pl.Y(3))"]))
+        find(".jp-StatusBar-TextItem", "| Idle")
+        find('.jp-NotebookPanel-toolbar [data-command="notebook:run-cell-and-select-next"]').click()
+        find('.plylab-board [data-do="undo"]')
+        for move in ("A1", "C2"):
+            find(f'[data-move="{move}"] > polygon[fill=transparent]').click()
+            find('[data-part="played"]', f"played {move}")
+        find('[aria-label="Analysis"] option', "Perfect play").click()
+        find('[data-part="reasons"]', "loss")
+        find('[aria-label="Save HTML"]').click()
+        page = tmp_path / "game.html"
+        wait_until(lambda: page.exists() and page.read_bytes().endswith(b"</html>\n"))
+        if shots := os.environ.get("PLYLAB_SCREENSHOTS"):
+            with open(f"{shots}/firefox.png", "wb") as file:
+                firefox.save_screenshot(file)
+    finally:
+        firefox.cleanup()
+
+
+# Games that move pieces, take extra turns or roll dice.
+
+
+@pytest.mark.slow
 def test_breakthrough_is_played_by_clicking_a_pawn_and_then_its_target(page):
-    board, end = Board(page, BREAKTHROUGH), random_line(gallery("Breakthrough")(6), 4)[-1]
-    lit = board.all.locator("[data-move]")
+    board = Board.of(page, "from games.breakthrough import *; pl.Board(Breakthrough(6))")
+    lit, end = board.all.locator("[data-move]"), random_line(gallery("Breakthrough")(6), 4)[-1]
     expect(lit).to_have_count(0)
     board.choose(25)  # b2
     expect(lit).to_have_count(3)
@@ -205,36 +284,107 @@ def test_breakthrough_is_played_by_clicking_a_pawn_and_then_its_target(page):
     for ply, move in enumerate(end.history, 1):
         board.choose(6 * (6 - int(move[1])) + "abcdef".index(move[0]))
         board.click(move)
-        expect(board.moves).to_have_value(" ".join(end.history[:ply]))
-    expect(board.status).to_have_text(("White wins.", "Black wins.")[end.winner])
+        expect(board.box).to_have_value(" ".join(end.history[:ply]))
+    expect(board.status).to_contain_text(("White wins", "Black wins")[end.winner])
 
 
+@pytest.mark.slow
 def test_kalah_is_played_by_clicking_pits(page):
-    board, game = Board(page, KALAH), gallery("Kalah")()
+    board = Board.of(page, "from games.kalah import Kalah; pl.Board(Kalah())")
     board.click("a3")  # its last seed falls into the store
-    expect(board.moves).to_have_value("a3")
+    expect(board.box).to_have_value("a3")
     expect(board.status).to_have_text("Red ● to move.")
     board.shoot("Kalah")
     board.press("Undo")
-    expect(board.moves).to_have_value("")
-    end = random_line(game, 4)[-1]
+    expect(board.box).to_have_value("")
+    end = random_line(gallery("Kalah")(), 4)[-1]
     for ply, move in enumerate(end.history, 1):
         board.click(move)
-        expect(board.moves).to_have_value(" ".join(end.history[:ply]))
-    expect(board.status).to_have_text(("Red ● wins.", "Blue ◆ wins.")[end.winner])
+        expect(board.box).to_have_value(" ".join(end.history[:ply]))
+    expect(board.status).to_contain_text(("Red ● wins", "Blue ◆ wins")[end.winner])
 
 
+@pytest.mark.slow
 def test_pig_is_played_by_buttons_and_the_die_rolls_by_itself(page):
-    board, state = Board(page, PIG), gallery("Pig")(goal=20).start()
+    board = Board.of(page, "from games.pig import Pig; pl.Board(Pig(goal=20), seed=1)")
+    state = gallery("Pig")(goal=20).start()
     while not state.is_over:
         move = "roll" if "roll" in state.legal_moves and state.board[2] < 8 else "hold"
         board.press(move)
         face = " [1-6]" * (move == "roll")
-        expect(board.moves).to_have_value(re.compile(f"^{' '.join([*state.history, move])}{face}$"))
-        state = state.game.position(board.moves.input_value())
+        expect(board.box).to_have_value(re.compile(f"^{' '.join([*state.history, move])}{face}$"))
+        state = state.game.position(board.box.input_value())
         if face:
-            expect(board.status).to_contain_text(f"Rolled {state.history[-1]}.")
-            expect(board.all.locator("svg")).to_contain_text("⚀⚁⚂⚃⚄⚅"[int(state.history[-1]) - 1])
+            expect(board.played).to_contain_text(f"Rolled {state.history[-1]}.")
+            expect(board.picture).to_contain_text("⚀⚁⚂⚃⚄⚅"[int(state.history[-1]) - 1])
             board.shoot("Pig")
-    expect(board.status).to_have_text(("Red ● wins.", "Blue ◆ wins.")[state.winner])
+    expect(board.status).to_contain_text(("Red ● wins", "Blue ◆ wins")[state.winner])
     expect(board.all.get_by_label("Analysis")).not_to_contain_text("Perfect play")
+
+
+# A board's life.
+
+
+def test_running_the_cell_again_clearing_it_and_interrupt_stop_the_agents(page, folder):
+    thinking, source = (folder / "thinking").exists, "pl.Board(pl.ConnectX(), [endless, 'human'])"
+    Board.of(page, source)
+    wait_until(thinking)
+    on_cell(page, 1, RUN, "wait_for('again')")  # so that the page's word cannot get through
+    wait_until(lambda: not thinking())
+    (folder / "again").touch()
+    expect(page.locator(".jp-InputPrompt").nth(1)).not_to_have_text("[*]:")
+    Board.of(page, f"board = {source}; board")
+    wait_until(thinking)
+    on_cell(page, 1, CLEAR)
+    wait_until(lambda: not thinking())
+    board = Board.of(page, "board")  # on show again, it plays on
+    for is_busy in (False, True):
+        wait_until(thinking)
+        if is_busy:
+            on_cell(page, 2, RUN, "try: wait_for('nothing')\nexcept KeyboardInterrupt: pass")
+            expect(board.notice).to_contain_text("busy")
+        run(page, "notebook:interrupt-kernel")
+        expect(board.status).to_have_text("Red ● to move (paused).")
+        wait_until(lambda: not thinking())
+        board.press("Play on")
+    on_cell(page, 1, CLEAR)
+
+
+def test_during_run_all_a_board_says_so_and_takes_no_clicks(page, folder):
+    on_cell(page, 2, CLEAR, "wait_for('done')")
+    on_cell(page, 1, "notebook:run-all-below", "pl.Board(pl.ConnectX())")
+    board = Board(page, 1)
+    expect(board.notice).to_contain_text("The kernel is busy")
+    expect(board.button("Undo")).to_be_disabled()
+    for move in "123":
+        board.target(move).click(force=True)
+        board.target(move).dispatch_event("mousedown")
+    board.shoot("busy")
+    (folder / "done").touch()
+    expect(board.notice).to_be_hidden()
+    board.click("4")
+    expect(board.box).to_have_value("4")
+
+
+def test_without_its_kernel_a_board_says_so_and_a_saved_one_is_a_still_picture(page):
+    board, stills = Board.of(page, "pl.Board(pl.ConnectX())"), page.locator(".plylab-still")
+    on_cell(page, 2, RUN, "pl.explore(lambda size=2: f'size is {size}', size=(0, 5))")
+    page.locator(".noUi-handle").press("ArrowRight")
+    board.click("4")
+    expect(stills.locator("img")).to_have_attribute("alt", re.compile(r"position\('4'\)"))
+    expect(stills.last).to_contain_text("size is 3")
+    expect(stills.locator("visible=true")).to_have_count(0)
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(board.notice).to_contain_text("kernel is gone: run the cell again")
+    expect(board.button("Undo")).to_be_disabled()
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.reload()
+    expect(page.get_by_text("model not found")).to_have_count(2)  # so the notebook is trusted
+    expect(page.get_by_text("model not found").locator("visible=true")).to_have_count(0)
+    expect(stills.locator("img")).to_be_visible()
+    expect(stills.first).to_contain_text("Run the cell to play")
+    expect(stills.last).to_be_visible()
+    expect(stills.last).to_contain_text("size is 3")
+    if shots := os.environ.get("PLYLAB_SCREENSHOTS"):
+        page.screenshot(path=f"{shots}/reopened.png")
+    on_cell(page, 0, RUN)

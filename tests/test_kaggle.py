@@ -95,14 +95,14 @@ def test_on_a_board_a_run_lasts_until_the_game_goes_back(tmp_path):
             yield board.state.history[-1]
 
     assert list(replies(2)) == ["1", "2"]
-    for keep in (session.toggle, partial(session.change, ply=0), partial(session.change, ply=4)):
+    for keep in (session.toggle, partial(session.step, "first"), partial(session.step, "last")):
         keep()
     session.toggle()
     assert list(replies(1)) == ["3"]
-    for back in (board.undo, board.new_game, partial(session.load, "3333")):
+    for back in (board.undo, board.new_game, partial(board.load, "3333")):
         back()
         assert list(replies(2)) == ["1", "2"]
-    session.change(ply=6)  # a move from here replaces what followed
+    session.go(session.end.line()[6])  # a move from here begins a variation
     assert list(replies(1)) == ["1"]
     board.new_game()
     assert list(replies(1)) == ["1"]

@@ -29,7 +29,7 @@ def test_everything_works_on_it(tmp_path):
     assert pl.MCTS(simulations=500).choose(state) == pl.MinMax(1).choose(state) == "A3"
     assert pl.train(game, CONFIG, folder=tmp_path).agent().choose(state) == "A3"
     assert game.from_board(str(state.play("A3"))).winner == 0
-    assert 'data-move="A3"' in pl.Board(state)._picture.svg
+    assert 'data-move="A3"' in pl.Board(state)._parts["html"]["picture"]
 
 
 def test_an_edited_cell_takes_effect():

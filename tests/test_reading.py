@@ -213,7 +213,7 @@ def test_grade_takes_the_scores_of_kaggles_lines(tmp_path):
 def test_the_boards_box_takes_each_form():
     board = pl.Board(FOUR, ["human", "human"])
     for text in (MOVES[0], DIAGRAMS[1], "?pos=445366", ONE_LINE_BOARDS[4]):
-        board._session.load(text)
+        board.load(text)
         assert board.state == STATE
 
 

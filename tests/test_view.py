@@ -1,7 +1,6 @@
-"""Pictures, and the board as Python sees it. `test_browser.py` clicks on it."""
+"""Pictures, and games that draw themselves, move pieces or roll dice on a board."""
 
 import re
-import threading
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -9,10 +8,10 @@ import numpy as np
 import pandas as pd
 import plylab as pl
 import pytest
-from helpers import GAMES, ROOT, cell, gallery, random_line, wait_until
+from helpers import GAMES, ROOT, cell, gallery, press, random_line, shown, wait_until
 from plylab.cli.lab import lay_out
 from plylab.view.scene import scene
-from plylab.view.shapes import INK, SEAT_COLORS, Label
+from plylab.view.shapes import INK, SEAT_COLORS, SEAT_NAMES, Label
 
 FOUR = pl.ConnectX()
 
@@ -39,85 +38,10 @@ def test_pictures(game, workspace):
     assert b"/Subtype /Image" not in (workspace / "figures/board.pdf").read_bytes()
 
 
-def test_an_agent_answers_and_undo_returns_to_the_humans_turn():
-    board = pl.Board(FOUR, ["human", pl.MCTS(simulations=100)])
-    board.play(4)
-    wait_until(lambda: len(board.state.history) == 2)
-    wait_until(lambda: "win rate" in board.reasons.value)
-    board.undo()
-    assert board.state == FOUR.start()
-
-
-@pytest.mark.parametrize("action", ["undo", "new_game"])
-def test_a_cancelled_move_never_lands(action):
-    thinking, release, threads = threading.Event(), threading.Event(), []
-
-    def slow(state, rng):
-        threads.append(threading.current_thread())
-        thinking.set()
-        release.wait()
-        return "1"
-
-    board = pl.Board(FOUR, ["human", slow])
-    board.play(4)
-    thinking.wait()
-    with pytest.raises(pl.InputError, match="slow's turn"):
-        board.play(4)
-    getattr(board, action)()
-    release.set()
-    threads[0].join()
-    assert board.state.history == ()
-
-
-def test_agents_play_each_other_and_an_error_pauses_them():
-    def faulty(state, rng):
-        raise RuntimeError("<img src=x>")
-
-    board = pl.Board(pl.Cube(), [pl.Hyperion(), pl.Random(name="<i>"), faulty])
-    wait_until(lambda: board._error.value)
-    assert board._error.value == "RuntimeError: &lt;img src=x&gt;"
-    assert (len(board.state.history), board._pause.description) == (2, "Play on")
-    assert "&lt;i&gt;" in board.reasons.value
-
-
-def test_playing_on_from_an_earlier_position():
-    board = pl.Board(FOUR.position("4453"))
-    board._slider.value = 2
-    assert board.state.history == ("4", "4")
-    board.play(1)
-    assert (board._moves.value, board._slider.max) == ("4 4 1", 3)
-
-
-def test_exact_values_and_review():
-    board = pl.Board(pl.Y(3), analyst="solver")
-    wait_until(lambda: "loss" in board.reasons.value)
-    assert board._scores() == pl.solve(board.state).score.to_dict()
-    board.play("A1")
-    board._session.start_review()
-    wait_until(lambda: "<img" in board._review.value)
-    assert board._session.review.blunder.tolist() == [True]
-
-
-def test_a_row_of_a_match_opens():
-    for start in (None, FOUR.from_board(FOUR.position("44").board)):
-        match = pl.match(FOUR, {"a": pl.Random(), "b": pl.Random()}, games=2, start=start)
-        assert pl.Board(match.games.iloc[1]).state in match.lost_by("a") + match.lost_by("b")
-
-
-def test_bad_boards():
-    for source, players, message in [
-        (FOUR, ["human"], "2 seats"),
-        (FOUR, ["me", "you"], "not an agent"),
-        ("chess", None, "not a game"),
-    ]:
-        with pytest.raises(pl.InputError, match=message):
-            pl.Board(source, players)
-
-
 def test_sliders_show_results_and_errors_as_text():
     widget = pl.explore(lambda size=2: f"<{6 // size}>", size=(0, 5))
     (slider,), output = widget.children[0].children, widget.children[1]
-    assert widget._repr_mimebundle_()["text/html"] == "&lt;3&gt;"
+    assert output.value == "&lt;3&gt;"
     slider.value = 0
     assert "ZeroDivisionError" in output.value
 
@@ -218,11 +142,55 @@ def test_a_moving_piece_needs_neither_picture_nor_telling_names():
 def test_moves_that_begin_alike_or_share_their_cells():
     board = pl.Board(hops())
     assert clicks(board.state) == {"a1b1": 3, "a1b1c1": 3}
-    assert [button.description for button in board._buttons.children] == ["a1d1q", "a1d1r", "<b>"]
-    board._click({"cells": "0 1"})
-    assert 'data-move="a1b1c1"' in board._picture.svg
-    board._buttons.children[2].click()
-    assert (board.state.history, board._status.value) == (("<b>",), "Red ● wins.")
+    assert re.findall('data-move="(.*?)"', shown(board, "offers")) == [
+        "a1d1q",
+        "a1d1r",
+        "&lt;b&gt;",
+    ]
+    press(board, "cells", "0 1")
+    assert 'data-move="a1b1c1"' in shown(board, "picture")
+    press(board, "move", "<b>")
+    assert (board.state.history, shown(board, "status")) == (("<b>",), "Red ● wins.")
+    assert shown(board, "played") == "Red ● (Human) played &lt;b&gt;."
+
+
+def test_the_heat_map_has_the_best_move_though_no_cell_stands_for_it():
+    assert "<b> 9" in texts(hops().start(), scores={"a1b1": 1, "<b>": 9})
+
+
+def test_large_scores_keep_their_digits_and_their_own_colors():
+    scores = dict(zip("1234567", [2, 5, 717_222, 999_700, 1_450_001, 3e7, np.inf], strict=True))
+    assert {"717k", "1.0M", "1.5M", "30M", "∞"} <= set(texts(FOUR.start(), scores=scores))
+    lowest_row = scene(FOUR.start(), scores).marks[36:43]
+    blues = [int(cell.fill[5:], 16) for cell in lowest_row]
+    assert max(np.diff(blues)) < -20
+    assert ".00" in texts(FOUR.start(), scores={"1": -0.001})
+
+
+@pytest.mark.parametrize(
+    ("game", "cause"),
+    [*zip(GAMES, ["three in a", "4 in a row", "small boards", "sides", "no empty"], strict=True)],
+    ids=repr,
+)
+def test_a_board_says_why_the_game_ended(game, cause):
+    end = next(end for seed in range(9) if (end := random_line(game, seed)[-1]).winner is not None)
+    assert re.fullmatch(
+        f"{SEAT_NAMES[end.winner]} wins: .*{cause}.*", shown(pl.Board(end), "status")
+    )
+
+
+def test_a_draw_and_ones_own_game_have_their_causes_and_a_variant_not_its_parents():
+    class Misere(pl.ConnectX):
+        def play(self, position, seat, move):
+            outcome = pl.ConnectX.play(self, position, seat, move)
+            return outcome if outcome < 0 else 1 - outcome
+
+    for state, status in [
+        (pl.ConnectX(1, 4).position("1234"), "A draw: the board is full."),
+        (Misere().position("1212121"), "Blue ◆ wins."),
+        (hops("picture.ending = 'it <hopped>'").position("<b>"), "Red ● wins: it &lt;hopped&gt;."),
+    ]:
+        assert shown(pl.Board(state), "status") == status
 
 
 def test_a_games_text_stays_text():
@@ -233,7 +201,7 @@ def test_a_games_text_stays_text():
     found = {element.text for element in ElementTree.fromstring(game.start()._repr_svg_())}
     assert {"<i>$x^$", "<&", "</svg>"} <= found
     plt.close(game.start().plot().figure)
-    assert pl.Board(game)._status.value == "&lt;u&gt; to move."
+    assert shown(pl.Board(game), "status") == "&lt;u&gt; to move."
 
 
 @pytest.mark.parametrize(
@@ -256,9 +224,9 @@ def test_a_fault_in_a_picture_is_named(line, message):
 def test_a_board_outlives_a_fault_in_its_picture():
     board = pl.Board(hops("picture.status = 1 // len(state.legal_moves)"))
     board.play("a1b1")
-    assert "ZeroDivisionError at line 19" in board._error.value
+    assert "ZeroDivisionError at line 19" in shown(board, "error")
     board.undo()
-    assert not board._error.value and "<svg" in board._picture.svg
+    assert not shown(board, "error") and "<svg" in shown(board, "picture")
 
 
 def test_a_draw_that_is_no_picture_is_left_alone():
@@ -284,7 +252,7 @@ def test_six_seats_differ_by_shape_and_color():
     pieces = [m for m in scene(board.state).marks if getattr(m, "fill", "") in SEAT_COLORS]
     outlines = {(p.points - p.points[0]).round(2).tobytes() for p in pieces}
     assert len({piece.fill for piece in pieces}) == len(outlines) == 6
-    assert board._status.value == "Black ✚ wins."
+    assert shown(board, "status") == "Black ✚ wins."
     table = pd.DataFrame({"seat": range(6), "after": 0.0}, np.arange(1, 12, 2))
     ax = pl.style.review(table.assign(exact=False, blunder=True, decisive=False))
     assert ax.get_legend().get_texts()[-1].get_text() == "blunder, Black"
@@ -301,7 +269,7 @@ def test_the_dice_follow_the_boards_seed_and_undo_gives_no_second_try():
     board = pl.Board(pig, seed=1)
     first = rolls(board)
     assert first == rolls(pl.Board(pig, seed=1)) != rolls(pl.Board(pig, seed=2))
-    assert board._status.value.startswith(f"Rolled {first[-1]}. ")
+    assert shown(board, "played").endswith(f"(Human) played roll. Rolled {first[-1]}.")
     for _ in range(8):
         board.undo()
     assert board.state.history == () and rolls(board) == first
@@ -311,20 +279,22 @@ def test_the_dice_follow_the_boards_seed_and_undo_gives_no_second_try():
 
 def test_dice_wait_for_a_pause_and_at_an_earlier_ply():
     board = pl.Board(gallery("Pig")(), analyst=pl.Random(), seed=1)
-    board._session.load("roll 6 roll")
+    board.load("roll 6 roll")
+    assert len(board.state.history) == 3
+    press(board, "pause")
     assert len(board.state.history) == 4
-    board._slider.value = 1
-    assert (board._status.value, board._slider.max) == ("Chance to move (paused).", 4)
-    board._buttons.children[2].click()
+    press(board, "ply", 1)
+    assert (shown(board, "status"), board._parts["plies"]) == ("Chance to move (paused).", 4)
+    press(board, "move", "3")
     assert board.state.history == ("roll", "3")
-    board._pause.click()
+    press(board, "pause")
     board.play("roll")
     assert board.state.player == pl.CHANCE
-    board._pause.click()
+    press(board, "pause")
     assert len(board.state.history) == 4
-    board._session.start_review()
-    wait_until(lambda: "<img" in board._review.value)
-    assert board._session.review.index.tolist() == [1, 3] and not board._error.value
+    press(board, "review")
+    wait_until(lambda: board._session.review.is_whole)
+    assert board._session.review.table.index.tolist() == [1, 3] and not shown(board, "error")
 
 
 def test_an_agent_takes_all_its_turns_and_undo_takes_them_all_back():
@@ -333,11 +303,11 @@ def test_an_agent_takes_all_its_turns_and_undo_takes_them_all_back():
 
     board = pl.Board(gallery("Pig")(), ["human", eager], seed=2)
     board.play("hold")
-    wait_until(lambda: board._status.value.endswith("Red ● to move."))
-    assert re.fullmatch("hold roll [2-6] hold", board._moves.value)
-    assert "eager played hold" in board.reasons.value
+    wait_until(lambda: shown(board, "status") == "Red ● to move.")
+    assert re.fullmatch("hold roll [2-6] hold", board._parts["line"])
+    assert shown(board, "thinker") == "eager played hold:"
     board.undo()
-    assert (board.state.history, board._pause.description) == ((), "Pause")
+    assert (board.state.history, shown(board, "pause")) == ((), "Pause")
 
 
 def test_the_docs_example_and_the_gallery_that_lab_lays_out(tmp_path):

@@ -106,7 +106,10 @@ class Annealed(Deepening):
         return _model(self, len(state.game.moves))._replace(salt=seed)
 
     def _deepen(self, state: State, seed: int, prune: bool) -> Iterator[Reasons]:
-        """Beside each score, the weighted terms of the position after the move, for the mover."""
+        """Beside each score, the weighted terms of the position after the move, for the mover.
+
+        `lookahead` is the rest of the score: what the deeper plies add to those terms.
+        """
         for reasons in super()._deepen(state, seed, prune):
             if not prune:
                 weights = self.weights(int((state.board != EMPTY).sum()) + 1)
@@ -116,4 +119,7 @@ class Annealed(Deepening):
                     reasons[name] = [
                         weight and -weight * row.get(name, np.nan) / 100 for row in rows
                     ]
+                if reasons["depth"][0] > 1:
+                    terms = zip(reasons["score"], *(reasons[name] for name in weights), strict=True)
+                    reasons["lookahead"] = [score - sum(parts) for score, *parts in terms]
             yield reasons

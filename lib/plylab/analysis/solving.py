@@ -6,7 +6,8 @@ from contextlib import suppress
 import pandas as pd
 
 from plylab.core.agent import by_move
-from plylab.core.game import require_game, require_two_players
+from plylab.core.engine import engine_of
+from plylab.core.game import Game, require_game, require_two_players
 from plylab.core.state import State, require_move_left, require_state
 from plylab.errors import OutOfTimeError, positive
 from plylab.jit.control import deadline
@@ -15,6 +16,11 @@ from plylab.search.solver import Solver
 # Clearing a table costs time, so a search gets the large one (256 MB) only if the small one
 # (8 MB) has not done within FIRST_TRY seconds.
 SMALL_TABLE, LARGE_TABLE, FIRST_TRY = 20, 25, 0.5
+
+
+def is_solvable(game: Game) -> bool:
+    """Whether the solver takes this game: one of two players at most, without chance."""
+    return game.players <= 2 and not engine_of(game).verdict.chance
 
 
 def move_scores(state: State, seconds: float) -> dict[int, int]:

@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from plylab.errors import InputError
+from plylab.view.stills import Still
 from plylab.view.svg import image_tag
 
 
@@ -29,9 +30,16 @@ def as_html(value: Any) -> str:
 
 
 class _Explorer(widgets.VBox):
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        stills = {"text/html": self.children[-1].value, "text/plain": "<sliders>"}
-        return super()._repr_mimebundle_(**options) | stills
+    def __init__(self, inputs: list[widgets.Widget], output: widgets.HTML) -> None:
+        super().__init__([widgets.Box(inputs, layout={"flex_flow": "row wrap"}), output])
+        self._still = Still(self, "move its sliders")
+        output.observe(lambda change: self._still.update(change["new"]), "value")
+
+    def __repr__(self) -> str:
+        return "<sliders>"
+
+    def _ipython_display_(self) -> None:
+        self._still.show(self._repr_mimebundle_(), {}, self.children[-1].value)
 
 
 def explore(function: Callable[..., Any], /, **controls: Any) -> widgets.Widget:
@@ -67,4 +75,4 @@ def explore(function: Callable[..., Any], /, **controls: Any) -> widgets.Widget:
     output = widgets.HTML(render())
     for widget in inputs.values():
         widget.observe(update, "value")
-    return _Explorer([widgets.Box(list(inputs.values()), layout={"flex_flow": "row wrap"}), output])
+    return _Explorer(list(inputs.values()), output)

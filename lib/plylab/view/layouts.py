@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core import diagrams, editions, geometry
+from plylab.core import diagrams, editions, geometry, variants
 from plylab.core.state import State
 from plylab.games import ultimate
 from plylab.games.connectx import ConnectX
 from plylab.games.cube import Cube
+from plylab.games.hadron import Hadron
 from plylab.games.y import Y
 from plylab.jit.decorators import Array
 from plylab.view.clicks import Path, naming
@@ -40,6 +41,15 @@ TILINGS = {
     "edges": np.array([[0, 0.7], [0.7, 0]]),
 }
 
+# Why a built-in game is won, and why it is drawn.
+ENDINGS: dict[Any, tuple[str, ...]] = {
+    ConnectX: ("{game.inarow} in a row", "the board is full"),
+    Cube: ("three in a row", "the cube is full"),
+    ultimate.UltimateTicTacToe: ("three small boards in a row", "no small board is left open"),
+    Y: ("one group joins all three sides",),
+    Hadron: ("it placed last, as no empty cell has equally many red and blue neighbors",),
+}
+
 
 @dataclass
 class Layout:
@@ -57,6 +67,7 @@ class Layout:
     looks: dict[int, dict[str, Any]] = field(default_factory=dict)  # color, piece and text, by cell
     clicks: dict[int, Path] = field(default_factory=dict)  # by move, where the game has listed them
     status: str = ""
+    ending: str = ""  # why the game is over, if it is
     names: tuple[str, ...] = SEAT_NAMES
     colors: tuple[str, ...] = SEAT_COLORS
 
@@ -139,9 +150,9 @@ def _sketched(game: Any, state: State) -> Layout:
         result.overlay.append(Label(at @ tiling, text, size, color))
         half = size * np.array([0.3 * len(text), 0.5])
         result.room += [at @ tiling - half, at @ tiling + half]
-    if state.winner is not None:
-        for cell in game.winning_cells(board, state.winner):
-            result.overlay.append(Shape(centers[[cell]], stroke=INK, width=0.07, radius=0.44))
+    ringed = [] if state.winner is None else game.winning_cells(board, state.winner)
+    result.overlay += [Shape(centers[[c]], stroke=INK, width=0.07, radius=0.44) for c in ringed]
+    result.ending = sketch.ending or ("see the ringed cells" if len(ringed) else sketch.status)
     return result
 
 
@@ -150,7 +161,12 @@ _by_game = singledispatch(_sketched)
 
 def layout(state: State) -> Layout:
     """The layout that the game draws for itself, or that of its built-in game, or the default."""
-    return (_sketched if editions.has_picture(type(state.game)) else _by_game)(state.game, state)
+    game = state.game
+    result = (_sketched if editions.has_picture(type(game)) else _by_game)(game, state)
+    parent = editions.built_in(type(game))
+    if state.is_over and parent and not variants.changes(type(game), parent, variants.PLAY):
+        result.ending = ENDINGS[parent][state.winner is None].format(game=game)
+    return result
 
 
 @_by_game.register

@@ -10,7 +10,7 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
 from plylab.core.state import State
-from plylab.view.scene import scene
+from plylab.view.scene import Scene, scene
 from plylab.view.shapes import Label, Mark
 
 
@@ -34,7 +34,11 @@ def _patch(mark: Mark, points_per_unit: float) -> Circle | Polygon | PathPatch:
 
 def plot(state: State, ax: Axes | None, scores: Mapping[str, float] | None) -> Axes:
     """Draw a state on `ax`, or on a new figure."""
-    picture = scene(state, scores)
+    return draw(scene(state, scores), ax)
+
+
+def draw(picture: Scene, ax: Axes | None) -> Axes:
+    """Draw a scene on `ax`, or on a new figure."""
     size = picture.high - picture.low
     if ax is None:
         import matplotlib.pyplot as plt

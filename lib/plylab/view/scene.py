@@ -30,7 +30,7 @@ from plylab.view.shapes import (
 )
 
 COLD, HOT = np.array([255, 253, 240]), np.array([245, 180, 20])
-OUTLIER = 5e5  # scores beyond this, such as forced wins, do not stretch the color scale
+HUGE = 1e4  # on a scale that reaches so far, ordinary scores would all have one color
 MOST_TAGS = 12  # scored moves without cells, shown under the board
 
 
@@ -67,13 +67,16 @@ def _by_move(state: State, scores: Any) -> dict[int, float]:
 
 
 def _heat(values: dict[int, float]) -> dict[int, str]:
-    usual = [value for value in values.values() if abs(value) < OUTLIER] or [0]
-    low, high = min(usual), max(usual)
-    top = 0.6 if max(values.values(), default=0) >= OUTLIER else 1
+    """Colors by score, or by rank where scores are huge. A certain win stands apart."""
+    finite = sorted({value for value in values.values() if math.isfinite(value)}) or [0]
+    by_rank = max(map(abs, finite)) >= HUGE
+    levels = {value: rank if by_rank else value for rank, value in enumerate(finite)}
+    low, high = levels[finite[0]], levels[finite[-1]]
+    top = 0.6 if math.inf in values.values() else 1
     colors = {}
     for move, value in values.items():
-        share = top * ((value - low) / (high - low) if high > low else 0.5)
-        share = share if abs(value) < OUTLIER else float(value > 0)
+        share = top * ((levels.get(value, 0) - low) / (high - low) if high > low else 0.5)
+        share = share if value in levels else float(value > 0)
         colors[move] = "#" + bytes((COLD + share * (HOT - COLD)).astype(int).tolist()).hex()
     return colors
 
@@ -82,14 +85,16 @@ def short(value: float) -> str:
     """A number in about four characters."""
     if math.isinf(value):
         text = "∞" if value > 0 else "-∞"
-    elif abs(value) >= 1e9:
+    elif abs(value) >= 999.5e6:
         text = f"{value:.0e}".replace("e+", "e")
+    elif abs(value) >= 999.5e3:
+        text = f"{value / 1e6:.{int(abs(value) < 9.95e6)}f}M"
     elif abs(value) >= 1e4:
-        text = f"{value / 1e6:.0f}M" if abs(value) >= 5e5 else f"{value / 1e3:.0f}k"
+        text = f"{value / 1e3:.0f}k"
     elif abs(value) >= 10 or value.is_integer():
         text = f"{value + 0:.0f}"
     else:
-        text = f"{value:.1f}" if abs(value) >= 1 else f"{value:.2f}".replace("0.", ".")
+        text = f"{value:.1f}" if abs(value) >= 1 else f"{value:z.2f}".replace("0.", ".")
     return text.replace("-", "−")
 
 

@@ -1,58 +1,79 @@
-"""The game behind a board: its moves, who sits where, and the one search that may be running."""
+"""The game behind a board: its variations, who sits where, and the work that is under way."""
 
 import itertools
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
-from plylab.core.agent import Agent, Reasons
+from plylab.core.agent import Agent
 from plylab.core.outcomes import CHANCE
 from plylab.core.state import State
 from plylab.errors import InputError, OutOfTimeError
-from plylab.jit.control import Cancelled, poll, stoppable
+from plylab.jit.control import poll
 from plylab.jit.rng import derive
+from plylab.view import tree_text
+from plylab.view.errands import Errand, Then, now_and_then
+from plylab.view.sources import Source
+from plylab.view.variations import Node, Thought, Tree
 
-REFRESH = 0.2  # seconds between two views of a running search
 PACE = 0.4  # the least time for a move when no human came before it, so that one can follow
 SOLVER_SECONDS = 15
+FIRST_LOOK = 1  # the seconds of those that a review spends before it estimates
 SOLVER = "solver"  # in place of an analyst
+HUMAN = "Human"
 ROLLS = 1 << 40  # a label that keeps the dice apart from the searches' seeds
 
 
-class Session:
-    """Every change cancels the running search, under the lock that its results must also take.
+class Reviewed(NamedTuple):
+    """A line, and as much of its review as is known."""
 
-    So a move that was found for an earlier position never lands. `on_change` is called under that
-    lock, from any thread.
+    line: list[Node]
+    moves: int  # how many rows there will be
+    table: Any = None
+    is_whole: bool = False
+
+
+class Session:
+    """`node` is on show, on the line that leads to `end`. Agents and dice move only at `tip`.
+
+    All changes are made under `lock`, and so is the call of `on_change`, from any thread.
     """
 
-    def __init__(self, state: State, players: list[Agent | None], analyst: Any, seed: int) -> None:
-        self.line = state.line()
-        self.ply = len(self.line) - 1
-        self.opening = self.line[:1] if state.is_over else self.line
-        self.players, self.analyst, self.paused = players, analyst, False
-        self.thought: tuple[str, State, Reasons] | None = None  # whose, and about which state
-        self.review: Any = None
+    def __init__(
+        self, source: Source, players: list[Agent | None], analyst: Any, judge: Any, seed: int
+    ) -> None:
+        self.tree = Tree()
+        self.node = self.end = self.tree.add(source.state)
+        self.node.players, self.node.forfeit = source.players, source.forfeit
+        has_ended = source.state.is_over or source.forfeit is not None
+        self.tip: Node | None = None if source.forfeit is not None else self.node
+        self.opening = self.tree.roots[0] if has_ended else self.node
+        self.leads = True  # whether moves at the tip make the main line, or a variation
+        self.players, self.analyst, self.judge, self.paused = players, analyst, judge, False
+        self.thought: Thought | None = None
+        self.review: Reviewed | None = None
         self.chosen: tuple[int, ...] = ()  # the cells clicked so far, of a move that takes several
         self.seated: dict[int, tuple[Agent, Agent]] = {}  # by seat: an agent, and its `for_game()`
-        self.busy = self.error = ""
+        self.error = ""
         self.on_change: Callable[[], None] = lambda: None
         self.lock = threading.RLock()
+        self.thinking = Errand(self.lock, self._fail_to_think)
+        self.reviewing, self.saving = Errand(self.lock, self.fail), Errand(self.lock, self.fail)
+        self._task: tuple[Any, ...] = (None, None, None)  # the latest node, mover and analyst
         self._seeds = (derive(seed, count) for count in itertools.count())
         self._dice = (derive(seed, ROLLS, game) for game in itertools.count())
         self._die = next(self._dice)
-        self._stop = threading.Event()
 
     @property
     def state(self) -> State:
-        return self.line[self.ply]
+        return self.node.state
 
     @property
     def held(self) -> bool:
-        """Whether agents and dice wait: the game is paused, or an earlier position is on show."""
-        return self.paused or self.ply < len(self.line) - 1
+        """Whether agents and dice wait: the game is paused, or another position is on show."""
+        return self.paused or self.node is not self.tip
 
     @property
     def mover(self) -> Agent | None:
@@ -60,154 +81,238 @@ class Session:
         waits = self.held or self.state.is_over or self.state.player == CHANCE
         return None if waits else self.players[self.state.player]
 
-    def change(self, **values: Any) -> None:
-        """Set attributes, and start on whatever the position now calls for.
+    @property
+    def scores(self) -> dict[str, float] | None:
+        """The heat map of the position on show."""
+        return self.thought.scores if self.thought and self.thought.state is self.state else None
 
-        A new `line` is a new game to the agents, unless `seated` comes with it.
-        """
+    def change(self, **values: Any) -> None:
+        """Set attributes, and start on whatever the position now calls for."""
         with self.lock:
-            if "line" in values:
-                values = {"ply": len(values["line"]) - 1, "review": None, "seated": {}} | values
-            vars(self).update({"error": "", "thought": None, "chosen": ()} | values)
+            vars(self).update({"error": "", "chosen": ()} | values)
             while self.state.player == CHANCE and not self.held:
                 # By its number in the game, so that Undo gives no second try.
-                count = sum(state.player == CHANCE for state in self.line)
-                self.line = [*self.line, self.state.rolled(derive(self._die, count))]
-                self.ply += 1
-            self.seated = {} if self.line[-1].is_over else self.seated
-            if self.mover is not None:
-                self._start(f"{self.mover.name} is thinking…", self._move, self.mover)
-            elif self.analyst is None or self.state.is_over or self.state.player == CHANCE:
-                self._start("", None)
-            elif self.analyst == SOLVER:
-                self._start("Solving…", self._solve)
-            else:
-                self._start(f"{self.analyst.name} is analyzing…", self._think, self.analyst)
-
-    def play(self, move: Any) -> None:
-        """A human's move. At an earlier position, it replaces the moves that followed."""
-        with self.lock:
-            self._require_turn()
-            line = [*self.line[: self.ply + 1], self.state.play(move)]
-            self.seated.pop(self.state.player, None)  # it would miss a turn of its own
-            self.change(line=line, seated=self._still_seated())
-
-    def choose(self, cells: tuple[int, ...]) -> None:
-        """A human's clicks on the first cells of a move. A running analysis goes on."""
-        with self.lock:
-            self._require_turn()
-            self.chosen, self.error = cells, ""
+                count = sum(node.state.player == CHANCE for node in self.node.line())
+                self._advance(self.state.rolled(derive(self._die, count)).played[-1], "")
+            if self.state.is_over and self.node is self.tip:
+                self.seated = {}
+            task = self.node, self.mover, None if self.mover else self.analyst
+            if any(new is not old for new, old in zip(task, self._task, strict=True)):
+                self._task = task
+                self._begin(*task)
             self.on_change()
 
-    def load(self, text: str) -> None:
-        """Replace the game by the moves in `text`, played from its first position."""
-        self.change(line=self.line[0].follow(text).line())
+    def publish(self, **values: Any) -> None:
+        """Show what an errand has found so far, unless it has been stopped."""
+        with self.lock:
+            poll()
+            before = {name: getattr(self, name) for name in values}
+            vars(self).update(values)
+            try:
+                self.on_change()
+            except Exception:  # such as a user's reasons that make no table
+                vars(self).update(before)
+                raise
+
+    def fail(self, error: BaseException) -> None:
+        """Show an error."""
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        self.error = f"{kind}{error}"
+        self.on_change()
+
+    # Playing.
+
+    def play(self, move: Any) -> None:
+        """A human's move. Where another has been played, it begins a variation."""
+        self._require_turn()
+        seat = self.state.player
+        self._advance(self.state.read(move), HUMAN)
+        self.seated.pop(seat, None)  # it would miss a turn of its own
+        self.change(thought=None)
+
+    def choose(self, cells: tuple[int, ...]) -> None:
+        """A human's clicks on the first cells of a move."""
+        self._require_turn()
+        self.change(chosen=cells)
 
     def undo(self) -> None:
         """Go back to the last turn of a human; with none, take back one move and pause."""
-        with self.lock:
-            seats = [state.player for state in self.line[: self.ply]]
-            moves = [ply for ply, seat in enumerate(seats) if seat != CHANCE]
-            turns = [ply for ply in moves if self.players[seats[ply]] is None]
-            ply = (turns or moves or [self.ply])[-1]
-            seat = self.line[ply].player
-            is_agents = seat != CHANCE and self.players[seat] is not None
-            self.change(line=self.line[: ply + 1], paused=self.paused or is_agents)
+        moves = [node for node in self.node.line()[:-1] if node.state.player != CHANCE]
+        turns = [node for node in moves if self.players[node.state.player] is None]
+        node = (turns or moves or [self.node])[-1]
+        is_agents = node.state.player != CHANCE and self.players[node.state.player] is not None
+        in_play = self.node is self.tip and not self.state.is_over and node.ply >= self.opening.ply
+        self._restart(node, leads=self.leads and in_play, paused=self.paused or is_agents)
 
     def new_game(self) -> None:
         """Start again from the position that the board was opened on, unless that game was over."""
-        with self.lock:
-            self._die = next(self._dice)
-            self.change(line=self.opening, paused=False)
+        self._die = next(self._dice)
+        self.reviewing.stop()
+        self._restart(self.opening, leads=True, paused=False, review=None)
+
+    def load(self, text: str) -> None:
+        """Add the lines in `text`, and show the end of its main line. No agent adds to it."""
+        lines, main = tree_text.read(self.node.line()[0].state, text)
+        for state in lines:
+            self.tree.add(state)
+        self.tree.promote(node := self.tree.add(main))
+        is_humans = main.player != CHANCE and self.players[main.player] is None
+        self.reviewing.stop()
+        self._restart(
+            node, tip=node if is_humans or main.is_over else None, leads=False, review=None
+        )
 
     def toggle(self) -> None:
         """Pause, or let the agents play on from the position on show."""
-        with self.lock:
-            if self.held:
-                line = self.line[: self.ply + 1]
-                self.change(line=line, paused=False, seated=self._still_seated())
-            else:
-                self.change(paused=True)
+        if self.held:
+            self._take_up()
+            self.change(paused=False, end=self.node)
+        else:
+            self.change(paused=True)
+
+    def sit(self, seat: int, player: Agent | None) -> None:
+        """Give a seat to an agent, or to a human."""
+        self.change(players=[*self.players[:seat], player, *self.players[seat + 1 :]])
+
+    def consult(self, analyst: Any) -> None:
+        """Take another analyst, or none."""
+        self.change(analyst=analyst, thought=self.thought if self.mover else None)
+
+    def halt(self) -> None:
+        """Stop all work, and pause if an agent is to move. What has been found stays on show."""
+        self.paused, self._task = self.paused or self.mover is not None, (None, None, None)
+        for errand in (self.thinking, self.reviewing, self.saving):
+            errand.stop()
+        self.on_change()
+
+    # Browsing.
+
+    def go(self, node: Node, end: Node | None = None) -> None:
+        """Show a position, on the line to `end` or on that on show, or else on its own."""
+        end = end or (self.end if node in self.end.line() else node.last())
+        kept = None if node is self.tip else node.thought
+        self.change(node=node, end=end, thought=self.thought if node is self.node else kept)
+
+    def step(self, way: str) -> None:
+        """Go along the line, to the next alternative, or to where the main line was left."""
+        line, siblings = self.end.line(), self.tree.siblings(self.node)
+        ply, place, fork = self.node.ply, siblings.index(self.node), self.tree.fork(self.node)
+        nodes = {
+            "first": line[0],
+            "back": line[max(ply - 1, 0)],
+            "forward": [*line[ply + 1 :], *self.node.children, self.node][0],
+            "last": self.end.last() if self.node is self.end else self.end,
+            "up": siblings[max(place - 1, 0)],
+            "down": siblings[min(place + 1, len(siblings) - 1)],
+            "main": fork,
+        }
+        self.go(nodes[way], fork.last() if way == "main" else None)
+
+    def promote(self) -> None:
+        """Make the line on show the main line."""
+        self.tree.promote(self.end)
+        self.change(leads=self.end is self.tip)
 
     def start_review(self) -> None:
-        with self.lock:
-            self.error, self.paused = "", self.paused or self.mover is not None
-            self._start("Reviewing…", self._review, self.line[-1])
+        """Review the line on show. Browsing and moves do not end that."""
+        from plylab.analysis.reviewing import SIMULATIONS, Review
 
-    def close(self) -> None:
-        self._stop.set()
-        self.seated = {}
+        review = Review(self.end.state, self.judge, SIMULATIONS, 0)
+        blank = Reviewed(self.end.line(), len(review.plies))
+        self.reviewing.start("Reviewing…", partial(self._review, review, blank))
+        self.change(review=blank, tip=None if self.mover else self.tip)
+
+    def recall(self, ply: int) -> None:
+        """Show a position of the line that is reviewed."""
+        if self.review is not None:
+            self.go(self.review.line[ply], self.review.line[-1])
 
     def _require_turn(self) -> None:
         if self.mover is not None:
             raise InputError(f"it is {self.mover.name}'s turn: wait, or pause to move in its place")
 
-    def _still_seated(self) -> dict[int, tuple[Agent, Agent]]:
-        """Who may play on from the position on show: nobody who has seen a later one."""
-        return self.seated if self.ply == len(self.line) - 1 else {}
+    def _take_up(self) -> None:
+        """Play goes on from the position on show. Agents that have seen another start afresh."""
+        if self.node is not self.tip:
+            self.tip, self.leads, self.seated = self.node, False, {}
 
-    def _start(self, busy: str, work: Callable[..., object] | None, *args: Any) -> None:
-        self._stop.set()
-        self._stop, self.busy = threading.Event(), busy
-        self.on_change()
-        if work is not None:
-            job = (self._stop, work, self.state, next(self._seeds), *args)
-            threading.Thread(target=self._work, args=job, daemon=True).start()
+    def _advance(self, move: int, by: str) -> None:
+        self._take_up()
+        self.node = self.end = self.tip = node = self.tree.child(self.node, move)
+        node.by = by if self.leads or not node.children else node.by
+        if self.leads:
+            self.tree.promote(node)
 
-    def _work(self, stop: threading.Event, work: Callable[..., object], *args: Any) -> None:
-        with stoppable(stop), suppress(Cancelled):
-            try:
-                work(*args)
-                self._publish(busy="")
-            except OutOfTimeError:
-                self._publish(
-                    busy="",
-                    error=f"Too large to solve in {SOLVER_SECONDS} s: try a later position.",
-                )
-            except Exception as error:  # raised on this thread, it would vanish
-                paused = self.paused or self.mover is not None
-                self._publish(busy="", error=f"{type(error).__name__}: {error}", paused=paused)
+    def _restart(self, node: Node, **values: Any) -> None:
+        self._task = None, None, None
+        fresh = {"node": node, "end": node, "tip": node, "seated": {}, "thought": None}
+        self.change(**fresh | values)
 
-    def _publish(self, **values: Any) -> None:
-        """Show results, unless this thread's search has been cancelled."""
-        with self.lock:
-            poll()
-            vars(self).update(values)
-            self.on_change()
+    # On other threads.
 
-    def _think(self, state: State, seed: int, agent: Agent) -> int:
-        shown = time.perf_counter()
-        for best, reasons in agent.think(state, seed):  # noqa: B007 (the last best is the move)
-            if time.perf_counter() > shown + REFRESH:
-                self._publish(thought=(agent.name, state, reasons()))
-                shown = time.perf_counter()
-        self._publish(thought=(agent.name, state, reasons()))
-        return best
+    def _begin(self, node: Node, mover: Agent | None, analyst: Any) -> None:
+        self.thinking.stop()
+        work: Callable[[Node, int], Then]
+        if mover is not None:
+            label, work = f"{mover.name} is thinking…", partial(self._move, mover)
+        elif analyst is None or node.state.is_over or node.state.player == CHANCE:
+            return
+        elif analyst == SOLVER:
+            label, work = "Solving…", self._solve
+        else:
+            label, work = f"{analyst.name} is analyzing…", partial(self._analyze, analyst)
+        self.thinking.start(label, partial(work, node, next(self._seeds)))
 
-    def _move(self, state: State, seed: int, agent: Agent) -> None:
-        began = time.perf_counter()
+    def _fail_to_think(self, error: BaseException) -> None:
+        self.paused, self._task = self.paused or self.mover is not None, (None, None, None)
+        self.fail(error)
+
+    def _think(self, name: str, agent: Agent, state: State, seed: int) -> tuple[int, Thought]:
+        for best, reasons in now_and_then(agent.think(state, seed)):  # noqa: B007 (the last counts)
+            self.publish(thought=(thought := Thought(name, state, reasons())))
+        return best, thought
+
+    def _move(self, agent: Agent, node: Node, seed: int) -> Then:
+        began, seat = time.perf_counter(), node.state.player
         with self.lock:  # it is seated again only if its move lands
             poll()
-            owner, player = self.seated.pop(state.player, (None, agent))
+            owner, player = self.seated.pop(seat, (None, agent))
         player = player if owner is agent else agent.for_game()
-        move = self._think(state, seed, player)
-        before = [earlier.player for earlier in self.line[-2:-1]]
-        if all(self.players) or before in ([CHANCE], [state.player]):
+        move, thought = self._think(agent.name, player, node.state, seed)
+        if all(self.players) or (node.parent and node.parent.state.player in (CHANCE, seat)):
             time.sleep(max(0, began + PACE - time.perf_counter()))
-        with self.lock:
-            poll()
-            seated = self.seated | {state.player: (agent, player)}
-            self.change(line=[*self.line, state.after(move)], thought=self.thought, seated=seated)
 
-    def _solve(self, state: State, seed: int) -> None:
+        def land() -> None:
+            node.thought = thought
+            self._advance(move, agent.name)
+            self.change(seated=self.seated | {seat: (agent, player)}, error=self.error)
+
+        return land
+
+    def _analyze(self, agent: Agent, node: Node, seed: int) -> Then:
+        node.analysis = self._think(agent.name, agent, node.state, seed)[1]
+        return self.on_change
+
+    def _solve(self, node: Node, seed: int) -> Then:
         from plylab.analysis.solving import move_scores
 
-        scores = move_scores(state, SOLVER_SECONDS)
+        try:
+            scores = move_scores(node.state, SOLVER_SECONDS)
+        except OutOfTimeError:
+            message = f"Too large to solve in {SOLVER_SECONDS} s: try a later position."
+            return partial(self.publish, error=message)
         results = [("draw", "win", "loss")[score] for score in scores.values()]
         reasons = {"move": list(scores), "score": list(scores.values()), "result": results}
-        self._publish(thought=("Perfect play", state, reasons))
+        node.analysis = Thought("Perfect play", node.state, reasons)
+        return partial(self.publish, thought=node.analysis)
 
-    def _review(self, state: State, seed: int, final: State) -> None:
-        from plylab.analysis.reviewing import review
+    def _review(self, review: Any, blank: Reviewed) -> Then:
+        """Estimates come early, and are made again whenever the solver gets a move further."""
 
-        self._publish(review=review(final, seconds=SOLVER_SECONDS))
+        def show(steps: Iterable[Any]) -> None:
+            for _ in steps:
+                self.publish(review=blank._replace(table=review.table()))
+
+        show(now_and_then(itertools.chain(review.solve(FIRST_LOOK), review.estimate())))
+        show(list(review.estimate()) for _ in review.solve(SOLVER_SECONDS - FIRST_LOOK))
+        return partial(self.publish, review=blank._replace(table=review.table(), is_whole=True))

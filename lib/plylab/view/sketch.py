@@ -42,7 +42,17 @@ class Picture:
     A color is "#rrggbb" or a seat.
     """
 
-    __slots__ = ("_count", "_parts", "_seats", "clicks", "columns", "rows", "status", "tiling")
+    __slots__ = (
+        "_count",
+        "_parts",
+        "_seats",
+        "clicks",
+        "columns",
+        "ending",
+        "rows",
+        "status",
+        "tiling",
+    )
 
     def __init__(self, state: State, parts: "Sketch") -> None:
         game = state.game
@@ -52,6 +62,7 @@ class Picture:
         self.rows: Iterable[Any] | None = None
         self.columns: Iterable[Any] | None = None
         self.status: Any = game.footnote(engine_of(game).own_part(state.position))
+        self.ending: Any = ""
         self.clicks: dict[str, Any] = {}
 
     @property
@@ -144,3 +155,4 @@ class Sketch:
             cause = f"draw raised {type(error).__name__}{where(error)}: {error}"
             raise probes.fault(game, state.played, cause) from error
         self.status, self.seats = plain(picture.status), picture.seats
+        self.ending = plain(picture.ending)

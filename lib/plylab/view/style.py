@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from plylab.arena.intervals import interval
 from plylab.errors import one_of
 from plylab.view.shapes import SEAT_COLORS, SEAT_NAMES
+from plylab.view.words import advice, bare
 
 __all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "curve", "dots", "review", "use"]
 
@@ -174,7 +175,8 @@ def review(
     """
     ax = ax or plt.subplots(figsize=(5.2, 2.4))[1]
     several = table["seat"].max() > 1
-    names = [name.rstrip(" ●◆▲■★✚").replace("$", r"\$") for name in names]
+    plain = [bare(name) for name in names]
+    names = [name.replace("$", r"\$") for name in plain]
     values = table["after"] if several else table["after"] * (1 - 2 * table["seat"])
     for seat, part in values.groupby(table["seat"]) if several else [(0, values)]:
         ax.step(
@@ -205,12 +207,9 @@ def review(
             ms=8,
             label=label,
         )
-    for ply in table.index[table["decisive"]]:
-        ax.axvline(ply, color="black", linestyle=":", linewidth=1)
-        ax.set_title(
-            f"Ply {ply} was decisive: {table['move'][ply]}, not {table['best'][ply]}",
-            parse_math=False,
-        )
+    for row in table[table["decisive"]].itertuples():
+        ax.axvline(row.Index, color="black", linestyle=":", linewidth=1)
+        ax.set_title(f"Ply {row.Index}: {advice(row, plain[row.seat])}", parse_math=False)
     ax.set(
         xlabel="ply",
         ylabel=f"value for {'the mover' if several else names[0]}",

@@ -36,7 +36,7 @@ def svg(state: State, scores: Mapping[str, float] | None = None) -> str:
 def render(picture: Scene, *, live: bool = False) -> str:
     """A scene as SVG. If `live`, it is larger and each target has a group to click."""
     size = picture.high - picture.low
-    width, height = size * (min(70, 460 / size.max()) if live else min(48, 400 / size.max()))
+    width, height = size * (min(70, 400 / size.max()) if live else min(48, 400 / size.max()))
     box = " ".join(f"{SCALE * value:.0f}" for value in (*picture.low, *size))
     parts = [_element(mark) for mark in picture.marks]
     for target in picture.targets if live else ():

@@ -1,0 +1,83 @@
+"""What a board says, in plain text: who played, how the game ended, and which move lost it."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from plylab.core.outcomes import CHANCE
+from plylab.core.state import State
+from plylab.view.variations import Node
+
+
+def bare(name: str) -> str:
+    """A seat's name without its sign."""
+    return name.rstrip(" ●◆▲■★✚") or name
+
+
+def with_names(message: str, names: Sequence[str]) -> str:
+    """An error that speaks of seats as the board does."""
+    return re.sub(rf"\bseat ([0-{len(names) - 1}])\b", lambda m: bare(names[int(m[1])]), message)
+
+
+def played(node: Node, names: Sequence[str]) -> str:
+    """Who made the last move, and what has been rolled since."""
+    steps = [(before.state.player, after) for before, after in itertools.pairwise(node.line())]
+    rolls = list(itertools.takewhile(lambda step: step[0] == CHANCE, reversed(steps)))[::-1]
+    parts = [
+        f"{names[seat]}{f' ({after.by})' * bool(after.by)} played {after.move}."
+        for seat, after in steps[: len(steps) - len(rolls)][-1:]
+    ]
+    if rolls:
+        parts.append(f"Rolled {', '.join(after.move for _, after in rolls[-6:])}.")
+    return " ".join(parts)
+
+
+def ending(node: Node, names: Sequence[str], cause: str) -> str:
+    """How the game has ended, if it has, with the `cause` that its picture gives."""
+    state = node.state
+    if node.forfeit is not None:
+        who = "".join(f" ({name})" for name in node.players[state.player : state.player + 1])
+        return f"{names[state.player]}{who} forfeited: {node.forfeit}"
+    if not state.is_over:
+        return ""
+    if state.winner is None and len(state.played) == state.game.max_plies:
+        cause = f"the limit is {state.game.max_plies} plies"
+    text = "A draw" if state.winner is None else f"{names[state.winner]} wins"
+    return f"{text}: {cause.rstrip('.')}." if cause else f"{text}."
+
+
+def advice(row: Any, name: str) -> str:
+    """A row of a review, for the player of this name."""
+    if row.best == row.move:
+        return f"{name} played {row.move}, and no move {'is' if row.exact else 'looks'} better"
+    better = f"would have {'won' if row.before > 0 else 'drawn'}" if row.exact else "looks better"
+    return f"{name} played {row.move}; {row.best} {better}"
+
+
+def verdict(table: Any, final: State, names: Sequence[str]) -> str:
+    """The answer of a whole review: the move that lost the game, or why none did."""
+    names, solved = [bare(name) for name in names], table.index[table.exact]
+    row = next(table[table.decisive].itertuples(), None)
+    move = "" if row is None else f"{advice(row, names[row.seat])}."
+    if final.winner is None:
+        if row is None:
+            return (
+                f"No move {'changed the value' if table.exact.all() else 'looks like a blunder'}."
+            )
+        return f"Ply {row.Index} was the last blunder{'' if row.exact else ', by estimate'}: {move}"
+    if row is not None and row.exact:
+        return f"Ply {row.Index} lost the game: {move}"
+    if final.game.players == 1:
+        return f"{names[0]} won, so no move lost the game."
+    loser = names[1 - final.winner] if final.game.players == 2 else "the losers"
+    if table.exact.all():
+        return f"{loser} was lost from the start: no move would have helped against perfect play."
+    if len(solved):
+        lost = f"{loser} was lost by ply {solved[0] - 1}; before that the values are estimates."
+        return lost if row is None else f"{lost} They point to ply {row.Index}: {move}"
+    if row is None:
+        return f"By estimate no move lost the game: the judge sees none better for {loser}."
+    if row.blunder:
+        return f"By estimate, ply {row.Index} lost the game: {move}"
+    return f"By estimate no one move lost the game. Ply {row.Index} cost most: {move}"
