@@ -11,6 +11,7 @@ import pytest
 import torch
 from helpers import gallery, interrupt_after, random_line
 from plylab.jit.effort import effort
+from plylab.learn import alphazero
 from plylab.networks import inference, modules, packing
 from plylab.search import gumbel, puct, puct_forest, puct_search
 from plylab.search.perceptron import Perceptron
@@ -211,9 +212,33 @@ def test_leaves_that_wait_for_torch_outlast_interrupt(advance):
     assert_whole((search.advance(4) if advance else search).run(5))
 
 
+def test_rollouts_join_the_networks_value():
+    """On one row of three, whoever takes the middle gets two in a line in every rollout."""
+    game = pl.ConnectX(1, 3, 2)
+    agent = untrained(game, simulations=1, rollouts=60)
+    agent.network.layers[-1].weight.data.zero_()
+    agent.network.layers[-1].bias.data = torch.tensor([0.0, 9, 0, 0, 0])  # the middle; even chances
+    for player in (agent, through_torch(agent)):
+        assert player.analyze(game.start()).value["2"] == pytest.approx((4 * 0.5 + 60) / 64)
+    assert replace(agent, rollouts=0).analyze(game.start()).value["2"] == 0.5
+
+
+def test_rollouts_change_self_play_and_leave_steps_equal_to_one_run():
+    agent, config = untrained(FOUR, rollouts=2), pl.AlphaZeroConfig(simulations=8)
+    steps, whole = agent.search(FOUR.start()).run(50).run(150), agent.search(FOUR.start()).run()
+    assert steps.tree().equals(whole.tree())
+    plain, rolled = (
+        alphazero.play(FOUR, replace(config, rollouts=count), agent.network, 2, 0, 0)[0]["value"][0]
+        for count in (0, 2)
+    )
+    assert plain[0] != rolled[0]
+
+
 def halved(states, simulations, network):
     cache = puct.new_cache(states[0].game, 10)
-    return gumbel.search(states, network, simulations, 1.25, cache, np.random.default_rng(0))
+    return gumbel.search(
+        states, network, simulations, puct_forest.Settings(1.25), cache, np.random.default_rng(0)
+    )
 
 
 def indifferent(priors):
@@ -254,6 +279,8 @@ def test_bad_options():
     for call, message in [
         (lambda: replace(agent, seconds=0), "seconds=0"),
         (lambda: replace(agent, seconds=1, simulations=5), "two budgets"),
+        (lambda: replace(agent, rollouts=65), "rollouts=65"),
+        (lambda: pl.AlphaZeroConfig(rollouts=-1), "rollouts=-1"),
         (lambda: replace(agent, reuse="yes"), "reuse='yes'"),
         (lambda: agent.search(CUBE.start()), "trained on ConnectX"),
         (lambda: agent.search(FOUR.start()).run(0), "simulations=0"),

@@ -54,7 +54,9 @@ def test_a_kept_subtree_is_whole_and_nothing_else_is_kept():
 
 
 def guided(state, simulations, evaluate):
-    return puct_forest.search([state], evaluate, simulations, 2.0, puct.new_cache(state.game, 10))
+    return puct_forest.search(
+        [state], evaluate, simulations, puct_forest.Settings(2.0), puct.new_cache(state.game, 10)
+    )
 
 
 def test_puct_on_a_tree_worked_by_hand():

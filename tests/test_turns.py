@@ -267,7 +267,12 @@ def test_puct_makes_room_as_the_moves_multiply():
             (len(features), 2), 0.5, np.float32
         )
 
-    assert puct_forest.search([state], flat, 100, 1.0, puct.new_cache(game, 4)).visits.sum() == 100
+    assert (
+        puct_forest.search(
+            [state], flat, 100, puct_forest.Settings(1.0), puct.new_cache(game, 4)
+        ).visits.sum()
+        == 100
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,24 +15,27 @@ from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.packing import for_search
 from plylab.search import puct, puct_forest
+from plylab.search.puct_forest import MOST_ROLLOUTS, Settings
 from plylab.search.puct_search import MOST_SLOTS, GuidedSearch
 from plylab.search.tree import FEW_MOVES
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class AlphaZero(NetworkAgent):
-    """A search guided by a network's priors and values. It uses no randomness.
+    """A search guided by a network's priors and values. It has no use for a seed.
 
     Get one from `AlphaZero.pretrained(game)`, `AlphaZero.load(folder)` or `pl.train`.
 
     simulations, seconds: the budget a move, one or the other.
     c_puct: c in the bound, mean reward + c·prior·√N / (1 + n).
+    rollouts: so many random games from each leaf join the network's value, which counts as four.
     reuse: within a game, begin each search from what the last one found.
     """
 
     simulations: int = 200
     seconds: float | None = None
     c_puct: float = 1.25
+    rollouts: int = 0
     reuse: bool = False
 
     _kept = (
@@ -46,6 +49,7 @@ class AlphaZero(NetworkAgent):
             if self.simulations != AlphaZero.simulations:
                 raise InputError("simulations= and seconds= are two budgets: give one of them")
         number("c_puct", self.c_puct, 0)
+        whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
         one_of("reuse", self.reuse, (False, True))
 
     @property
@@ -73,8 +77,9 @@ class AlphaZero(NetworkAgent):
 
     def _begin(self, state: State) -> GuidedSearch:
         network = partial(for_search, self.network, state.game)
-        count, c_puct = self.simulations if self.seconds is None else None, float(self.c_puct)
-        return GuidedSearch(state, network, count, self.seconds, c_puct, inference.one_thread)
+        count = self.simulations if self.seconds is None else None
+        settings = Settings(self.c_puct, self.rollouts)
+        return GuidedSearch(state, network, count, self.seconds, settings, inference.one_thread)
 
     def _take_up(self, state: State) -> GuidedSearch:
         """The kept search, moved on to `state` if the game led there; otherwise a new one."""
@@ -92,12 +97,12 @@ class AlphaZero(NetworkAgent):
         if self.seconds is not None:
             return [self._begin(state).run().best for state in states]
         game, moves = states[0].game, []
-        network, c_puct = for_search(self.network, game), float(self.c_puct)
+        network, settings = for_search(self.network, game), Settings(self.c_puct, self.rollouts)
         size = max(1, MOST_SLOTS // (self.simulations * min(len(game.moves), FEW_MOVES)))
         for part in (states[start : start + size] for start in range(0, len(states), size)):
             cache = puct.new_cache(game, min(16, (len(part) * self.simulations).bit_length()))
             with inference.one_thread():
-                found = puct_forest.search(part, network, self.simulations, c_puct, cache)
+                found = puct_forest.search(part, network, self.simulations, settings, cache)
             effort.simulations += int(found.visits.sum())
             moves += found.policy.argmax(1).tolist()
         return moves

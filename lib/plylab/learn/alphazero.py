@@ -57,10 +57,11 @@ def _search(
     rng: np.random.Generator,
 ) -> tuple[puct_forest.Findings, Array]:
     """What is to be learned of each root, and the move to play there."""
-    settings = roots, network, config.simulations, float(config.c_puct), cache
+    settings = puct_forest.Settings(config.c_puct, config.rollouts)
+    task = roots, network, config.simulations, settings, cache
     if config.gumbel:
-        return gumbel.search(*settings, rng)
-    found = puct_forest.search(*settings, rng if config.dirichlet_noise else None)
+        return gumbel.search(*task, rng)
+    found = puct_forest.search(*task, rng if config.dirichlet_noise else None)
     drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
     early = [len(root.played) < config.sampled_plies for root in roots]
     return found, np.where(early, drawn, found.policy.argmax(1))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from plylab.errors import number, one_of, positive, whole
+from plylab.search.puct_forest import MOST_ROLLOUTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +56,7 @@ class Config:
 class AlphaZeroConfig(Config):
     """AlphaZero. The defaults learn Connect Four in about ten minutes on two cores.
 
-    simulations, c_puct: the search in self-play and in the test games.
+    simulations, c_puct, rollouts: the search in self-play and in the test games.
     sampled_plies: until this ply, moves are drawn in proportion to their visits.
     gate: if set, a network takes over self-play only by scoring this against the reigning one.
     gumbel: in self-play, share the simulations among a few moves drawn from the priors, and learn
@@ -79,11 +80,13 @@ class AlphaZeroConfig(Config):
     cyclical_rate: bool = True
     slow_window: bool = True
     gumbel: bool = False
+    rollouts: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         whole("simulations", self.simulations, 2, 100_000)
         number("c_puct", self.c_puct, 0)
+        whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
         whole("sampled_plies", self.sampled_plies, 0)
         if self.gate is not None:
             number("gate", self.gate, 0, 1)

@@ -73,7 +73,7 @@ def search_of(config: Any) -> dict[str, Any]:
     """The options with which a run's agent plays its test games."""
     if isinstance(config, DQNConfig):
         return {}
-    return {"simulations": config.simulations, "c_puct": config.c_puct}
+    return {name: getattr(config, name) for name in ("simulations", "c_puct", "rollouts")}
 
 
 class Trainer:

@@ -14,7 +14,7 @@ from plylab.core.outcomes import sides
 from plylab.core.state import State
 from plylab.jit.decorators import Array, Ints
 from plylab.search import puct
-from plylab.search.puct_forest import Findings, Network, forest_for
+from plylab.search.puct_forest import Findings, Network, Settings, forest_for
 from plylab.search.tree import ROOT
 
 MOST_ROUNDS = 4  # so at most 16 candidates
@@ -40,12 +40,12 @@ def search(
     states: Sequence[State],
     network: Network,
     simulations: int,
-    c_puct: float,
+    settings: Settings,
     cache: puct.Cache,
     rng: np.random.Generator,
 ) -> tuple[Findings, Ints]:
     """The findings, with the improved policy, and the move to play in each state."""
-    forest, trees = forest_for(states, simulations, c_puct, cache), np.arange(len(states))
+    forest, trees = forest_for(states, simulations, settings, cache), np.arange(len(states))
     forest.grow(network, 1)
     expected = forest.nodes["wins"][:, ROOT, : sides(states[0].game.players)].copy()
     estimates = expected[trees, [state.player for state in states]]

@@ -29,7 +29,7 @@ REQUEST = record_type(*((name, np.int64) for name in ("tree", "leaf", "seat", "k
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 CRAMPED, BUSY = -1, -2  # in place of a leaf: the tree is full; the way leads to a waiting leaf
 WAITING = -1  # in place of the first prior at such a leaf
-STRIDE = 512  # simulations; then back to Python, which may have been interrupted
+NETWORK_WEIGHT = 4  # beside rollouts, the network's value counts as so many of them
 SPARSITY = 8  # a tree has one more leaf waiting for each so many of its visits
 GOLDEN = (5**0.5 - 1) / 2  # steps of this size spread over the unit interval most evenly
 LARGEST_CACHE = 1 << 27  # logits
@@ -58,6 +58,7 @@ class Batch(NamedTuple):
     features: Array
     logits: Array
     values: Array
+    rolled: Array  # the sum of the rollouts' rewards, in the order of `values`
 
 
 class Scratch(NamedTuple):
@@ -68,6 +69,7 @@ class Scratch(NamedTuple):
     moves: Ints
     cells: Array
     rewards: Array
+    rng: Ints
 
 
 def new_cache(game: Game, bits: int) -> Cache:
@@ -210,9 +212,27 @@ def _request(
 
 
 @inline
-def _answer(forest: Array, batch: Batch, cache: Cache) -> None:
+def _roll(rules: Any, seat: int, key: int, rollouts: Any, scratch: Scratch, sums: Array) -> None:
+    """Play at random from a leaf. Its position is the seed, so it always has the same value."""
+    if rollouts is not None:
+        scratch.rng[0] = key
+        for index in range(len(sums)):
+            sums[index] = 0
+        for _ in range(rollouts):
+            copy(scratch.position, scratch.child)
+            outcome = rules.rollout(scratch.child, seat, scratch.rng, scratch.moves, None)
+            for index in range(len(sums)):
+                sums[index] += reward(outcome, (seat + index) % len(sums), rules.players)
+
+
+@inline
+def _answer(forest: Array, batch: Batch, rollouts: Any, cache: Cache) -> None:
     for row in range(batch.size[0]):
         request, logits, values = batch.requests[row], batch.logits[row], batch.values[row]
+        if rollouts is not None:
+            for index in range(len(values)):
+                total = NETWORK_WEIGHT * values[index] + batch.rolled[row, index]
+                values[index] = total / (NETWORK_WEIGHT + rollouts)
         _absorb(forest[request.tree], request.leaf, request.seat, logits, values)
         entry = request.key & (len(cache.keys) - 1)
         cache.keys[entry] = request.key
@@ -227,8 +247,9 @@ def simulate(
     forest: Array,
     roots: Ints,
     seats: Ints,
-    limits: tuple[int, int],
+    limits: tuple[int, int, int],
     c_puct: float,
+    rollouts: int | None,
     among: Array,
     network: Perceptron,
     activations: Activations,
@@ -238,20 +259,21 @@ def simulate(
 ) -> tuple[int, bool, bool]:
     """Take the answers in `batch`, and simulate in each tree, which may fill the batch anew.
 
-    limits: the visits that a root is to reach, and the most leaves that may wait in one tree.
+    limits: the visits that a root is to reach; the most leaves that may wait in one tree; and
+        with the network inside, about how many simulations to run before returning.
     among: by tree and move, the only ones that the roots try, in turn; or no columns.
     Return the number of evaluations, whether all trees are done, and whether one needs more room.
     """
-    visits, leaves = limits
+    visits, leaves, stride = limits
     is_inside = len(network.steps) > 0
     evaluations, done, cramped = 0, True, False
-    _answer(forest, batch, cache)
+    _answer(forest, batch, rollouts, cache)
     for tree in range(len(forest)):
-        if is_inside and evaluations >= STRIDE:
+        if is_inside and evaluations >= stride:
             break
         nodes = forest[tree]
         full = batch.size[0] + min(leaves, 1 + nodes[ROOT].visits // SPARSITY)
-        for _ in range(STRIDE if is_inside else 64):
+        for _ in range(stride if is_inside else 64):
             if nodes[ROOT].visits >= visits or nodes[ROOT].proof != ONGOING:
                 break
             done = False
@@ -270,12 +292,13 @@ def simulate(
             elif cache.keys[entry] == key:
                 _absorb(nodes, leaf, seat, cache.logits[entry], cache.values[entry])
             else:
+                _roll(rules, seat, key, rollouts, scratch, batch.rolled[batch.size[0]])
                 _request(rules, tree, leaf, seat, key, scratch, batch)
                 nodes[nodes[leaf].first].prior = WAITING
                 evaluations += 1
                 if is_inside:
                     evaluate(network, activations, batch.features, 1, batch.logits, batch.values)
-                    _answer(forest, batch, cache)
+                    _answer(forest, batch, rollouts, cache)
                 elif batch.size[0] == full:
                     break
     return evaluations, done, cramped

@@ -22,7 +22,16 @@ Evaluate = Callable[[Array], tuple[Array, Array]]
 Network = Perceptron | Evaluate
 
 NOISE = 0.25
+STRIDE = 512  # evaluations and rollouts; then back to Python, which may have been interrupted
+MOST_ROLLOUTS = 64  # from one leaf
 MOST_LEAVES = 32  # that wait in one tree
+
+
+class Settings(NamedTuple):
+    """How a search chooses and values, as `AlphaZero` describes it."""
+
+    c_puct: float
+    rollouts: int = 0
 
 
 class Findings(NamedTuple):
@@ -60,11 +69,16 @@ class Forest:
     """A tree for each state, in `nodes[tree, slot]`."""
 
     def __init__(
-        self, states: Sequence[State], c_puct: float, cache: puct.Cache, slots: int, most: float
+        self,
+        states: Sequence[State],
+        settings: Settings,
+        cache: puct.Cache,
+        slots: int,
+        most: float,
     ) -> None:
         """A tree starts with so many `slots`, and may grow to `most`."""
         self._game = game = states[0].game
-        self._c_puct, self._cache, self._most, self._evaluations = c_puct, cache, most, 0
+        self._settings, self._cache, self._most, self._evaluations = settings, cache, most, 0
         self.nodes = np.empty((len(states), slots), puct.node_for(game.players))
         self._stand_at(states)
         self._clear()
@@ -75,6 +89,7 @@ class Forest:
             np.empty(moves, np.int64),
             np.empty(cells, np.int8),
             np.empty(seats, np.float32),
+            np.empty(1, np.int64),
         )
         rows = max(len(states), MOST_LEAVES)
         self._batch = puct.Batch(
@@ -82,7 +97,7 @@ class Forest:
             np.empty(rows, puct.REQUEST),
             np.empty((rows, game.planes, cells), np.int8),
             np.empty((rows, moves), np.float32),
-            np.empty((rows, seats), np.float32),
+            *np.empty((2, rows, seats), np.float32),
         )
 
     def _stand_at(self, states: Sequence[State]) -> None:
@@ -104,7 +119,12 @@ class Forest:
         """
         among = np.empty((len(self.nodes), 0), bool) if among is None else among
         inside = network if isinstance(network, Perceptron) else OUTSIDE
-        limits, batch = (visits, MOST_LEAVES if gather else 1), self._batch
+        c_puct, rollouts, batch = (
+            float(self._settings.c_puct),
+            int(self._settings.rollouts),
+            self._batch,
+        )
+        limits = visits, MOST_LEAVES if gather else 1, STRIDE // (1 + rollouts)
         room, done = new_activations(inside, batch.features[0].size), False
         while not done:
             poll()
@@ -113,12 +133,13 @@ class Forest:
                 batch.logits[:waiting], batch.values[:waiting] = answers
             evaluations, done, cramped = engine_of(self._game).call(
                 puct.simulate,
-                *(self.nodes, self._roots, self._seats, limits, self._c_puct, among),
+                *(self.nodes, self._roots, self._seats, limits, c_puct, rollouts or None, among),
                 *(inside, room, self._cache, self._scratch, batch),
+                kind=bool(rollouts),
             )
             self._evaluations += evaluations
             if cramped and not self._enlarge():
-                limits = 0, 0  # only take the answers
+                limits = 0, 0, 0  # only take the answers
 
     def advance(self, state: State, network: Callable[[], Network]) -> None:
         """Keep of a lone tree what lies under the last move of `state`."""
@@ -164,22 +185,22 @@ class Forest:
 
 
 def forest_for(
-    states: Sequence[State], simulations: int, c_puct: float, cache: puct.Cache
+    states: Sequence[State], simulations: int, settings: Settings, cache: puct.Cache
 ) -> Forest:
     """Trees with room for one counted search of each state."""
-    return Forest(states, c_puct, cache, (simulations + 1) * width_of(states) + 1, math.inf)
+    return Forest(states, settings, cache, (simulations + 1) * width_of(states) + 1, math.inf)
 
 
 def search(
     states: Sequence[State],
     network: Network,
     simulations: int,
-    c_puct: float,
+    settings: Settings,
     cache: puct.Cache,
     noise: np.random.Generator | None = None,
 ) -> Findings:
     """Search each state. With a generator for `noise`, the root's priors get Dirichlet noise."""
-    forest = forest_for(states, simulations, c_puct, cache)
+    forest = forest_for(states, simulations, settings, cache)
     if noise is not None:
         forest.grow(network, 1)
         forest.add_noise(noise)

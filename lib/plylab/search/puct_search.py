@@ -14,7 +14,7 @@ from plylab.core.state import State, require_move_left
 from plylab.errors import whole
 from plylab.jit.effort import effort
 from plylab.search import puct
-from plylab.search.puct_forest import Forest, Network, width_of
+from plylab.search.puct_forest import Forest, Network, Settings, width_of
 from plylab.search.slices import slices
 from plylab.search.tree import ROOT, children_of
 
@@ -38,7 +38,7 @@ class GuidedSearch:
         network: Callable[[], Network],
         simulations: int | None,
         seconds: float | None,
-        c_puct: float,
+        settings: Settings,
         during: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """`network` is asked at each run, so that an edit takes effect. `during` wraps a slice."""
@@ -48,7 +48,7 @@ class GuidedSearch:
         slots = (expected + 1) * width_of([state]) + 1
         most = max(MOST_SLOTS, slots if simulations else 0)
         self._cache = puct.new_cache(state.game, min(16, expected.bit_length()))
-        self._forest = Forest([state], c_puct, self._cache, min(slots, most), most)
+        self._forest = Forest([state], settings, self._cache, min(slots, most), most)
 
     @property
     def state(self) -> State:
