@@ -212,6 +212,21 @@ def test_leaves_that_wait_for_torch_outlast_interrupt(advance):
     assert_whole((search.advance(4) if advance else search).run(5))
 
 
+def test_interrupt_while_advancing_leaves_a_sound_tree(monkeypatch):
+    keep = puct_forest.keep_subtree
+
+    def interrupted(*args):
+        keep(*args)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(puct_forest, "keep_subtree", interrupted)
+    search = untrained(FOUR).search(FOUR.start()).run()
+    with pytest.raises(KeyboardInterrupt):
+        search.advance(4)
+    assert search.state == FOUR.position("4") and search.simulations == 0
+    assert_whole(search.run())
+
+
 def test_rollouts_join_the_networks_value():
     """On one row of three, whoever takes the middle gets two in a line in every rollout."""
     game = pl.ConnectX(1, 3, 2)

@@ -38,9 +38,7 @@ class AlphaZero(NetworkAgent):
     rollouts: int = 0
     reuse: bool = False
 
-    _kept = (
-        None  # in the copy that `for_game` makes: a list, with the last search once there is one
-    )
+    _kept = None  # in the copy that `for_game` makes, a list for its last search
 
     def _validate(self) -> None:
         whole("simulations", self.simulations, 1, 100_000)

@@ -66,7 +66,7 @@ def in_batches(network: Network, game: Game) -> Evaluate:
 
 
 class Forest:
-    """A tree for each state, in `nodes[tree, slot]`."""
+    """A tree for each of `states`, in `nodes[tree, slot]`."""
 
     def __init__(
         self,
@@ -101,8 +101,8 @@ class Forest:
         )
 
     def _stand_at(self, states: Sequence[State]) -> None:
-        self._roots, self._seats = puct.stack(states)
-        self._width = width_of(states)
+        stacked, width = puct.stack(states), width_of(states)
+        self.states, (self._roots, self._seats), self._width = states, stacked, width
 
     def _clear(self) -> None:
         self.nodes[:, : self._width + 1] = 0
@@ -119,13 +119,10 @@ class Forest:
         """
         among = np.empty((len(self.nodes), 0), bool) if among is None else among
         inside = network if isinstance(network, Perceptron) else OUTSIDE
-        c_puct, rollouts, batch = (
-            float(self._settings.c_puct),
-            int(self._settings.rollouts),
-            self._batch,
-        )
+        c_puct, rollouts = float(self._settings.c_puct), int(self._settings.rollouts)
         limits = visits, MOST_LEAVES if gather else 1, STRIDE // (1 + rollouts)
-        room, done = new_activations(inside, batch.features[0].size), False
+        batch, done = self._batch, False
+        room = new_activations(inside, batch.features[0].size)
         while not done:
             poll()
             if waiting := batch.size[0]:  # perhaps since before an Interrupt
@@ -145,10 +142,17 @@ class Forest:
         """Keep of a lone tree what lies under the last move of `state`."""
         if self._batch.size[0]:
             self.grow(network(), 0)
+        try:
+            self._stand_at([state])
+            self._keep(state.played[-1])
+        except BaseException:  # Interrupt must not leave a tree half moved
+            self._clear()
+            raise
+
+    def _keep(self, move: int) -> None:
         nodes = self.nodes[0]
         root = nodes[ROOT]
-        slots = [slot for slot in children_of(root) if nodes[slot].move == state.played[-1]]
-        self._stand_at([state])
+        slots = [slot for slot in children_of(root) if nodes[slot].move == move]
         if not slots or not nodes[slots[0]].children:
             self._clear()
             return

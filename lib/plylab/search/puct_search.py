@@ -42,8 +42,7 @@ class GuidedSearch:
         during: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """`network` is asked at each run, so that an edit takes effect. `during` wraps a slice."""
-        self._during = during
-        self._state, self._network, self._budget = state, network, (simulations, seconds)
+        self._network, self._budget, self._during = network, (simulations, seconds), during
         expected = simulations or 1 + int(min(PACE * (seconds or 0), MOST_VISITS))
         slots = (expected + 1) * width_of([state]) + 1
         most = max(MOST_SLOTS, slots if simulations else 0)
@@ -53,7 +52,7 @@ class GuidedSearch:
     @property
     def state(self) -> State:
         """The position at the root."""
-        return self._state
+        return self._forest.states[0]
 
     @property
     def simulations(self) -> int:
@@ -85,7 +84,7 @@ class GuidedSearch:
         count, seconds = self._budget
         if simulations is not None:
             count, seconds = whole("simulations", simulations, 1, MOST_VISITS), None
-        require_move_left(self._state)
+        require_move_left(self.state)
         network = self._network()
         self._cache.keys[:] = -1
 
@@ -100,15 +99,13 @@ class GuidedSearch:
 
     def advance(self, move: Any) -> GuidedSearch:
         """Make a move at the root, and keep what the search has found under it."""
-        state = self._state.play(move)
-        self._forest.advance(state, self._network)
-        self._state = state
+        self._forest.advance(self.state.play(move), self._network)
         return self
 
     def follow(self, state: State) -> bool:
         """Advance along the history of `state`, and tell whether that led to it."""
-        played = self._state.played
-        if state.origin != self._state.origin or state.played[: len(played)] != played:
+        played = self.state.played
+        if state.origin != self.state.origin or state.played[: len(played)] != played:
             return False
         for name in state.history[len(played) :]:
             self.advance(name)
@@ -126,12 +123,12 @@ class GuidedSearch:
         queue: list[tuple[int, tuple[str, ...]]] = [(ROOT, ())] if nodes[ROOT].visits else []
         for slot, line in queue:
             node = nodes[slot]
-            seat, prior = (node.seat, node.prior) if line else (self._state.player, np.nan)
+            seat, prior = (node.seat, node.prior) if line else (self.state.player, np.nan)
             wins = node.wins[seat] if seat >= 0 else np.nan
             rows.append((" ".join(line), len(line), seat, node.visits, wins, prior))
             for child in children_of(node) if len(line) < depth else ():
                 if nodes[child].visits:
-                    queue.append((child, line + self._state.names([nodes[child].move])))
+                    queue.append((child, line + self.state.names([nodes[child].move])))
         columns = ["line", "depth", "seat", "visits", "wins", "prior"]
         return pd.DataFrame(rows, columns=columns).set_index("line")
 
