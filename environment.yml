@@ -14,6 +14,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
+  - nbconvert-core>=7.16
   - numba>=0.62,<0.69
   - numpy>=2
   - onnx>=1.17
@@ -31,3 +32,4 @@ dependencies:
   - pip
   - pip:
       - choix>=0.3.5
+      - latex2mathml>=3.77

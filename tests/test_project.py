@@ -29,7 +29,7 @@ def test_the_two_lists_of_packages_agree():
     extras = project["optional-dependencies"]
     *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     renamed = {
-        re.sub("^pytorch", "torch", line).replace("matplotlib-base", "matplotlib")
+        re.sub("^pytorch", "torch", line).replace("-base", "").replace("-core", "")
         for line in conda + pip["pip"]
     }
     assert renamed - {"pip", "python=3.12"} == {

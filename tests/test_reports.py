@@ -1,13 +1,17 @@
 """Figures, tables and intervals on their way into a paper."""
 
+import re
 import shutil
 import subprocess
 
 import matplotlib.pyplot as plt
+import nbformat
 import numpy as np
 import pandas as pd
 import plylab as pl
 import pytest
+from nbconvert import LatexExporter
+from plylab.cli.main import main
 from scipy import stats
 
 TABLE = pd.DataFrame(
@@ -126,3 +130,28 @@ def test_curves_from_several_seeds_are_one_line_with_their_spread():
     alone = pl.style.band(pd.DataFrame(runs), "x", "loss", by="seed")
     assert (len(alone.lines), len(alone.collections), alone.get_ylabel()) == (3, 0, "loss")
     plt.close("all")
+
+
+NOTEBOOK = """import plylab as pl
+state = pl.Y(3).position("B1")
+display(state, pl.Board(state), pl.explore(lambda n=2: pl.Y(n).start().plot(), n=(1, 3)))"""
+
+
+def test_a_notebook_becomes_a_page_for_no_network_and_pictures_for_latex(workspace):
+    cells = [
+        nbformat.v4.new_markdown_cell(r"See [the next](02_b.ipynb), and $\sqrt{n}$."),
+        nbformat.v4.new_code_cell('EFFORT = "stored"', metadata={"tags": ["parameters"]}),
+        nbformat.v4.new_code_cell(NOTEBOOK, metadata={"jupyter": {"source_hidden": True}}),
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), "notebooks/01_a.ipynb")
+    assert main(["reproduce", "--html"]) == 0
+    page = (workspace / "build/01_a.html").read_text("utf-8")
+    assert not re.search(r"<script|(src|href)=.?(https?:)?//|@import|url\(.?http", page)
+    assert (page.count("<img"), page.count("<details>"), page.count("<msqrt>")) == (3, 1, 1)
+    assert 'href="02_b.html"' in page
+    saved = nbformat.read(workspace / "build/01_a.ipynb", 4)
+    saved.cells = saved.cells[1:]  # prose would need pandoc
+    latex, files = LatexExporter().from_notebook_node(saved)
+    assert sorted(name[-3:] for name in files["outputs"]) == ["pdf", "pdf", "png"]
+    assert latex.count(r"\adjustimage{") == 3

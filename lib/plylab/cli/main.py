@@ -39,6 +39,9 @@ def _parser() -> argparse.ArgumentParser:
         "--exact-only", action="store_true", help="do not check timed agents and networks"
     )
     command.add_argument("--in-place", action="store_true", help="save into notebooks/, not build/")
+    command.add_argument(
+        "--html", action="store_true", help="also write build/*.html, for no network"
+    )
     command.set_defaults(run=reproduce.run)
 
     roles = commands.add_parser("hadron", help="play Hadron over TCP").add_subparsers(

@@ -35,9 +35,12 @@ def _tidy(notebook: Any) -> None:
                 cell.outputs.remove(output)
             if "text/html" in data:
                 data.pop("image/svg+xml", None)
+                data["text/html"] = re.sub(
+                    r"(still|live)-[0-9a-f]{32}", r"\1-saved", data["text/html"]
+                )
 
 
-def _execute(path: Path, effort: str, into: Path) -> tuple[bool, str]:
+def _execute(path: Path, effort: str, into: Path, html: bool = False) -> tuple[bool, str]:
     """Run one notebook. Return whether it passed, and what to say of it."""
     import nbformat
     import papermill
@@ -53,6 +56,12 @@ def _execute(path: Path, effort: str, into: Path) -> tuple[bool, str]:
         return False, f"{path.stem}: FAILED in cell {error.exec_count}\n{cause}"
     _tidy(notebook)
     write_whole(into / path.name, nbformat.writes(notebook).encode() + b"\n")
+    if html:
+        from plylab.view.export import page_of
+
+        write_whole(
+            workspace() / "build" / f"{path.stem}.html", page_of(notebook, path.stem).encode()
+        )
     printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", ()))
     checks = "".join(f"\n  {line}" for line in printed.splitlines() if line.startswith("Checked "))
     return True, f"{path.stem}: ran in {time.perf_counter() - began:.0f} s{checks}"
@@ -92,7 +101,8 @@ def run(options: Namespace) -> int:
     if workers > 1:  # torch's threads spin while they wait for a core that another notebook has
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        for good, report in pool.map(partial(_execute, effort=options.effort, into=into), paths):
+        execute = partial(_execute, effort=options.effort, into=into, html=options.html)
+        for good, report in pool.map(execute, paths):
             print(report, flush=True)
             passed &= good
     return 0 if passed else 1

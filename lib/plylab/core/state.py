@@ -141,6 +141,9 @@ class State:
     def _repr_svg_(self) -> str:
         return _pictures().svg(self)
 
+    def _repr_pdf_(self) -> bytes:
+        return _pictures().pdf(self)
+
     def _repr_html_(self) -> str:
         return _pictures().still(self)
 

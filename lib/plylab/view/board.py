@@ -18,12 +18,13 @@ from plylab.files import as_path, write_whole
 from plylab.view import saving, tree_text
 from plylab.view.face import Face
 from plylab.view.life import Life
+from plylab.view.pictures import pdf, still
 from plylab.view.session import SOLVER, Session
 from plylab.view.sources import read_source
-from plylab.view.stills import Still
-from plylab.view.svg import still
+from plylab.view.stills import Bundle, Still, bundle_of
 
 HERE = Path(__file__).parent
+PDF = "application/pdf"
 
 
 def _seats(game: Game, players: Any) -> list[Agent | None]:
@@ -194,12 +195,13 @@ class Board(anywidget.AnyWidget):
         if self._is_watched and self._pictured is not self.state:
             self._still.update(self._picture())
 
-    def _picture(self) -> str:
-        self._pictured = self.state
+    def _picture(self, for_print: bool = False) -> Bundle:
+        """A PDF is too slow to make at every move, so after one LaTeX gets the diagram."""
+        self._pictured = state = self.state
         try:
-            return still(self.state)
+            return bundle_of(still(state), str(state)) | ({PDF: pdf(state)} if for_print else {})
         except RulesError:  # the board shows it
-            return ""
+            return bundle_of("", repr(self))
 
     def __repr__(self) -> str:
         return f"Board({self.state!r})"
@@ -207,4 +209,4 @@ class Board(anywidget.AnyWidget):
     def _ipython_display_(self) -> None:
         if self.comm is not None and (shown := self._repr_mimebundle_()):
             self._life.settle()
-            self._still.show(*shown, self._picture())
+            self._still.show(*shown, self._picture(for_print=True))

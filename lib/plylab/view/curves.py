@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from IPython.display import HTML, display
+from IPython.display import display
 from matplotlib.figure import Figure
 
 from plylab.arena.match import Match
 from plylab.view import style
 from plylab.view.explore import as_html
+from plylab.view.stills import bundle_of
 
 
 def _draw_match(figure: Figure, match: Any) -> None:
@@ -58,8 +59,8 @@ class LiveCurves:
             _draw_match(figure, run)
         else:
             _draw_log(figure, run.log)
-        picture = HTML(as_html(figure))
+        picture = bundle_of(as_html(figure), "<curves>")
         if self._handle is None:
-            self._handle = display(picture, display_id=True)
+            self._handle = display(picture, raw=True, display_id=True)
         else:
-            self._handle.update(picture)
+            self._handle.update(picture, raw=True)

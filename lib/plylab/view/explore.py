@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from plylab.errors import InputError
-from plylab.view.stills import Still
+from plylab.view.stills import Still, bundle_of
 from plylab.view.svg import image_tag
 
 
@@ -33,13 +33,17 @@ class _Explorer(widgets.VBox):
     def __init__(self, inputs: list[widgets.Widget], output: widgets.HTML) -> None:
         super().__init__([widgets.Box(inputs, layout={"flex_flow": "row wrap"}), output])
         self._still = Still(self, "move its sliders")
-        output.observe(lambda change: self._still.update(change["new"]), "value")
+        output.observe(
+            lambda change: self._still.update(bundle_of(change["new"], repr(self))), "value"
+        )
 
     def __repr__(self) -> str:
         return "<sliders>"
 
     def _ipython_display_(self) -> None:
-        self._still.show(self._repr_mimebundle_(), {}, self.children[-1].value)
+        self._still.show(
+            self._repr_mimebundle_(), {}, bundle_of(self.children[-1].value, repr(self))
+        )
 
 
 def explore(function: Callable[..., Any], /, **controls: Any) -> widgets.Widget:

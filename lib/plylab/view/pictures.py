@@ -6,11 +6,18 @@ from typing import Any
 from plylab.core.state import State
 from plylab.view.svg import still, svg
 
-__all__ = ["plot", "still", "svg"]
+__all__ = ["pdf", "plot", "still", "svg"]
 
 
 def plot(state: State, ax: Any, scores: Mapping[str, float] | None) -> Any:
-    """Draw on a matplotlib axis. Only this picture loads matplotlib."""
+    """Draw on a matplotlib axis. Only this picture and the next load matplotlib."""
     from plylab.view import plot
 
     return plot.plot(state, ax, scores)
+
+
+def pdf(state: State) -> bytes:
+    """The picture that a notebook has for LaTeX."""
+    from plylab.view import plot
+
+    return plot.pdf(state)

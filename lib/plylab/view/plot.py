@@ -65,3 +65,13 @@ def png(state: State, scores: Mapping[str, float] | None) -> bytes:
     figure = Figure(figsize=(5, 5))
     plot(state, figure.subplots(), scores)
     return png_of(figure, dpi=200)
+
+
+def pdf(state: State) -> bytes:
+    """A state's picture as PDF, the same bytes each time."""
+    picture, buffer = scene(state, None), io.BytesIO()
+    size = picture.high - picture.low
+    figure = Figure(figsize=tuple(3 * size / size.max()))
+    draw(picture, figure.add_axes((0, 0, 1, 1)))
+    figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
+    return buffer.getvalue()
