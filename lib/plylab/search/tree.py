@@ -87,6 +87,12 @@ def _move_to_front(nodes: Array, top: int, origins: Array) -> int:
     return count
 
 
+def child_by_move(nodes: Array, move: int) -> int:
+    """The slot to which `move` leads from the root; ROOT if that has no children."""
+    first, count = int(nodes["first"][ROOT]), int(nodes["children"][ROOT])
+    return first + nodes["move"][first : first + count].tolist().index(move) if count else ROOT
+
+
 def keep_subtree(nodes: Array, used: int, top: int) -> Array:
     """Make `top` the root, in place, and drop all but its subtree. Give each node's former slot."""
     origins = np.zeros(used, np.int32)

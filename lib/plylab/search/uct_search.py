@@ -6,6 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import wait
 from contextlib import closing
 from functools import partial
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from plylab.core.state import State, require_move_left
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 class Search:
     """A search from `MCTS.search`. Running it in steps gives the same tree as running it once."""
 
-    _has_moved = False
+    _has_moved, _owed = False, 0.0  # the seconds that moving has taken since the last run
 
     def __init__(
         self,
@@ -74,9 +75,11 @@ class Search:
 
     def advance(self, move: Any) -> Search:
         """Make a move, or a roll, and keep the subtree below it."""
+        began = perf_counter()
         self._state, self._has_moved, self._dealt = self._state.play(move), True, 0
         for grower in self._growers:
             grower.advance(self._state)
+        self._owed += perf_counter() - began
         return self
 
     @property
@@ -134,6 +137,7 @@ class Search:
     def slices(self, simulations: int | None, seconds: float | None) -> Generator[None, None, None]:
         """Spend a budget in slices. Their size changes nothing, and no thread works between two."""
         first, *others = self._growers
+        seconds, self._owed = seconds and max(seconds - self._owed, seconds / 2), 0.0
         if not others:
             yield from slices(self._simulate, simulations, seconds, first.first_slice)
             return

@@ -10,7 +10,7 @@ from plylab.core.state import State
 from plylab.search import uct
 from plylab.search.parts import Parts, Settings
 from plylab.search.slices import SLICE
-from plylab.search.tree import FEW_MOVES, ROOT, children_of, keep_subtree
+from plylab.search.tree import FEW_MOVES, ROOT, child_by_move, keep_subtree
 
 FIRST_SLICE = 256  # simulations; fewer where the rules or the parts may be slow
 FIRST_ROOM = 1 << 16  # slots of a tree that grows
@@ -76,18 +76,16 @@ class Grower:
 
     def advance(self, state: State) -> None:
         """Keep what lies below the last move of `state`."""
-        tree = self.arrays
-        below = children_of(tree.nodes[ROOT]) if tree.tally[uct.SIMULATIONS] else range(0)
-        moves = tree.nodes["move"][below.start : below.stop].tolist()
-        top = below[moves.index(state.played[-1])] if below else None
-        self._state, used = state, tree.tally[uct.SLOTS]
-        tree.tally[:] = 0  # an empty tree, also if Interrupt comes before the last line
-        if top is not None and tree.nodes[top].children:
-            origins = keep_subtree(tree.nodes, used, top)
-            for column in tree.columns:
+        nodes, columns, words = self.memory
+        self._state, used = state, words[uct.SLOTS]
+        top = child_by_move(nodes, state.played[-1]) if words[uct.SIMULATIONS] else ROOT
+        words[: uct.RNG] = 0  # an empty tree, also if Interrupt comes before the last line
+        if top != ROOT and nodes["children"][top]:
+            origins = keep_subtree(nodes, used, top)
+            for column in columns:
                 column[: len(origins)] = column[origins]
-            visits = tree.nodes["visits"][: len(origins)]
-            tree.tally[:] = len(origins), np.count_nonzero(visits), 0, ONGOING, visits[ROOT]
+            visits = nodes["visits"][: len(origins)]
+            words[: uct.RNG] = len(origins), np.count_nonzero(visits), 0, ONGOING, visits[ROOT]
 
     def _make_room(self, count: int) -> int:
         """Enlarge the tree if it is half full, and tell how many of `count` are sure to fit."""
