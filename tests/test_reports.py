@@ -133,6 +133,7 @@ def test_curves_from_several_seeds_are_one_line_with_their_spread():
 
 
 NOTEBOOK = """import plylab as pl
+pl.style.use()
 state = pl.Y(3).position("B1")
 display(state, pl.Board(state), pl.explore(lambda n=2: pl.Y(n).start().plot(), n=(1, 3)))"""
 
@@ -149,6 +150,7 @@ def test_a_notebook_becomes_a_page_for_no_network_and_pictures_for_latex(workspa
     page = (workspace / "build/01_a.html").read_text("utf-8")
     assert not re.search(r"<script|(src|href)=.?(https?:)?//|@import|url\(.?http", page)
     assert (page.count("<img"), page.count("<details>"), page.count("<msqrt>")) == (3, 1, 1)
+    assert "Warning" not in page
     assert 'href="02_b.html"' in page
     saved = nbformat.read(workspace / "build/01_a.ipynb", 4)
     saved.cells = saved.cells[1:]  # prose would need pandoc
