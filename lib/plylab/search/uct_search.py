@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import closing
-from functools import partial
+from threading import Event
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from plylab.core.state import State, require_move_left
 from plylab.errors import whole
-from plylab.jit.control import poll
+from plylab.jit.control import poll, stoppable
 from plylab.jit.effort import effort
 from plylab.jit.rng import derive
 from plylab.jobs.threads import GRACE, DaemonPool
@@ -64,13 +63,14 @@ class Search:
             count, seconds = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
         if self._has_moved:
             require_move_left(self._state)
-        if count and 1 < count <= self._growers[0].first_slice and len(self._growers) == 1:
-            poll()  # one slice needs no clock
+        if len(self._growers) > 1:
+            self._share(count or MOST_SIMULATIONS, self._less_owed(seconds))
+        elif count and 1 < count <= self._growers[0].first_slice:  # one slice needs no clock
+            poll()
             self._simulate(count)
         else:
-            with closing(self.slices(count, seconds)) as steps:
-                for _ in steps:
-                    pass
+            for _ in self.slices(count, seconds):
+                pass
         return self
 
     def advance(self, move: Any) -> Search:
@@ -134,36 +134,38 @@ class Search:
         """The first thread's tree as the compiled search holds it."""
         return self._growers[0].arrays
 
-    def slices(self, simulations: int | None, seconds: float | None) -> Generator[None, None, None]:
+    def slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
         """Spend a budget in slices. Their size changes nothing, and no thread works between two."""
-        first, *others = self._growers
-        seconds, self._owed = seconds and max(seconds - self._owed, seconds / 2), 0.0
-        if not others:
-            yield from slices(self._simulate, simulations, seconds, first.first_slice)
-            return
-        first.simulate(0)  # compile on the thread that hears Interrupt
-        pool = DaemonPool(len(others))
-        try:
-            yield from slices(partial(self._share, pool), simulations, seconds, first.first_slice)
-        finally:
-            pool.shutdown(wait=False)
+        simulate = self._simulate if len(self._growers) == 1 else self._share
+        return slices(simulate, simulations, self._less_owed(seconds), self._growers[0].first_slice)
+
+    def _less_owed(self, seconds: float | None) -> float | None:
+        owed, self._owed = self._owed, 0.0
+        return seconds and max(seconds - owed, seconds / 2)
 
     def _simulate(self, count: int) -> bool:
         proven, done = self._growers[0].simulate(count)
         effort.simulations += done
         return proven
 
-    def _share(self, pool: DaemonPool, count: int) -> bool:
+    def _share(self, count: int, seconds: float | None = None) -> bool:
         """Deal the simulations in turn. A proof stops only its own tree, whatever the timing."""
-        threads, dealt = len(self._growers), self._dealt
+        (first, *others), threads, dealt = self._growers, len(self._growers), self._dealt
         shares = [len(range((k - dealt) % threads, count, threads)) for k in range(threads)]
         self._dealt += count
-        jobs = [
-            pool.submit(g.simulate, n) for g, n in zip(self._growers[1:], shares[1:], strict=True)
-        ]
+        first.simulate(0)  # compile on the thread that hears Interrupt, before the clock starts
+        end, stop, pool = seconds and perf_counter() + seconds, Event(), DaemonPool(len(others))
+
+        def help_out(grower: Grower, share: int) -> tuple[bool, int]:
+            with stoppable(stop):
+                return grower.spend(share, end)
+
+        jobs = [pool.submit(help_out, *job) for job in zip(others, shares[1:], strict=True)]
         try:
-            results = [self._growers[0].simulate(shares[0]), *(job.result() for job in jobs)]
+            results = [first.spend(shares[0], end), *(job.result() for job in jobs)]
         finally:
+            stop.set()
+            pool.shutdown(wait=False)
             wait(jobs, timeout=GRACE)
         effort.simulations += sum(done for _, done in results)
         return all(proven for proven, _ in results)

@@ -1,6 +1,7 @@
 """One UCT tree, from Python: its memory, and the calls that grow it and cut it down."""
 
 from math import inf
+from time import perf_counter
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from plylab.core.outcomes import ONGOING
 from plylab.core.state import State
 from plylab.search import uct
 from plylab.search.parts import Parts, Settings
-from plylab.search.slices import SLICE
+from plylab.search.slices import SLICE, slices
 from plylab.search.tree import FEW_MOVES, ROOT, child_by_move, keep_subtree
 
 FIRST_SLICE = 256  # simulations; fewer where the rules or the parts may be slow
@@ -73,6 +74,20 @@ class Grower:
             total += done
             if proven or total == count:
                 return proven, total
+
+    def spend(self, count: int, end: float | None) -> tuple[bool, int]:
+        """As `simulate`, but in slices, and only until `perf_counter` reaches `end`."""
+        results = [self.simulate(0)]
+
+        def simulate(count: int) -> bool:
+            results.append(self.simulate(count))
+            return results[-1][0]
+
+        for _ in (
+            slices(simulate, count, end and end - perf_counter(), self.first_slice) if count else ()
+        ):
+            pass
+        return results[-1][0], sum(done for _, done in results)
 
     def advance(self, state: State) -> None:
         """Keep what lies below the last move of `state`."""
