@@ -18,10 +18,10 @@ from benchmarks.solver import PONS
 
 SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
 ULTIMATE, FOUR = pl.UltimateTicTacToe(), pl.ConnectX()
-RIVALS = [  # the game, the opponent, the least score
-    (ULTIMATE, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.8),
-    (pl.Y(11), pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
-    (pl.Hadron(9), pl.MCTS(seconds=SECONDS, solve=True), None),
+RIVALS = [  # the game, AlphaZero's rollouts, the opponent, the least score
+    (ULTIMATE, 0, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.8),
+    (pl.Y(11), 0, pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
+    (pl.Hadron(9), 8, pl.MCTS(seconds=SECONDS, solve=True), None),
 ]
 
 
@@ -64,10 +64,10 @@ def _against_bitbully(agent, solver, seed: int) -> float:
 
 def clock() -> Iterator[Row]:
     """Every agent has SECONDS a move. AlphaZero keeps its tree within a game."""
-    for game, rival, least in RIVALS:
-        what, target = f"{game!r} against {rival!r}", f"≥ {least}" if least else ""
+    for game, rollouts, rival, least in RIVALS:
+        what, target = f"{game!r}, {rollouts=}, against {rival!r}", f"≥ {least}" if least else ""
         try:
-            agents = [_agent(game, seconds=SECONDS, reuse=True), rival]
+            agents = [_agent(game, seconds=SECONDS, rollouts=rollouts, reuse=True), rival]
         except pl.InputError:
             yield Row(what, "there is no network", target, False)
             continue
