@@ -20,7 +20,7 @@ SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
 ULTIMATE, FOUR = pl.UltimateTicTacToe(), pl.ConnectX()
 RIVALS = [  # the game, AlphaZero's rollouts, the opponent, the least score
     (ULTIMATE, 0, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.8),
-    (pl.Y(11), 0, pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
+    (pl.Y(11), 4, pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
     (pl.Hadron(9), 8, pl.MCTS(seconds=SECONDS, solve=True), None),
 ]
 
