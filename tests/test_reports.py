@@ -46,6 +46,11 @@ def test_a_value_shares_a_column_with_its_interval_and_each_has_its_own_digits(w
     assert rows(workspace, TABLE, digits={"rate": 1})[2][2::3] == [first[2], "1234.6"]
 
 
+def test_a_number_as_a_label_has_the_digits_that_it_needs(workspace):
+    table = pd.DataFrame({0.5: [1, 2]}, pd.Index([0.1, 0.075], name="decay"))
+    assert rows(workspace, table) == [["", "0.5"], ["decay", ""], ["0.1", "1"], ["0.075", "2"]]
+
+
 def test_plain_bounds_go_to_the_column_that_lies_between_them(workspace):
     table = pd.DataFrame({"elo": [50.0], "games": [400], "low": [20.0], "high": [80.0]})
     assert rows(workspace, table) == [["elo", "games"], ["50 (20--80)", "400"]]

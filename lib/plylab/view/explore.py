@@ -66,6 +66,8 @@ def explore(function: Callable[..., Any], /, **controls: Any) -> widgets.Widget:
             inputs[name].value = parameters[name].default
         inputs[name].description, inputs[name].continuous_update = name.replace("_", " "), False
         inputs[name].style.description_width = "7em"
+        if isinstance(inputs[name], widgets.FloatSlider):
+            inputs[name].readout_format = ".6~g"  # and not two decimals, whatever the step
 
     def render() -> str:
         return as_html(function(**{name: widget.value for name, widget in inputs.items()}))

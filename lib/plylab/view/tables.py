@@ -94,6 +94,10 @@ def _with_interval(decimals: int, joint: str, value: float, low: float, high: fl
     return f"{_number(value, decimals)} ({_number(low, decimals)}{joint}{_number(high, decimals)})"
 
 
+def _label(label: Any) -> Any:
+    return f"{label:g}" if isinstance(label, float) else label
+
+
 def _for_paper(table: pd.DataFrame, digits: int | Mapping[Any, int]) -> tuple[pd.DataFrame, str]:
     """The table with its numbers as text, and how to align each column."""
     given = digits if isinstance(digits, Mapping) else dict.fromkeys(table.columns, digits)
@@ -132,6 +136,7 @@ def as_latex(
             f"label={label!r} will not do: give one such as 'tab:scores', and a caption with it"
         )
     paper, alignment = _for_paper(table, digits)
+    paper = paper.rename(index=_label, columns=_label)
     labels = "l" * table.index.nlevels * _is_labeled(table)
     styled = (paper.style if labels else paper.style.hide()).format(
         precision=3 if isinstance(digits, Mapping) else digits, na_rep="--"
