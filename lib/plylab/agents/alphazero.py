@@ -15,6 +15,7 @@ from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.packing import for_search
 from plylab.search import puct, puct_forest
+from plylab.search.following import follow
 from plylab.search.puct_forest import MOST_ROLLOUTS, Settings
 from plylab.search.puct_search import MOST_SLOTS, GuidedSearch
 from plylab.search.tree import FEW_MOVES
@@ -84,7 +85,7 @@ class AlphaZero(NetworkAgent):
         kept: Any = self._kept
         if kept is None:
             return self._begin(state)
-        if not (kept and kept[0].follow(state)):
+        if not (kept and follow(kept[0], state)):
             kept[:] = [self._begin(state)]
         return kept[0]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -14,8 +13,9 @@ from plylab.core.game import Game
 from plylab.core.options import FrozenAgent
 from plylab.core.outcomes import LONGEST_GAME
 from plylab.core.state import State, require_move_left
-from plylab.errors import IllegalMoveError, InputError, number, numbers, one_of, positive, whole
+from plylab.errors import InputError, number, numbers, one_of, positive, whole
 from plylab.jit.callbacks import arguments_of
+from plylab.search.following import follow
 from plylab.search.parts import Parts, Settings
 from plylab.search.playouts import Playout
 from plylab.search.scoring import takes_fourth
@@ -97,9 +97,13 @@ class MCTS(FrozenAgent):
         self._set(weights=numbers("weights", self.weights))
         _ = self.settings  # which checks the rest
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
         """The options as a search takes them."""
+        return self._checked
+
+    @cached_property
+    def _checked(self) -> Settings:
         threads = whole("threads", self.threads, 1, MOST_THREADS)
         cap = MOST_NODES if self.max_nodes is None else self.max_nodes
         cutoff = (
@@ -178,7 +182,7 @@ class MCTS(FrozenAgent):
         return player
 
     def _begin(self, state: State, seed: int, kept: bool = True) -> Search:
-        settings, memory = self.settings, self._memory
+        settings, memory = self._checked, self._memory
         if memory is None:
             return Search(settings, state, seed, 0, kept)
         if settings.has_parts and not (memory.parts and memory.parts.game is state.game):
@@ -186,7 +190,7 @@ class MCTS(FrozenAgent):
         if not self.reuse:
             return Search(settings, state, seed, 0, kept, memory.parts)
         search, memory.search = memory.search, None
-        if search is None or not _follows(search, state):
+        if search is None or not follow(search, state):
             search = Search(settings, state, seed, MOST_SIMULATIONS, True, memory.parts)
         memory.search = search
         return search
@@ -201,14 +205,3 @@ class MCTS(FrozenAgent):
         search = self._begin(state, seed)
         for _ in search.slices(self.simulations, self.seconds):
             yield search.best, search.reasons
-
-
-def _follows(search: Search, state: State) -> bool:
-    """Advance `search` to `state`, and tell whether that lies further along the same game."""
-    before = search.state.played
-    if search.state.game is not state.game or state.played[: len(before)] != before:
-        return False
-    with suppress(IllegalMoveError):  # the same moves, but from another diagram
-        for name in state.names(state.played[len(before) :]):
-            search.advance(name)
-    return search.state == state

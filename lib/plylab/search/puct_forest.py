@@ -15,7 +15,13 @@ from plylab.jit.control import poll
 from plylab.jit.decorators import Array, Ints
 from plylab.search import puct
 from plylab.search.perceptron import OUTSIDE, Perceptron, ask, new_activations
-from plylab.search.tree import FEW_MOVES, ROOT, children_of, keep_subtree, wins_and_losses
+from plylab.search.tree import (
+    FEW_MOVES,
+    ROOT,
+    child_by_move,
+    keep_subtree,
+    wins_and_losses,
+)
 
 # features[batch, plane, cell] -> policy logits[batch, move], rewards[batch, seat from the mover on]
 Evaluate = Callable[[Array], tuple[Array, Array]]
@@ -152,12 +158,12 @@ class Forest:
     def _keep(self, move: int) -> None:
         nodes = self.nodes[0]
         root = nodes[ROOT]
-        slots = [slot for slot in children_of(root) if nodes[slot].move == move]
-        if not slots or not nodes[slots[0]].children:
+        top = child_by_move(nodes, move)
+        if top == ROOT or not nodes[top].children:
             self._clear()
             return
         moved = np.empty(root.parent, np.int32)
-        origins = keep_subtree(nodes, root.parent, slots[0])
+        origins = keep_subtree(nodes, root.parent, top)
         moved[origins] = np.arange(len(origins))
         parents = nodes["parent"][: len(origins)]
         parents[1:], parents[ROOT] = moved[parents[1:]], len(origins)

@@ -102,15 +102,6 @@ class GuidedSearch:
         self._forest.advance(self.state.play(move), self._network)
         return self
 
-    def follow(self, state: State) -> bool:
-        """Advance along the history of `state`, and tell whether that led to it."""
-        played = self.state.played
-        if state.origin != self.state.origin or state.played[: len(played)] != played:
-            return False
-        for name in state.history[len(played) :]:
-            self.advance(name)
-        return True
-
     def tree(self, *, depth: int = 3) -> pd.DataFrame:
         """A row for each visited node to `depth`, indexed by its line of moves, the root first.
 
