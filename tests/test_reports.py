@@ -51,6 +51,11 @@ def test_a_number_as_a_label_has_the_digits_that_it_needs(workspace):
     assert rows(workspace, table) == [["", "0.5"], ["decay", ""], ["0.1", "1"], ["0.075", "2"]]
 
 
+def test_a_slider_shows_the_digits_of_its_step():
+    panel = pl.explore(lambda a=0.0, b=0.0: a + b, a=(0, 0.3, 0.005), b=(0.0, 5.0))
+    assert [slider.readout_format for slider in panel.children[0].children] == [".3f", ".2f"]
+
+
 def test_plain_bounds_go_to_the_column_that_lies_between_them(workspace):
     table = pd.DataFrame({"elo": [50.0], "games": [400], "low": [20.0], "high": [80.0]})
     assert rows(workspace, table) == [["elo", "games"], ["50 (20--80)", "400"]]

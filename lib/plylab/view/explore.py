@@ -67,7 +67,8 @@ def explore(function: Callable[..., Any], /, **controls: Any) -> widgets.Widget:
         inputs[name].description, inputs[name].continuous_update = name.replace("_", " "), False
         inputs[name].style.description_width = "7em"
         if isinstance(inputs[name], widgets.FloatSlider):
-            inputs[name].readout_format = ".6~g"  # and not two decimals, whatever the step
+            decimals = f"{inputs[name].step:f}".rstrip("0").partition(".")[2]
+            inputs[name].readout_format = f".{max(2, len(decimals))}f"
 
     def render() -> str:
         return as_html(function(**{name: widget.value for name, widget in inputs.items()}))
