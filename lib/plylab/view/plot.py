@@ -71,7 +71,7 @@ def pdf(state: State) -> bytes:
     """A state's picture as PDF, the same bytes each time."""
     picture, buffer = scene(state, None), io.BytesIO()
     size = picture.high - picture.low
-    figure = Figure(figsize=tuple(3 * size / size.max()), layout="none")
+    figure = Figure(figsize=tuple(3 * size / size.max()), layout="none")  # type: ignore[arg-type]
     draw(picture, figure.add_axes((0, 0, 1, 1)))
     figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
     return buffer.getvalue()
