@@ -199,7 +199,8 @@ class Board(anywidget.AnyWidget):
         """A PDF is too slow to make at every move, so after one LaTeX gets the diagram."""
         self._pictured = state = self.state
         try:
-            return bundle_of(still(state), str(state)) | ({PDF: pdf(state)} if for_print else {})
+            picture = bundle_of(still(state), f"{self!r}\n{state}")
+            return picture | ({PDF: pdf(state)} if for_print else {})
         except RulesError:  # the board shows it
             return bundle_of("", repr(self))
 
