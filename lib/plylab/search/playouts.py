@@ -113,12 +113,8 @@ class Policy(Desk):
         coin, reply = random_share(tree.rng), self.records[seat, last].reply
         for index in range(count):
             step, record = self.notes[index], self.records[seat, tree.moves[index]]
-            step.random, step.coin, step.last, step.reply = (
-                random_share(tree.rng),
-                coin,
-                last,
-                reply,
-            )
+            step.random, step.coin = random_share(tree.rng), coin
+            step.last, step.reply = last, reply
             step.visits, step.wins = record.visits, record.wins
             if self.told == DECISIVE:
                 copy(tree.position, self.trial)
@@ -140,11 +136,8 @@ class Policy(Desk):
         for ply in range(length):
             move, seat = np.int64(self.line[ply].move), self.line[ply].seat
             if seat != CHANCE:
-                gain, record, before = (
-                    self.rewards[seat],
-                    self.records[seat, move],
-                    self.records[seat, last],
-                )
+                gain = self.rewards[seat]
+                record, before = self.records[seat, move], self.records[seat, last]
                 record.visits += 1
                 record.wins += gain
                 if gain > even:

@@ -21,9 +21,7 @@ class Step(NamedTuple):
     random: float  # from 0 up to 1, drawn for each move
     coin: float  # the same, drawn once for the turn
     last: int  # the move before
-    reply: (
-        int  # how this seat last answered that in a simulation that it won, and has not lost since
-    )
+    reply: int  # this seat's latest winning answer to that, unless it has since lost with it
     visits: int  # how often this seat has made the move in this search, at any time
     mean: float  # its mean reward in those simulations; 0 before the first
     decisive: bool  # whether the move wins at once

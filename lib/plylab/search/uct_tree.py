@@ -78,14 +78,14 @@ class Grower:
     def spend(self, count: int, end: float | None) -> tuple[bool, int]:
         """As `simulate`, but in slices, and only until `perf_counter` reaches `end`."""
         results = [self.simulate(0)]
+        if count == 0:  # which `slices` would take for no limit
+            return results[0]
 
         def simulate(count: int) -> bool:
             results.append(self.simulate(count))
             return results[-1][0]
 
-        for _ in (
-            slices(simulate, count, end and end - perf_counter(), self.first_slice) if count else ()
-        ):
+        for _ in slices(simulate, count, end and end - perf_counter(), self.first_slice):
             pass
         return results[-1][0], sum(done for _, done in results)
 
