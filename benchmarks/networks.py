@@ -18,6 +18,7 @@ from benchmarks.solver import PONS
 
 SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
 ULTIMATE, FOUR = pl.UltimateTicTacToe(), pl.ConnectX()
+TUNED = {"c_puct": 1.0, "prior_temperature": 2.5}  # for Connect Four, on positions of our own
 RIVALS = [  # the game, AlphaZero's rollouts, the opponent, the least score
     (ULTIMATE, 0, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.8),
     (pl.Y(11), 4, pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
@@ -62,8 +63,22 @@ def _against_bitbully(agent, solver, seed: int) -> float:
     return 0.5 if state.winner is None else 1 - state.winner
 
 
+def _connect_four() -> Iterator[Row]:
+    agent, solver = _agent(FOUR, seconds=SECONDS, reuse=True, **TUNED), bitbully.BitBully()
+    if PONS.is_dir():
+        graded = pl.grade(agent, PONS / "begin-hard.csv", progress=False).summary().loc["all"]
+        text = "{rate:.1%} ({low:.1%}–{high:.1%})".format(**graded)
+        yield Row("Connect Four, mistakes on Pons's begin-hard", text, "≤ 3%", graded.rate <= 0.03)
+    else:
+        yield Row("Pons's begin-hard positions", "not run: set PLYLAB_PONS to their folder")
+    scores = [_against_bitbully(agent, solver, seed) for seed in range(GAMES)]
+    text = "{score:.3f} ({low:.3f}–{high:.3f})".format(**pl.interval(scores))
+    yield Row("Connect Four, moving first against BitBully", text)
+
+
 def clock() -> Iterator[Row]:
     """Every agent has SECONDS a move. AlphaZero keeps its tree within a game."""
+    yield from _connect_four()
     for game, rollouts, rival, least in RIVALS:
         what, target = f"{game!r}, {rollouts=}, against {rival!r}", f"≥ {least}" if least else ""
         try:
@@ -74,13 +89,3 @@ def clock() -> Iterator[Row]:
         match = pl.match(game, agents, games=GAMES, opening=2, seed=SEED, progress=False)
         score, low, high = match.summary().iloc[0][["score", "low", "high"]]
         yield Row(what, f"{score:.3f} ({low:.3f}–{high:.3f})", target, score >= (least or 0))
-    agent, solver = _agent(FOUR, seconds=SECONDS, reuse=True), bitbully.BitBully()
-    scores = [_against_bitbully(agent, solver, seed) for seed in range(GAMES)]
-    text = "{score:.3f} ({low:.3f}–{high:.3f})".format(**pl.interval(scores))
-    yield Row("Connect Four, moving first against BitBully", text)
-    if not PONS.is_dir():
-        yield Row("Pons's begin-hard positions", "not run: set PLYLAB_PONS to their folder")
-        return
-    graded = pl.grade(agent, PONS / "begin-hard.csv", progress=False).summary().loc["all"]
-    text = "{rate:.1%} ({low:.1%}–{high:.1%})".format(**graded)
-    yield Row("Connect Four, mistakes on Pons's begin-hard", text, "≤ 3%", graded.rate <= 0.03)

@@ -238,6 +238,17 @@ def test_rollouts_join_the_networks_value():
     assert replace(agent, rollouts=0).analyze(game.start()).value["2"] == 0.5
 
 
+def test_a_temperature_flattens_the_priors_at_every_node():
+    agent = pl.AlphaZero.pretrained(FOUR, device="cpu", simulations=300)
+    warm = replace(agent, prior_temperature=3)
+    for player in (warm, through_torch(warm)):
+        tree = player.search(FOUR.position("4 1")).run().tree(depth=4)
+        for line, prior in tree.prior[1:].items():
+            *before, move = line.split()
+            plain = replace(agent, simulations=1).analyze(FOUR.position(["4", "1", *before])).prior
+            assert prior == pytest.approx((plain ** (1 / 3))[move] / sum(plain ** (1 / 3)), 1e-3)
+
+
 def test_rollouts_change_self_play_and_leave_steps_equal_to_one_run():
     agent, config = untrained(FOUR, rollouts=2), pl.AlphaZeroConfig(simulations=8)
     steps, whole = agent.search(FOUR.start()).run(50).run(150), agent.search(FOUR.start()).run()
@@ -294,6 +305,7 @@ def test_bad_options():
     for call, message in [
         (lambda: replace(agent, seconds=0), "seconds=0"),
         (lambda: replace(agent, seconds=1, simulations=5), "two budgets"),
+        (lambda: replace(agent, prior_temperature=0), "prior_temperature=0"),
         (lambda: replace(agent, rollouts=65), "rollouts=65"),
         (lambda: pl.AlphaZeroConfig(rollouts=-1), "rollouts=-1"),
         (lambda: replace(agent, reuse="yes"), "reuse='yes'"),

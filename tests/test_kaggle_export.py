@@ -54,7 +54,7 @@ def test_the_file_has_the_same_rules_features_and_network(tmp_path, size):
 
 
 def test_the_file_grows_the_same_tree(tmp_path):
-    agent = pl.AlphaZero.pretrained(FOUR, simulations=60, c_puct=np.float32(2))
+    agent = pl.AlphaZero.pretrained(FOUR, simulations=60, c_puct=np.float32(2), prior_temperature=2)
     player, full = exported(agent, tmp_path), "211131416572345677654327654322345677654321"
     states = [state for seed in range(3) for state in random_line(FOUR, seed)[:-1]]
     for state in states + FOUR.position(full).line()[30:-1]:

@@ -29,6 +29,7 @@ class AlphaZero(NetworkAgent):
 
     simulations, seconds: the budget a move, one or the other.
     c_puct: c in the bound, mean reward + c·prior·√N / (1 + n).
+    prior_temperature: it divides the network's logits. Above 1, unlikely moves are tried sooner.
     rollouts: so many random games from each leaf join the network's value, which counts as four.
     reuse: within a game, begin each search from what the last one found.
     """
@@ -38,6 +39,7 @@ class AlphaZero(NetworkAgent):
     c_puct: float = 1.25
     rollouts: int = 0
     reuse: bool = False
+    prior_temperature: float = 1
 
     _kept = None  # in the copy that `for_game` makes, a list for its last search
 
@@ -48,6 +50,7 @@ class AlphaZero(NetworkAgent):
             if self.simulations != AlphaZero.simulations:
                 raise InputError("simulations= and seconds= are two budgets: give one of them")
         number("c_puct", self.c_puct, 0)
+        number("prior_temperature", self.prior_temperature, 0.01, 100)
         whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
         one_of("reuse", self.reuse, (False, True))
 
@@ -74,10 +77,13 @@ class AlphaZero(NetworkAgent):
         vars(player).update(_kept=[])
         return player
 
+    def _settings(self) -> Settings:
+        return Settings(self.c_puct, self.rollouts, self.prior_temperature)
+
     def _begin(self, state: State) -> GuidedSearch:
         network = partial(for_search, self.network, state.game)
         count = self.simulations if self.seconds is None else None
-        settings = Settings(self.c_puct, self.rollouts)
+        settings = self._settings()
         return GuidedSearch(state, network, count, self.seconds, settings, inference.one_thread)
 
     def _take_up(self, state: State) -> GuidedSearch:
@@ -96,7 +102,7 @@ class AlphaZero(NetworkAgent):
         if self.seconds is not None:
             return [self._begin(state).run().best for state in states]
         game, moves = states[0].game, []
-        network, settings = for_search(self.network, game), Settings(self.c_puct, self.rollouts)
+        network, settings = for_search(self.network, game), self._settings()
         size = max(1, MOST_SLOTS // (self.simulations * min(len(game.moves), FEW_MOVES)))
         for part in (states[start : start + size] for start in range(0, len(states), size)):
             cache = puct.new_cache(game, min(16, (len(part) * self.simulations).bit_length()))

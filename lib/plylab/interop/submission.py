@@ -128,9 +128,11 @@ class Player:
         simulations: int | None,
         seconds: float | None,
         c_puct: float,
+        temperature: float,
         reuse: bool,
     ) -> None:
-        self.rules, self.network, self.c_puct, self.reuse = rules, network, c_puct, reuse
+        self.rules, self.network, self.reuse = rules, network, reuse
+        self.c_puct, self.temperature = c_puct, temperature
         self.simulations, self.seconds = simulations or math.inf, seconds or math.inf
         self.kept: list[Node] = []  # the replies to its last move
         self.cache: dict[bytes, tuple[list[float], float]] = {}
@@ -140,8 +142,8 @@ class Player:
         if leaf.board not in self.cache:
             self.cache[leaf.board] = self.network.evaluate(self.rules.features(leaf.board, mark))
         logits, reward = self.cache[leaf.board]
-        highest = max(logits[child.column] for child in leaf.children)
-        shares = [math.exp(logits[child.column] - highest) for child in leaf.children]
+        logits = [logits[child.column] / self.temperature for child in leaf.children]
+        shares = [math.exp(logit - max(logits)) for logit in logits]
         for index, child in enumerate(leaf.children):
             child.prior = shares[index] / sum(shares)
         return 1 - reward

@@ -17,13 +17,17 @@ from plylab.networks.packing import layers_of
 from plylab.search.perceptron import ADD, LINEAR, NORM, RELU, SAVE
 
 _KINDS = {LINEAR: "linear", NORM: "norm", RELU: "relu", SAVE: "save", ADD: "add"}
-_WRITTEN = {"name", "network", "trained_on", "rules", "simulations", "seconds", "c_puct", "reuse"}
+_WRITTEN = {
+    *("name", "network", "trained_on", "rules"),
+    *("simulations", "seconds", "c_puct", "prior_temperature", "reuse"),
+}
 _ENDING = """
 
 PLAYER = Player(
     simulations={simulations!r},
     seconds={seconds!r},
     c_puct={c_puct!r},
+    temperature={temperature!r},
     reuse={reuse!r},
     rules=Rules({game.rows}, {game.columns}, {lines!r}),
     network=Network({layers!r}),
@@ -72,6 +76,7 @@ def text_of(agent: Any) -> str:
         simulations=None if timed else int(agent.simulations),
         seconds=agent.seconds and float(agent.seconds),
         c_puct=float(agent.c_puct),
+        temperature=float(agent.prior_temperature),
         reuse=bool(agent.reuse),
         game=game,
         lines=game.lines.tolist(),

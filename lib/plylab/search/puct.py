@@ -226,9 +226,11 @@ def _roll(rules: Any, seat: int, key: int, rollouts: Any, scratch: Scratch, sums
 
 
 @inline
-def _answer(forest: Array, batch: Batch, rollouts: Any, cache: Cache) -> None:
+def _answer(forest: Array, batch: Batch, temperature: float, rollouts: Any, cache: Cache) -> None:
     for row in range(batch.size[0]):
         request, logits, values = batch.requests[row], batch.logits[row], batch.values[row]
+        for move in range(len(logits)):
+            logits[move] /= temperature
         if rollouts is not None:
             for index in range(len(values)):
                 total = NETWORK_WEIGHT * values[index] + batch.rolled[row, index]
@@ -249,6 +251,7 @@ def simulate(
     seats: Ints,
     limits: tuple[int, int, int],
     c_puct: float,
+    temperature: float,
     rollouts: int | None,
     among: Array,
     network: Perceptron,
@@ -267,7 +270,7 @@ def simulate(
     visits, leaves, stride = limits
     is_inside = len(network.steps) > 0
     evaluations, done, cramped = 0, True, False
-    _answer(forest, batch, rollouts, cache)
+    _answer(forest, batch, temperature, rollouts, cache)
     for tree in range(len(forest)):
         if is_inside and evaluations >= stride:
             break
@@ -298,7 +301,7 @@ def simulate(
                 evaluations += 1
                 if is_inside:
                     evaluate(network, activations, batch.features, 1, batch.logits, batch.values)
-                    _answer(forest, batch, rollouts, cache)
+                    _answer(forest, batch, temperature, rollouts, cache)
                 elif batch.size[0] == full:
                     break
     return evaluations, done, cramped

@@ -38,6 +38,7 @@ class Settings(NamedTuple):
 
     c_puct: float
     rollouts: int = 0
+    prior_temperature: float = 1
 
 
 class Findings(NamedTuple):
@@ -125,7 +126,8 @@ class Forest:
         """
         among = np.empty((len(self.nodes), 0), bool) if among is None else among
         inside = network if isinstance(network, Perceptron) else OUTSIDE
-        c_puct, rollouts = float(self._settings.c_puct), int(self._settings.rollouts)
+        choice = float(self._settings.c_puct), float(self._settings.prior_temperature)
+        rollouts = int(self._settings.rollouts)
         limits = visits, MOST_LEAVES if gather else 1, STRIDE // (1 + rollouts)
         batch, done = self._batch, False
         room = new_activations(inside, batch.features[0].size)
@@ -136,7 +138,7 @@ class Forest:
                 batch.logits[:waiting], batch.values[:waiting] = answers
             evaluations, done, cramped = engine_of(self._game).call(
                 puct.simulate,
-                *(self.nodes, self._roots, self._seats, limits, c_puct, rollouts or None, among),
+                *(self.nodes, self._roots, self._seats, limits, *choice, rollouts or None, among),
                 *(inside, room, self._cache, self._scratch, batch),
                 kind=bool(rollouts),
             )
