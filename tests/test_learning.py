@@ -27,7 +27,7 @@ TINY = {
     "test_games": 0,
 }
 ZERO = pl.AlphaZeroConfig(**TINY, simulations=8)
-SHIPPED = [FOUR, pl.UltimateTicTacToe(), CUBE, pl.Y(7), pl.Y(11), pl.Hadron(7)]
+SHIPPED = [FOUR, pl.UltimateTicTacToe(), CUBE, pl.Y(7), pl.Y(11), pl.Hadron(7), pl.Hadron(9)]
 
 
 def contents(folder):
