@@ -143,7 +143,8 @@ class Player:
             self.cache[leaf.board] = self.network.evaluate(self.rules.features(leaf.board, mark))
         logits, reward = self.cache[leaf.board]
         logits = [logits[child.column] / self.temperature for child in leaf.children]
-        shares = [math.exp(logit - max(logits)) for logit in logits]
+        highest = max(logits)
+        shares = [math.exp(logit - highest) for logit in logits]
         for index, child in enumerate(leaf.children):
             child.prior = shares[index] / sum(shares)
         return 1 - reward
