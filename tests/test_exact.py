@@ -204,6 +204,14 @@ def test_review_finds_the_move_that_lost():
     assert table.index[table.decisive].tolist() == [9]
 
 
+def test_a_review_with_counted_plies_solves_just_so_many():
+    state = FOUR.position("44324265553426754513")
+    table = pl.review(state, plies=4, seconds=3600, simulations=50)
+    assert table.index[table.exact].tolist() == [17, 18, 19, 20]
+    with pytest.raises(pl.InputError, match="plies"):
+        pl.review(state, plies=-1)
+
+
 def test_review_marks_estimates():
     for state in (FOUR.position("1212131"), pl.Cube().position("1451451")):
         table = pl.review(state, seconds=0)

@@ -16,7 +16,7 @@ from plylab.core.agent import Reasons, check_seed
 from plylab.core.game import require_game
 from plylab.core.outcomes import CHANCE, DRAW, reward
 from plylab.core.state import State, require_state
-from plylab.errors import InputError, OutOfTimeError, number
+from plylab.errors import InputError, OutOfTimeError, number, whole
 from plylab.jit.control import deadline, poll
 from plylab.search.solver import Solver
 from plylab.search.uct_search import Search
@@ -78,15 +78,15 @@ class Review:
         self._findings: dict[int, Finding] = {}  # by the number of plies before the move
         self._solver: Solver | None = None
 
-    def solve(self, seconds: float) -> Iterator[None]:
-        """Find exact values for a time, and yield after each. A further call goes on from there."""
+    def solve(self, seconds: float, plies: int | None = None) -> Iterator[None]:
+        """Find exact values within a budget, and yield after each. A further call goes on."""
         if not (number("seconds", seconds, 0) and is_solvable(self._line[0].game)):
             return
         if self._solver is None:
             self._solver = Solver(LARGE_TABLE)
             self._solver.prepare(self._line[0])
             SCOUT.reasons(self._line[0], 0)  # compile before the clock starts
-        for ply in self._open():
+        for ply in self._open()[:plies]:
             began = time.perf_counter()
             try:
                 with deadline(began + seconds):
@@ -190,6 +190,7 @@ def review(
     simulations: int = SIMULATIONS,
     seed: int | None = 0,
     judge: Any = None,
+    plies: int | None = None,
 ) -> pd.DataFrame:
     """A row for each move that led to `state`, with the mover's value `before` and `after` it.
 
@@ -201,8 +202,10 @@ def review(
 
     judge: the agent that estimates; by default MCTS with these `simulations`. If its `analyze` has
         no `win_rate` or `value` from 0 to 1, it names the better moves and MCTS values them.
+    plies: the solver stops after so many. If `seconds` suffice, any machine gives the same table.
     """
+    plies = None if plies is None else whole("plies", plies, 0)
     work = Review(state, judge, simulations, seed)
-    for _ in itertools.chain(work.solve(seconds), work.estimate()):
+    for _ in itertools.chain(work.solve(seconds, plies), work.estimate()):
         pass
     return work.table()
