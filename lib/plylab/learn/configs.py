@@ -54,7 +54,7 @@ class Config:
 
 @dataclass(frozen=True, kw_only=True)
 class AlphaZeroConfig(Config):
-    """AlphaZero. The defaults learn Connect Four in about ten minutes on two cores.
+    """AlphaZero. The defaults learn Connect Four in about twenty minutes of one core.
 
     simulations, c_puct, rollouts: the search in self-play and in the test games.
     sampled_plies: until this ply, moves are drawn in proportion to their visits.
