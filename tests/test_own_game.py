@@ -118,6 +118,7 @@ def decided(executor, folder):
     return (pl.load_match(folder) if folder else test).games
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(tmp_path):
     with ThreadPoolExecutor(1) as one:
         expected = experiments(one, tmp_path / "here")

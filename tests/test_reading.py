@@ -1,5 +1,6 @@
 """Positions as people bring them: moves, boards, records, and files of each."""
 
+import csv
 import json
 from contextlib import suppress
 
@@ -182,7 +183,9 @@ def test_files_of_each_form(read):
     assert read(f"{cube}\n\n{cube}", pl.Cube()) == [cube] * 2
 
 
-def test_bad_files(read, monkeypatch):
+def test_bad_files(read, monkeypatch, request):
+    limit = csv.field_size_limit(2**17)  # Python's own, which importing scipy.io raises
+    request.addfinalizer(lambda: csv.field_size_limit(limit))
     for text, message in [
         ("moves,score\n4453,1\n#N/A,2\n", "line 3: the moves are missing"),
         ("4453\n#N/A\n", "line 2: the moves are missing"),
