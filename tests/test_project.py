@@ -16,6 +16,7 @@ from packaging.requirements import Requirement
 from plylab.cli.main import main
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def python(*arguments, **options):
@@ -88,6 +89,26 @@ def test_committed_notebooks_are_run_still_and_public(path):
     assert not re.search(
         r"\._[a-z]|from plylab|import plylab\.", "\n".join(cell.source for cell in code)
     )
+
+
+def test_figures_holds_what_the_notebooks_save_and_no_more():
+    cells = [cell for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells]
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    kinds = {"figure": ("pdf", "png"), "table": ("csv", "tex")}
+    calls = re.findall(r'pl\.save_(figure|table)\(.*?"(\d\d_\w+)"', code, re.DOTALL)
+    saved = {f"{name}.{suffix}" for kind, name in calls for suffix in kinds[kind]}
+    assert {path.name for path in (ROOT / "figures").glob("[0-9][0-9]_*")} == saved
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+def test_a_page_s_links_and_pictures_lead_somewhere(page):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], path
 
 
 def test_the_installed_wheel_works_outside_the_checkout(tmp_path):
