@@ -37,18 +37,25 @@ def rows(workspace, table, **options):
 
 
 def test_a_value_shares_a_column_with_its_interval_and_each_has_its_own_digits(workspace):
-    head, _, first, second = rows(workspace, TABLE)
-    assert head[1:] == ["games", "score", "elo", "seconds", "rate"]
+    head, first, second = rows(workspace, TABLE)
+    assert head == ["agent", "games", "score", "elo", "seconds", "rate"]
     assert first[1:] == ["200", "0.89 (0.84--0.93)", r"365 (289 to $\infty$)", "0.000123", "1235"]
     assert second[1:] == ["1000", "0.50 (0.47--0.53)", "0 ($-$22 to 22)", "0.000456", "--"]
     assert pd.read_csv(workspace / "figures/t.csv", index_col=0).equals(TABLE)
-    assert rows(workspace, TABLE, digits=3)[2][2::3] == ["0.891 (0.840--0.928)", "1234.560"]
-    assert rows(workspace, TABLE, digits={"rate": 1})[2][2::3] == [first[2], "1234.6"]
+    assert rows(workspace, TABLE, digits=3)[1][2::3] == ["0.891 (0.840--0.928)", "1234.560"]
+    assert rows(workspace, TABLE, digits={"rate": 1})[1][2::3] == [first[2], "1234.6"]
 
 
 def test_a_number_as_a_label_has_the_digits_that_it_needs(workspace):
     table = pd.DataFrame({0.5: [1, 2]}, pd.Index([0.1, 0.075], name="decay"))
-    assert rows(workspace, table) == [["", "0.5"], ["decay", ""], ["0.1", "1"], ["0.075", "2"]]
+    assert rows(workspace, table) == [["decay", "0.5"], ["0.1", "1"], ["0.075", "2"]]
+
+
+def test_the_heads_take_one_row_unless_the_columns_have_a_name(workspace):
+    table = pd.DataFrame({"n": [7]}, pd.MultiIndex.from_tuples([("a_b", 2)], names=[None, "n"]))
+    assert rows(workspace, table) == [["", "n", "n"], [r"a\_b", "2", "7"]]
+    named = table.droplevel(0).rename_axis(columns="size")
+    assert rows(workspace, named) == [["size", "n"], ["n", ""], ["2", "7"]]
 
 
 def test_a_slider_shows_the_digits_of_its_step():
@@ -150,7 +157,9 @@ display(state, pl.Board(state), pl.explore(lambda n=2: pl.Y(n).start().plot(), n
 
 def test_a_notebook_becomes_a_page_for_no_network_and_pictures_for_latex(workspace):
     cells = [
-        nbformat.v4.new_markdown_cell(r"See [the next](02_b.ipynb), and $\sqrt{n}$."),
+        nbformat.v4.new_markdown_cell(
+            r"[A](02_b.ipynb), [B](games/hex.py), [C](../docs/c.md), [D](#d), and $\sqrt{n}$."
+        ),
         nbformat.v4.new_code_cell('EFFORT = "stored"', metadata={"tags": ["parameters"]}),
         nbformat.v4.new_code_cell(NOTEBOOK, metadata={"jupyter": {"source_hidden": True}}),
     ]
@@ -161,7 +170,8 @@ def test_a_notebook_becomes_a_page_for_no_network_and_pictures_for_latex(workspa
     assert not re.search(r"<script|(src|href)=.?(https?:)?//|@import|url\(.?http", page)
     assert (page.count("<img"), page.count("<details>"), page.count("<msqrt>")) == (3, 1, 1)
     assert "Warning" not in page
-    assert 'href="02_b.html"' in page
+    links = ["02_b.html", "../notebooks/games/hex.py", "../docs/c.md", "#d"]
+    assert re.findall(r'<a href="(.*?)"', page) == links
     saved = nbformat.read(workspace / "build/01_a.ipynb", 4)
     saved.cells = saved.cells[1:]  # prose would need pandoc
     latex, files = LatexExporter().from_notebook_node(saved)

@@ -28,7 +28,10 @@ class _Renderer(IPythonRenderer):
         return convert(body, display="block")
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        return super().link(text, re.sub(r"^(\w+)\.ipynb", r"\1.html", url), title)
+        url, pages = re.subn(r"^(\w+)\.ipynb", r"\1.html", url)
+        if not pages and re.match(r"\w[^:]*$", url):  # the page is in build/, and the file is not
+            url = f"../notebooks/{url}"
+        return super().link(text, url, title)
 
 
 class _Exporter(HTMLExporter):
