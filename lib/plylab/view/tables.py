@@ -138,13 +138,14 @@ def as_latex(
     paper, alignment = _for_paper(table, digits)
     paper = paper.rename(index=_label, columns=_label)
     labels = "l" * table.index.nlevels * _is_labeled(table)
-    in_index = bool(labels) and (paper.columns.nlevels > 1 or paper.columns.name is not None)
-    if labels and not in_index:  # as columns, the labels' names share the one row of heads
+    if not labels:
+        styled = paper.style.hide()
+    elif paper.columns.nlevels > 1 or paper.columns.name is not None:
+        styled = paper.style
+    else:  # as columns, the labels' names share the one row of heads
         names = ["" if name is None else name for name in paper.index.names]
-        paper = paper.reset_index(names=names, allow_duplicates=True)
-    styled = (paper.style if in_index else paper.style.hide()).format(
-        precision=3 if isinstance(digits, Mapping) else digits, na_rep="--"
-    )
+        styled = paper.reset_index(names=names, allow_duplicates=True).style.hide()
+    styled.format(precision=3 if isinstance(digits, Mapping) else digits, na_rep="--")
     floating: dict[str, Any] = {}
     if caption:
         floating = {
