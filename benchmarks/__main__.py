@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 
 from plylab.store.provenance import provenance
 
@@ -37,7 +36,6 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(BENCHMARKS
 names = parser.parse_args().names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     parser.error(f"there is no benchmark {min(unknown)}: choose from {' '.join(BENCHMARKS)}")
-warnings.filterwarnings("ignore", "Interrupted")
 print(provenance())
 missed = False
 for name in names:

@@ -33,6 +33,11 @@ def minimax(state, move):
     return -max(minimax(after, reply) for reply in after.legal_moves)
 
 
+def interrupt(*_):
+    """Do what Jupyter's Interrupt does, as `on_progress=`."""
+    _thread.interrupt_main()
+
+
 @contextmanager
 def interrupt_after(seconds):
     """Do what Jupyter's Interrupt does, a little later."""

@@ -14,7 +14,9 @@ from helpers import ROOT
 LIB = ROOT / "lib"
 LEVELS = [
     "errors",
-    "calls files jit",
+    "calls files",
+    "fingerprint",
+    "jit",
     "jobs core",
     "games search store",
     "networks",

@@ -80,7 +80,9 @@ def test_forfeits(agent, reason):
         return 1 if "1" in state.legal_moves else state.legal_moves[-1]
 
     with pytest.warns(UserWarning) as caught:
-        match = pl.match(pl.Cube(), {"<b>": agent, "x": rightmost, "y": rightmost}, games=6)
+        match = pl.match(
+            pl.Cube(), {"<b>": agent, "x": rightmost, "y": rightmost}, games=6, errors="forfeit"
+        )
     assert reason in str(caught[-1].message)
     assert set(match.games.ending) == {"forfeit"} and set(match.games.forfeiter) == {"<b>"}
     assert match.summary().score.tolist() == [0, 0.5, 0.5]
@@ -111,8 +113,9 @@ def invented(names, outcomes, planned):
 
 
 def test_interrupt_keeps_the_finished_games_and_shows_it(workspace):
-    with pytest.warns(UserWarning, match="Interrupted"):
-        match = pl.match(FOUR, [impatient(200), pl.Random()], games=1_000_000)
+    with pytest.raises(KeyboardInterrupt):
+        pl.match(FOUR, [impatient(200), pl.Random()], games=1_000_000)
+    match = pl.interrupted()
     assert match.partial and 5 < len(match.games) < 1_000_000
     assert all(FOUR.position(moves).is_over for moves in match.games.moves)
     for text in (repr(match), match._repr_html_()):
@@ -156,8 +159,9 @@ def test_a_match_interrupted_before_any_game_has_no_scores():
 
 def test_an_interrupted_tournament_has_played_some_of_each_match():
     agents = {"a": impatient(300), "b": pl.Random(), "played": pl.Random()}
-    with pytest.warns(UserWarning, match="Interrupted: .* of 3000 games"):
-        played = pl.tournament(FOUR, agents, games=1000)
+    with pytest.raises(KeyboardInterrupt):
+        pl.tournament(FOUR, agents, games=1000)
+    played = pl.interrupted()
     assert played.partial and "Interrupted" in repr(played) and "planned" in played._repr_html_()
     assert all(match.partial and len(match.games) for match in played.matches.values())
     assert played.ratings().elo.notna().all() and set(played.games.planned) == {3000}

@@ -40,6 +40,9 @@ class Gated(pl.Agent):
     def __init__(self):
         self.open, self.threads = threading.Event(), []
 
+    def for_game(self):
+        return self
+
     def reasons(self, state, seed):
         self.threads.append(threading.current_thread())
         while not self.open.is_set():
@@ -169,7 +172,9 @@ def test_a_row_of_a_match_opens():
 
 def test_a_row_shows_its_forfeit():
     with pytest.warns(UserWarning, match="forfeited"):
-        match = pl.match(FOUR, {"a": first, "<b>": lambda state, rng: 1 // 0}, games=2)
+        match = pl.match(
+            FOUR, {"a": first, "<b>": lambda state, rng: 1 // 0}, games=2, errors="forfeit"
+        )
     board = pl.Board(match.games.iloc[0])
     assert shown(board, "status").startswith("Blue ◆ (&lt;b&gt;) forfeited: ZeroDivisionError")
     board.new_game()

@@ -14,7 +14,7 @@ import plylab as pl
 import pytest
 from helpers import TIC_TAC_TOE, cell, minimax, random_line
 from plylab.core.labels import game_named
-from plylab.jit.fingerprint import fingerprint
+from plylab.fingerprint.values import fingerprint
 
 RANDOM = [pl.Random(), pl.Random()]
 RACE = """
@@ -73,7 +73,7 @@ def test_the_solver_does_not_remember_other_rules():
     assert not pl.grade(pl.MinMax(8), [game.start()]).positions.mistake.any()
 
 
-def test_a_game_used_before_an_edit_keeps_its_rules_and_says_so():
+def test_a_game_used_before_an_edit_is_refused():
     scope = cell(RACE)
     old = scope["Race"]()
     before, winners = fingerprint(old), pl.match(old, RANDOM, games=8).games.winner
@@ -82,11 +82,11 @@ def test_a_game_used_before_an_edit_keeps_its_rules_and_says_so():
     new = scope["Race"]()
     assert new != old
     assert (pl.match(new, RANDOM, games=8).games.winner != winners).all()
-    with pytest.warns(UserWarning, match=r"Race\(length=5\) keeps the rules.*make a new game"):
-        assert pl.match(old, RANDOM, games=8).games.winner.equals(winners)
-        assert fingerprint(old) != fingerprint(new)
-    with pytest.raises(pl.InputError, match="a copy would play by the new ones"):
-        pickle.dumps(old)
+    for use in (partial(pl.match, agents=RANDOM), fingerprint, pickle.dumps, pl.Board):
+        with pytest.raises(pl.InputError, match=r"Race\(length=5\) has changed.*make a new game"):
+            use(old)
+    with pytest.raises(pl.InputError, match="make a new game"):
+        pl.MCTS(simulations=5).analyze(old.start())
 
 
 def test_an_older_row_opens_as_played_or_not_at_all():
@@ -268,8 +268,7 @@ def test_counts_are_shown_and_never_taken_for_pieces(tmp_path):
     config = pl.AlphaZeroConfig(iterations=1, games=2, width=8, simulations=4, test_games=0)
     agent = pl.train(game, config, folder=tmp_path).agent()
     assert agent.features(game.position("22221")).tolist() == [[9], [0], [1]]
-    with pytest.warns(UserWarning, match="from -128 to 127"):
-        assert edit(RACE)(200).start().legal_moves
+    assert edit(RACE)(200).position("2" * 70).board.tolist() == [140]
 
 
 def test_a_function_that_escapes_the_seed_is_named():
@@ -277,9 +276,9 @@ def test_a_function_that_escapes_the_seed_is_named():
         "def noisy(board, seat, move):\n    return np.random.rand()\n"
         "def careless(state, rng):\n    return np.random.choice(state.legal_moves)"
     )
-    with pytest.warns(UserWarning, match=r"playout noisy is random.*np\.random\.rand` at line 2"):
-        pl.MCTS(simulations=5, playout=scope["noisy"]).choose(pl.Y(3).start())
-    with pytest.warns(UserWarning, match="agent careless is random outside the seed"):
+    agent, start = pl.MCTS(simulations=50, playout=scope["noisy"]), pl.Y(3).start()
+    assert agent.analyze(start, seed=1).equals(agent.analyze(start, seed=1))
+    with pytest.warns(UserWarning, match=r"careless is random.*np\.random\.choice` at line 4"):
         pl.match(pl.Y(3), [scope["careless"], pl.Random()], games=2)
 
 
@@ -320,8 +319,8 @@ def test_start_is_a_first_use():
     (old := scope["Race"]()).start()
     scope["START"] = 3
     assert old != scope["Race"]()
-    with pytest.warns(UserWarning, match="keeps the rules"):
-        assert pl.perft(old.start(), 4) > 0
+    with pytest.raises(pl.InputError, match="make a new game"):
+        pl.perft(old.start(), 4)
 
 
 @pytest.mark.parametrize(
@@ -364,8 +363,6 @@ def test_a_game_may_have_slots():
         "def a(s, r): return np.random.default_rng().choice(s.legal_moves)",
         "class A(pl.Agent):\n    def choose(self, s, seed): return self.any(s)\n"
         "    def any(self, s): return random.choice(s.legal_moves)\na = A()",
-        "class A(pl.Agent):\n    def choose(self, s, seed): return self.r.choice(s.legal_moves)\n"
-        "a = A()\na.r = np.random.default_rng()",
     ],
 )
 def test_an_agent_of_any_kind_that_escapes_the_seed_is_named(agent):

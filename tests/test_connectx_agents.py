@@ -165,13 +165,14 @@ def test_evolution_tunes_real_genes_of_any_agent():
     assert found.finalists.low[0] > 0.5
 
 
-def test_interrupt_returns_the_evolution_so_far():
+def test_interrupt_leaves_the_evolution_so_far():
     def stop(evolution):
         if len(evolution.log) == 2:
             raise KeyboardInterrupt
 
-    with pytest.warns(UserWarning, match="Interrupted"):
-        found = pl.evolve(FOUR, on_progress=stop, **SMALL)
+    with pytest.raises(KeyboardInterrupt):
+        pl.evolve(FOUR, on_progress=stop, **SMALL)
+    found = pl.interrupted()
     assert (len(found.log), found.best.weights) == (2, found.genes)
 
 
@@ -188,6 +189,10 @@ def test_interrupt_returns_the_evolution_so_far():
         (lambda: pl.evolve(pl.Y(5)), "give agent="),
         (
             lambda: pl.evolve(FOUR, agent=lambda genes: lambda state, rng: "9", genes=[(1, 2)]),
+            "(?s)unreadable.*with the genes",
+        ),
+        (
+            lambda: pl.evolve(FOUR, agent=lambda genes: lambda state, rng: "1", genes=[(1, 2)]),
             "forfeited",
         ),
     ],

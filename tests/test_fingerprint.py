@@ -18,7 +18,7 @@ import torch
 from helpers import ROOT, cell
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plylab.jit.fingerprint import fingerprint
+from plylab.fingerprint.values import fingerprint
 
 # Each «a|b» is a place where an edit must count, and each ‹a|b› one where it must not.
 PROGRAM = '''
@@ -166,7 +166,7 @@ def in_new_process(python, path, seed):
 
 
 def test_it_is_the_same_in_another_process_folder_and_release(tmp_path):
-    head = "import numpy as np, plylab as pl\nfrom plylab.jit.fingerprint import fingerprint\n"
+    head = "import numpy as np, plylab as pl\nfrom plylab.fingerprint.values import fingerprint\n"
     (tmp_path / "program.py").write_text(head + source())
     # Results and runs are filed under such digests. This one holds for every Python.
     assert in_new_process(sys.executable, tmp_path, "1") == edited() == "0b73d082d2e52373"

@@ -5,12 +5,18 @@ import itertools
 import numpy as np
 import plylab as pl
 import pytest
-from plylab.arena.intervals import _between_groups, wilson
+from plylab.arena.intervals import _between_sets, of_independent_games, wilson
 from plylab.arena.ratings import rate
 from scipy.sparse import csr_array
-from scipy.stats import binom, binomtest, multinomial
+from scipy.stats import binom, binomtest, multinomial, sem
+from scipy.stats import t as student
 
 ENOUGH = 0.93
+PAIRS = [[0, 0], [0, 0.5], [0, 1], [0.5, 1], [1, 1]]
+
+
+def _between_groups(values, labels):
+    return _between_sets(np.bincount(labels, values), np.bincount(labels))
 
 
 def least_coverage(games):
@@ -50,16 +56,17 @@ def test_wins_and_losses_are_covered_at_every_size_and_rate():
     assert min(map(least_coverage, [*range(1, 161), 200, 204, 400, 1000])) >= ENOUGH
 
 
-@pytest.mark.parametrize("count", [1, 2, 4, 10, 31])
+@pytest.mark.parametrize("count", [1, 2, 4, 10, 31, 100])
 @pytest.mark.parametrize(
     "kinds",
     [
         [[0], [0.5], [1]],
         [[0, 0], [0, 1], [1, 1]],
+        [[0, 0], [0.5, 1], [1, 1]],
         [[0] * 6, [1, 1, 0, 0, 0, 0], [1] * 6],
         [[0] * 6, [1, 0, 0, 0, 0, 0], [1] * 6],
     ],
-    ids=["draws", "two seats", "three seats", "lopsided"],
+    ids=["draws", "two seats", "a draw and a win", "three seats", "lopsided"],
 )
 def test_sets_are_covered_however_strong_their_openings(kinds, count):
     assert least_coverage_of_three_kinds(kinds, count) >= ENOUGH
@@ -91,20 +98,96 @@ def test_an_interval_is_wilsons_where_that_covers_and_else_exact():
     )
 
 
-def test_with_enough_results_the_bounds_are_those_of_stored_results_to_the_last_bit():
-    alone = pl.interval([1] * 185 + [0] * 15)
-    paired = pl.interval([1, 1, 1, 0, 0, 0, 1, 0.5] * 50, groups=np.arange(400) // 2)
-    assert [alone.low, alone.high] == [0.8799563897637055, 0.954025082815618]
-    assert [paired.low, paired.high] == [0.5107327341979006, 0.6129409471143146]
+def own_width(scores):
+    """Of Student's interval for the scores of pairs."""
+    return 2 * student.ppf(0.975, len(scores) - 1) * sem(scores)
 
 
-def test_sets_count_for_what_their_spread_is_worth():
-    sets = np.arange(400) // 2
-    assert pl.interval([1] * 120 + [0] * 280, groups=sets).tolist() == pytest.approx(
-        pl.interval([1] * 60 + [0] * 140).tolist()
-    )
+def paired(counts):
+    """The games of so many pairs of each kind in PAIRS."""
+    return np.repeat(PAIRS, counts, axis=0)
+
+
+MIXES = [
+    [5, 0, 90, 0, 5],
+    [0, 12, 76, 12, 0],
+    [2, 5, 80, 8, 5],
+    [25, 0, 50, 0, 25],
+    [0, 0, 10, 0, 90],
+    [1, 2, 10, 17, 70],
+    [45, 0, 0, 0, 55],
+    [4, 0, 992, 0, 4],
+]
+
+
+@pytest.mark.parametrize("counts", MIXES)
+def test_pairs_get_little_more_than_their_own_interval(counts):
+    games = paired(counts)
+    found = pl.interval(games.ravel(), groups=np.arange(games.size) // 2)
+    assert 0.98 < (found.high - found.low) / own_width(games.mean(1)) <= 1.25
+
+
+@pytest.mark.parametrize("counts", MIXES[:4] + MIXES[-2:])
+def test_ratings_from_pairs_get_little_more_than_the_pairs_own_interval(counts):
+    games = paired(counts)
+    _, low, high = rate(duels_of(games), 2, 1)[0]
+    width = np.subtract(*(1 / (1 + 10 ** (-np.array([high, low]) / 400))))
+    assert 0.95 < width / own_width(games.mean(1)) <= 1.25
+
+
+def duels_of(games):
+    return csr_array(np.c_[0 * games[:, 0], games.sum(1), (1 - games).sum(1), 0 * games[:, 0]])
+
+
+@pytest.mark.parametrize("count", [5, 30, 100])
+@pytest.mark.parametrize("kinds", [(0, 2, 4), (1, 2, 4), (0, 3, 4)])
+def test_the_gap_is_covered_when_most_pairs_score_alike(kinds, count):
+    draws, kinds = splits(count), np.array(PAIRS)[list(kinds)]
+    draws = draws[draws[:, 0] + draws[:, 2] <= 14]
+    bounds = np.array([rate(duels_of(kinds.repeat(draw, 0)), 2, 1)[0, 1:] for draw in draws])
+    for first, last in itertools.product(np.linspace(0, min(0.3, 3.2 / count), 9), repeat=2):
+        mix = np.array([first, 1 - first - last, last])
+        truth, chances = pl.elo(mix @ kinds.mean(1)), multinomial.pmf(draws, count, mix)
+        assert chances[(bounds[:, 0] <= truth) & (truth <= bounds[:, 1])].sum() >= ENOUGH
+
+
+@pytest.mark.parametrize("count", [60, 150])
+@pytest.mark.parametrize(
+    ("first", "second", "drawn"),
+    [(0.5, 0.5, 0), (0.75, 0.25, 0), (0.7, 0.2, 0.1), (0.98, 0.03, 0), (1, 0.9, 0), (0.5, 0.5, 0.3),
+     (0.9, 0.5, 0.95)],
+)  # fmt: skip
+def test_games_without_openings_are_covered_whatever_the_seats_decide(first, second, drawn, count):
+    rng, sets = np.random.default_rng(0), list(np.arange(2 * count) // 2)
+    truth, covered = drawn / 2 + (1 - drawn) * (first + second) / 2, []
+    for _ in range(1000):
+        wins = rng.random((count, 2)) < [first, second]
+        games = np.where(rng.random((count, 2)) < drawn, 0.5, wins)
+        found = of_independent_games(games.ravel(), sets)
+        covered.append(found.low <= truth <= found.high)
+    assert np.mean(covered) >= ENOUGH
+
+
+def test_one_large_group_is_one_sample():
     lopsided = pl.interval([1] * 100 + [0, 1] * 10, groups=[0] * 100 + list(range(1, 21)))
-    assert lopsided.low < 0.3  # most of the values are one sample
+    assert lopsided.low < 0.3
+
+
+def test_numbers_that_no_game_gives_get_students_interval():
+    found = pl.interval([0.61, 0.62, 0.60, 0.61, 0.63])
+    assert found.round(3).tolist() == [0.614, 0.600, 0.628]
+    assert pl.interval([1, 0.3333, 1, 1]).high <= 1
+
+
+@pytest.mark.parametrize("opening", [0, 2])
+def test_a_match_and_its_ratings_are_as_narrow_as_its_pairs(opening):
+    agents = {"a": pl.MCTS(simulations=3000), "b": pl.MCTS(simulations=2000)}
+    played = pl.tournament(pl.Y(5), agents, games=400, opening=opening)
+    match, gap = played.matches["a", "b"], played.ratings(anchor="b").loc["a"]
+    pairs = (match.games.winner_name == "a").groupby(match.games.set).mean()
+    row, own = match.summary().loc["a"], own_width(pairs)
+    assert row.high - row.low <= 1.25 * own
+    assert gap.high - gap.low <= 1.25 * (pl.elo(0.5 + own / 2) - pl.elo(0.5 - own / 2))
 
 
 def rating_coverage(elos, players, sets, decided, anchor, runs):
@@ -172,7 +255,7 @@ def test_a_match_of_three_is_covered_when_openings_decide_its_four_sets():
     truth = (1 - share) / 3 + share * np.array([0, 0.5, 0.5])
     for seed in range(100):
         agents = [brittle, pl.Random(), pl.Random()]
-        summary = pl.match(cube, agents, games=24, opening=1, seed=seed).summary()
+        summary = pl.match(cube, agents, games=24, opening=1, seed=seed, errors="forfeit").summary()
         covered.append((summary.low <= truth) & (truth <= summary.high))
     assert np.mean(covered, 0).min() >= ENOUGH
 

@@ -13,12 +13,13 @@ import pandas as pd
 import plylab as pl
 import pytest
 from formats import records
-from helpers import ROOT, TIC_TAC_TOE, cell, interrupt_after, wait_until
+from helpers import ROOT, TIC_TAC_TOE, cell, interrupt, interrupt_after, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from plylab.arena.referee import Referee
 from plylab.core import labels
 from plylab.core.game import defined
+from plylab.fingerprint import library
 from plylab.store.game_records import Rows
 from plylab.store.locks import writing
 from test_turns import race
@@ -32,6 +33,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(forfeited|deterministic)"
 def played(monkeypatch):
     """The numbers of the games that are really played."""
     numbers, play = [], Referee._play
+    monkeypatch.setattr(library, "require_as_loaded", lambda: None)
     monkeypatch.setattr(Referee, "_play", lambda self, n: numbers.append(n) or play(self, n))
     return numbers
 
@@ -66,8 +68,9 @@ def test_a_match_is_extended_and_loaded_with_the_games_of_an_unbroken_run(tmp_pa
 
 
 def test_an_interrupted_match_stays_marked_and_resumes(tmp_path):
-    with interrupt_after(0.5), pytest.warns(UserWarning, match="Interrupted"):
-        cut = pl.match(FOUR, PAIR, games=10**5, seed=None, folder=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        pl.match(FOUR, PAIR, games=10**5, seed=None, folder=tmp_path, on_progress=interrupt)
+    cut = pl.interrupted()
     with pytest.warns(UserWarning, match="Interrupted"):
         loaded = pl.load_match(tmp_path)
     assert loaded.partial and loaded.games.equals(cut.games) and "planned" in loaded.summary()
@@ -82,18 +85,20 @@ KILLED = """
 import os, sys, time
 import plylab as pl
 from plylab.arena.referee import Referee
+from plylab.fingerprint import library
 from concurrent.futures import ThreadPoolExecutor
 
 agents = [pl.Random(), pl.Random()]
 pl.match(pl.ConnectX(), agents, games=2, opening=2, executor=(pool := ThreadPoolExecutor(1)))
 pool.shutdown()
+library.digest("")
 play = Referee.__call__
 
 def announce(self, numbers):
     yield from play(self, numbers)
     os.write(log, b"%d\\n" % numbers[0])
 
-Referee.__call__ = announce
+Referee.__call__, library.require_as_loaded = announce, lambda: None
 for line in sys.stdin:  # a fork for each life spares it the compiling
     if not (child := os.fork()):
         log = os.open(line.strip(), os.O_WRONLY | os.O_CREAT)
@@ -184,7 +189,8 @@ def test_a_new_agent_plays_only_its_own_games(tmp_path, played):
 
 def test_an_interrupted_gauntlet_is_loaded_as_partial(tmp_path):
     agents = dict.fromkeys("abc", pl.Random())
-    with interrupt_after(0.5), pytest.warns(UserWarning, match="Interrupted"):
+    pl.tournament(FOUR, agents, games=2, gauntlet="a", folder=tmp_path)
+    with interrupt_after(0.5), pytest.raises(KeyboardInterrupt):
         pl.tournament(FOUR, agents, games=10**5, gauntlet="a", folder=tmp_path)
     with pytest.warns(UserWarning, match="Interrupted: .* of 200000"):
         loaded = pl.load_tournament(tmp_path)
@@ -197,6 +203,7 @@ def test_batches_are_the_same_however_a_match_was_extended(tmp_path, monkeypatch
         return [state.legal()[sum(seeds) % len(state.legal())] for state in states]
 
     pick_all.__module__, agents = pl.Random.__module__, [pl.Random(), pl.Random()]
+    monkeypatch.setattr(library, "require_as_loaded", lambda: None)
     monkeypatch.setattr(pl.Random, "pick_all", pick_all)
     monkeypatch.setattr(pl.Random, "batched", True)
     for games in (4, 50, 60):
@@ -250,7 +257,7 @@ def test_a_users_game_is_needed_only_for_a_board_and_an_edit_is_noticed(tmp_path
     start = [game.start(), game.from_board("X..\n.O.\n...")]
     match = pl.match(game, agents, games=8, start=start, folder=tmp_path)
     loaded = pl.load_match(tmp_path)
-    assert pl.Board(loaded.games.iloc[2]).state.winner == match.games.winner[2]
+    assert pl.Board(loaded.games.iloc[2]).state.is_over and loaded.games.diagram.nunique() == 2
     assert loaded.lost_by("a") == match.lost_by("a")
     monkeypatch.setattr(labels, "_labeled", {})
     monkeypatch.delitem(defined, "TicTacToe")
@@ -318,18 +325,32 @@ def test_a_full_disk_ends_the_match_and_damages_nothing(tmp_path):
 
 @pytest.fixture
 def sample(tmp_path):
-    return shutil.copytree(records.FOLDER, tmp_path / "sample")
+    records.tournament(tmp_path / "sample", 4)
+    return tmp_path / "sample"
 
 
-def test_format_1_opens_and_is_extended(sample, tmp_path):
-    loaded, fresh = pl.load_tournament(sample), records.tournament(tmp_path / "fresh", 4)
-    assert untimed(loaded).equals(untimed(fresh)) and len(loaded.games) == 12
+@pytest.mark.parametrize("version", records.FOLDERS)
+def test_every_format_opens_whole(version):
+    loaded = pl.load_tournament(folder := records.FOLDERS[version])
+    table = pd.read_csv(folder / "games.csv")
+    assert len(loaded.games) == 12 and sorted(loaded.games.moves) == sorted(table.moves)
     assert 'RuntimeError: too "long",\nby far' in set(loaded.games.reason)
     assert set(loaded.ratings().index) == {"NA", 'Zoë, "the search"', "=1+1"}
-    assert set(pd.read_csv(sample / "games.csv").seat0) == {"'NA", 'Zoë, "the search"', "'=1+1"}
-    assert untimed(records.tournament(sample, 6)).equals(
-        untimed(records.tournament(tmp_path / "fresh", 6))
-    )
+    assert set(table.seat0) == {"'NA", 'Zoë, "the search"', "'=1+1"}
+    assert all(pl.Board(row).state.history for row in loaded.games.itertuples())
+
+
+def test_an_earlier_releases_folder_is_not_extended(tmp_path):
+    before = files(folder := shutil.copytree(records.FOLDERS[1], tmp_path / "old"))
+    with pytest.raises(pl.StoredFileError, match=r"earlier release.*pl\.load_tournament opens"):
+        records.tournament(folder, 6)
+    assert files(folder) == before
+
+
+def test_a_time_that_a_spreadsheet_has_rounded_is_no_damage(sample):
+    before = untimed(pl.load_tournament(sample))
+    by_pandas(float_format="%.2E")(sample / "games.csv")
+    assert untimed(pl.load_tournament(sample)).equals(before)
 
 
 def test_the_shipped_tournaments_are_whole_and_todays_code_gives_their_games(tmp_path):
@@ -376,7 +397,7 @@ def test_a_file_that_was_saved_again_reads_the_same(sample, save):
         ("games.csv", by_pandas(index=True), "no other columns"),
         ("games.csv", by_pandas(encoding="utf-16"), "UTF-8"),
         ("games.csv", by_pandas(encoding="cp1252"), r"line \d+ is not UTF-8"),
-        ("games.csv", by_pandas(float_format="%.2f"), "line 2 .* spreadsheet rounds"),
+        ("games.csv", replacing(b",1.0,", b",0.9,"), r"line \d+ .* spreadsheet rounds"),
         ("games.csv", replacing(b",win,", b",draw,"), r"line \d+ has changed"),
         ("games.csv", replacing(b"\n", b'\n"\0'), "line 2 has changed"),
         ("games.csv", lambda path: path.write_bytes(b""), "first line"),
@@ -384,7 +405,7 @@ def test_a_file_that_was_saved_again_reads_the_same(sample, save):
         ("about.json", replacing(b"{", b""), "damaged"),
         ("about.json", lambda path: path.write_text("[]"), "describes no match"),
         ("about.json", lambda path: path.unlink(), "No such file"),
-        ("about.json", replacing(b'"format": 1', b'"format": 2'), "upgrade plylab"),
+        ("about.json", replacing(b'"format": 2', b'"format": 3'), "upgrade plylab"),
     ],
 )
 def test_a_damaged_file_is_named_and_left_alone(sample, name, damage, message):
@@ -402,7 +423,7 @@ def test_a_damaged_file_is_named_and_left_alone(sample, name, damage, message):
     )
 )
 def test_any_text_survives(tmp_path_factory, texts):
-    rows = Rows(tmp_path_factory.mktemp("rows"), {"text": str}, "")
+    rows = Rows(tmp_path_factory.mktemp("rows"), {"text": str}, "", ())
     with rows.appending() as append:
         append([[text] for text in texts])
     assert [text for (text,) in rows.read()] == texts

@@ -64,8 +64,9 @@ def test_an_interrupted_league_is_partial_and_can_be_drawn(run):
     def impatient(state, rng):
         raise KeyboardInterrupt
 
-    with pytest.warns(UserWarning, match="Interrupted"):
-        league = pl.league(run, anchors=[impatient], iterations=[0, 5], **QUICK)
+    with pytest.raises(KeyboardInterrupt):
+        pl.league(run, anchors=[impatient], iterations=[0, 5], **QUICK)
+    league = pl.interrupted()
     assert league.partial and "planned" in league.ratings()
     plt.close(pl.style.curve(league.ratings()).figure)
 

@@ -89,10 +89,9 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, game, config):
     state = torch.get_rng_state()
     whole = pl.train(game, config, folder=tmp_path / "whole")
     assert (torch.get_rng_state() == state).all()
-    with pytest.warns(UserWarning, match="resumes"):
-        assert (
-            len(pl.train(game, config, folder=tmp_path / "parts", on_progress=stop_at(2)).log) == 2
-        )
+    with pytest.raises(KeyboardInterrupt):
+        pl.train(game, config, folder=tmp_path / "parts", on_progress=stop_at(2))
+    assert len(pl.interrupted().log) == 2
     resumed = pl.train(game, config, folder=tmp_path / "parts")
     assert tensors(tmp_path / "whole") == tensors(tmp_path / "parts")
     assert resumed.log.loss.equals(whole.log.loss)
@@ -217,7 +216,7 @@ def test_search_wins_blocks_and_stays_legal_whatever_the_priors():
 def test_a_network_that_raises_forfeits():
     broken = pl.DQN(network=torch.nn.Linear(1, 1), trained_on=repr(FOUR))
     with pytest.warns(UserWarning, match="forfeited 4 of its games, the first by RuntimeError"):
-        pl.match(FOUR, [broken, pl.Random()], games=4)
+        pl.match(FOUR, [broken, pl.Random()], games=4, errors="forfeit")
 
 
 def test_an_illegal_moves_q_value_changes_neither_move_nor_target():

@@ -6,7 +6,7 @@ import pandas as pd
 import plylab as pl
 import pytest
 from helpers import wait_until
-from plylab.jit.fingerprint import fingerprint
+from plylab.fingerprint.values import fingerprint
 
 GAME = pl.ConnectX()
 
@@ -81,4 +81,6 @@ def test_a_changed_built_in_agent_plays_by_its_change():
 )
 def test_a_wrong_answer_forfeits_with_its_cause(methods, reason):
     with pytest.warns(UserWarning, match=f"Bad forfeited 2.*{reason}"):
-        pl.match(GAME, [type("Bad", (pl.Agent,), methods)(), pl.Random()], games=2)
+        pl.match(
+            GAME, [type("Bad", (pl.Agent,), methods)(), pl.Random()], games=2, errors="forfeit"
+        )

@@ -10,7 +10,7 @@ import plylab as pl
 import psutil
 import pytest
 from helpers import wait_until
-from plylab.jit.fingerprint import fingerprint
+from plylab.fingerprint.values import fingerprint
 from plylab.jobs.interrupts import all_or_nothing
 
 FOUR, ULTIMATE = pl.ConnectX(), pl.UltimateTicTacToe()

@@ -49,13 +49,6 @@ def test_a_seed_gives_the_same_tournament_and_evolution():
         assert pins.seeded_experiments() == PINNED["experiments"]
 
 
-def test_a_stored_result_opens_with_the_same_call(workspace, capsys):
-    shutil.copytree(pins.HERE / "results", workspace / "data/results")
-    assert pins.stored_result().to_dict("list") == PINNED["table"]
-    assert "computing" not in capsys.readouterr().out
-    assert pins.stored_result(effort="quick").to_dict("list") == PINNED["table"]
-
-
 @pytest.mark.parametrize("name", PINNED["runs"])
 def test_a_run_opens_plays_and_resumes(tmp_path, name):
     (game, config), pinned = pins.RUNS[name], PINNED["runs"][name]

@@ -130,8 +130,9 @@ def test_a_summary_shows_that_it_stopped_early():
 def test_no_verdict_comes_of_too_few_games_or_of_interrupt():
     short = pl.match(FOUR, [STRONG, WEAK], games=2, stop=pl.SPRT())
     assert short.verdict is None and not short.partial and "No verdict" in repr(short)
-    with interrupt_after(0.3), pytest.warns(UserWarning, match="Interrupted"):
-        cut = pl.match(FOUR, [WEAK, WEAK], games=10**5, stop=pl.SPRT(elo1=0.01))
+    with interrupt_after(0.3), pytest.raises(KeyboardInterrupt):
+        pl.match(FOUR, [WEAK, WEAK], games=10**5, stop=pl.SPRT(elo1=0.01))
+    cut = pl.interrupted()
     assert cut.verdict is None and cut.partial and "No verdict" in repr(cut)
     assert list(cut.games.index) == list(range(len(cut.games)))
 
@@ -164,8 +165,9 @@ def test_an_interrupt_whose_exception_is_lost_still_ends_the_match():
         with suppress(KeyboardInterrupt):  # as Python does while it collects garbage
             signal.raise_signal(signal.SIGINT)
 
-    with pytest.warns(UserWarning, match="Interrupted"):
-        assert pl.match(FOUR, [WEAK, WEAK], games=50_000, on_progress=swallow).partial
+    with pytest.raises(KeyboardInterrupt):
+        pl.match(FOUR, [WEAK, WEAK], games=50_000, on_progress=swallow)
+    assert pl.interrupted().partial
 
 
 def test_a_fault_in_the_report_ends_the_match():

@@ -8,9 +8,11 @@ import tempfile
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import plylab as pl
 import pytest
+from formats.samples import Linear, Race
 from helpers import cell, wait_until
 from plylab.jobs import running
 
@@ -40,7 +42,7 @@ def careless():
 
 def experiment(case):
     print("computing", case)
-    if case == 2 and os.path.exists("armed"):
+    if case == 2 and os.access("armed", os.F_OK):  # which, unlike os.path.exists, is no cause
         os.rename("armed", "press")
     CALL
     return {"whole": True}
@@ -94,9 +96,44 @@ def test_interrupt_drops_the_unfinished_case_and_stops_the_cell(workspace, capsy
         assert results() == before
 
 
+@pytest.mark.parametrize("play", [pl.match, pl.tournament])
+def test_interrupt_ends_a_loop_of_matches(workspace, play):
+    agent, ended = cell(EXPERIMENT.replace("CALL", ""))["agent"], []
+    with pytest.raises(KeyboardInterrupt, match=r"pl\.interrupted"):
+        for seed in range(3):
+            ended.append(play(GAME, [agent, pl.Random()], games=1000, seed=seed))
+            (workspace / "press").touch()
+    assert len(ended) == 1 and pl.interrupted().partial and not ended[0].partial
+
+
+def test_interrupt_waits_for_the_end_of_an_import(workspace, monkeypatch):
+    (workspace / "slow_library.py").write_text(
+        "import _thread, time\n_thread.interrupt_main()\ntime.sleep(0.2)\nWHOLE = True"
+    )
+    monkeypatch.syspath_prepend(workspace)
+
+    def network(sizes):
+        import slow_library  # noqa: F401
+
+        return Linear(sizes)
+
+    class Lazy:
+        def __fingerprint__(self):
+            return None
+
+        def __call__(self, sizes):
+            return network(sizes)
+
+    config = replace(CONFIG, iterations=50, opening=0)
+    with pytest.raises(KeyboardInterrupt):
+        pl.train(Race(), config, folder="run", network=Lazy())
+    assert sys.modules.pop("slow_library").WHOLE
+
+
 def test_an_interrupted_evolution_shows_that_it_is_partial():
-    with pytest.warns(UserWarning, match="Interrupted"):
-        part = pl.evolve(pl.ConnectX(), opponents=[pl.Random()], on_progress=stop, **SMALL)
+    with pytest.raises(KeyboardInterrupt):
+        pl.evolve(pl.ConnectX(), opponents=[pl.Random()], on_progress=stop, **SMALL)
+    part = pl.interrupted()
     whole = pl.evolve(pl.ConnectX(), opponents=[pl.Random()], **SMALL)
     assert part.partial and "Partial" in repr(part) and len(part.log) == 1
     assert not whole.partial and "Partial" not in repr(whole)
@@ -104,8 +141,9 @@ def test_an_interrupted_evolution_shows_that_it_is_partial():
 
 def test_an_interrupted_run_shows_that_it_is_partial(tmp_path):
     folder = tmp_path / "run"
-    with pytest.warns(UserWarning, match="Interrupted"):
-        part = pl.train(GAME, CONFIG, folder=folder, on_progress=stop)
+    with pytest.raises(KeyboardInterrupt):
+        pl.train(GAME, CONFIG, folder=folder, on_progress=stop)
+    part = pl.interrupted()
     for run in (part, pl.load_run(folder)):
         assert run.partial and "Partial" in repr(run) and "1 of 3" in repr(run)
     for take in (
@@ -131,13 +169,15 @@ def test_interrupt_ends_an_endless_loop_and_leaves_a_pool_usable():
         while True:
             pass
 
-    assert running.run(endless, range(9), None) == ([], True)
+    with pytest.raises(KeyboardInterrupt):
+        running.run_all(endless, range(9), None)
     wait_until(lambda: not any(thread.is_alive() for thread in threads))
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()
         once.release()
-        assert running.run(endless, range(9), pool) == ([], True)
-        assert running.run(list, range(9), pool) == (list(range(9)), False)
+        with pytest.raises(KeyboardInterrupt):
+            running.run_all(endless, range(9), pool)
+        assert running.run_all(list, range(9), pool) == list(range(9))
 
 
 def test_an_agent_that_cannot_be_stopped_lets_the_interpreter_exit():
@@ -167,9 +207,15 @@ finally:
 WRITER = """
 import plylab as pl
 
+class Keyboard:
+    def __fingerprint__(self): return None
+    def read(self): return input()
+
+keyboard = Keyboard()
+
 def experiment(case):
     print("computing", case)
-    return {"answer": input()}
+    return {"answer": keyboard.read()}
 
 print(*pl.stored("demo", experiment, case=[1, 2]).answer)
 """

@@ -54,13 +54,12 @@ def test_quick_writes_nothing(workspace, capsys):
 
 def test_a_stopped_experiment_stores_nothing_and_resumes(workspace, capsys, monkeypatch):
     source = SOURCE.replace(
-        "    print", "    import os\n    assert size < int(os.environ['LIMIT'])\n    print"
+        "    print", "    import os\n    assert size < 2 or 'MORE' in os.environ\n    print"
     )
-    monkeypatch.setenv("LIMIT", "2")
     with pytest.raises(AssertionError):
         run(capsys, source, effort="full")
     assert capsys.readouterr().out.count("computing") == 1 and not files(workspace / "data/results")
-    monkeypatch.setenv("LIMIT", "3")
+    monkeypatch.setenv("MORE", "3")
     assert run(capsys, source, effort="full")[1] == 1
 
 
@@ -90,7 +89,7 @@ def test_a_damaged_file_is_named_and_left_alone(workspace, capsys, pattern):
 
 def test_a_later_format_is_refused(workspace, capsys):
     run(capsys, effort="full")
-    (workspace / "data/results/demo.json").write_text(json.dumps({"format": 3}))
+    (workspace / "data/results/demo.json").write_text(json.dumps({"format": 4}))
     with pytest.raises(pl.StoredFileError, match="upgrade"):
         run(capsys)
 
@@ -102,17 +101,22 @@ def test_the_check_fails_when_the_code_gives_other_rows(
     source = """
 def experiment(size, seed):
     import os
-    score = float(os.environ["SCORE"])
+    score = float(os.readlink("score"))  # an input that nothing follows
     return {"score": score, "low": score - 0.1, "high": score + 0.1}
 """
-    monkeypatch.setenv("SCORE", "0.5")
+
+    def set_score(text):
+        (workspace / "score").unlink(missing_ok=True)
+        (workspace / "score").symlink_to(text)
+
+    set_score("0.5")
     run(capsys, source, effort="full", exact=exact)
     monkeypatch.setenv("PLYLAB_CHECK", "all")
-    monkeypatch.setenv("SCORE", near)
+    set_score(near)
     run(capsys, source, exact=exact)
     with pytest.raises(pl.StoredFileError, match="other code or parameters"):
         run(capsys, source, exact=exact, seed=1)
-    monkeypatch.setenv("SCORE", far)
+    set_score(far)
     with pytest.raises(pl.StoredFileError, match="no longer gives"):
         run(capsys, source, exact=exact)
 

@@ -191,8 +191,9 @@ def test_a_run_outlives_neither_its_rules_nor_its_module(tmp_path):
     with pytest.raises(pl.InputError, match="trained on other rules"):
         first.agent().choose(longer["Race"]().start())
     assert first.agent(rules=None).choose(longer["Race"]().start()) in ("1", "2")
-    with pytest.warns(UserWarning, match="not the code of Mine"):
+    with pytest.raises(pl.InputError, match="not the code of Mine"):
         pl.AlphaZero.load(tmp_path, network=rectified["Mine"])
+    assert pl.AlphaZero.load(tmp_path, network=rectified["Mine"], rules=None).rules is None
 
 
 def test_a_run_in_a_recipe_counts_by_what_it_holds(workspace, capsys):

@@ -8,7 +8,7 @@ import plylab as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plylab.store import shelf, table_text
+from plylab.store import table_text
 
 COLUMNS = {
     "truths with a gap": [True, False, None],
@@ -36,10 +36,20 @@ COLUMNS = {
 
 
 @pytest.fixture
-def store(workspace, monkeypatch):
+def store(workspace):
     """Store any value, whether or not a fingerprint can see through it."""
-    monkeypatch.setattr(shelf, "fingerprint", lambda *values: "0" * 16)
-    return lambda value, **options: pl.stored("demo", lambda **case: value, **options)
+
+    class Giving:
+        def __init__(self, value):
+            self.value = value
+
+        def __call__(self, **case):
+            return self.value
+
+        def __fingerprint__(self):
+            return None
+
+    return lambda value, **options: pl.stored("demo", Giving(value), **options)
 
 
 def assert_same(one, other):

@@ -40,8 +40,9 @@ def interrupted(at, config, folder, **options):
         if len(run.log) == at:
             raise KeyboardInterrupt
 
-    with pytest.warns(UserWarning, match="resumes"):
-        return pl.train(GAME, config, folder=folder, on_progress=stop, **options)
+    with pytest.raises(KeyboardInterrupt):
+        pl.train(GAME, config, folder=folder, on_progress=stop, **options)
+    return pl.interrupted()
 
 
 @both
@@ -83,12 +84,12 @@ def test_the_call_of_an_earlier_stage_gives_that_stage(tmp_path):
 
 
 def test_a_stage_that_has_not_begun_can_be_taken_back(tmp_path, monkeypatch):
-    def interrupt(self):
+    def interrupt(*args, **options):
         raise KeyboardInterrupt
 
     pl.train(GAME, ZERO, folder=tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(trainer.Trainer, "iterate", interrupt)
+        patch.setattr(trainer.running, "run_all", interrupt)
         assert interrupted(None, replace(ZERO, iterations=300), tmp_path).partial
     assert pl.train(GAME, replace(ZERO, iterations=3), folder=tmp_path).stages == (2, 3)
 

@@ -315,7 +315,7 @@ def test_a_network_says_what_it_cannot_see(tmp_path, recwarn):
     blind = cell("class Blind(Trails):\n    features = pl.kit.Game.features", Trails=Trails)[
         "Blind"
     ]
-    with pytest.warns(UserWarning, match=r"will not see position\[49, 50, 51, 52\]"):
+    with pytest.raises(pl.InputError, match=r"would not see position\[(49|5[012])"):
         pl.train(blind(), config, folder=tmp_path / "blind")
     recwarn.clear()
     for game in (Trails(), Kalah(3, 2), Pig(10)):

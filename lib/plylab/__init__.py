@@ -7,9 +7,12 @@ imported on first use, so that nobody waits for pandas, the widgets, DEAP or tor
 import ast
 from importlib import import_module
 from pathlib import Path
+from threading import Event
 from typing import Any
 
-__version__ = "0.2.0"
+from plylab.jobs.interrupts import noting
+
+__version__ = "0.3.0"
 
 _HOMES = {
     alias.name: str(node.module)
@@ -23,9 +26,10 @@ __all__ = sorted(_HOMES)  # noqa: PLE0605
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'plylab' has no attribute {name!r}")
-    home = import_module(_HOMES[name])
-    value = getattr(home, name, None)
-    globals()[name] = import_module(f"{home.__name__}.{name}") if value is None else value
+    with noting(Event()):  # Interrupt waits for the end of an import
+        home = import_module(_HOMES[name])
+        value = getattr(home, name, None)
+        globals()[name] = import_module(f"{home.__name__}.{name}") if value is None else value
     return globals()[name]
 
 

@@ -55,12 +55,14 @@ from plylab.interop.environments import gymnasium_env as gymnasium_env
 from plylab.interop.environments import pettingzoo_env as pettingzoo_env
 from plylab.interop.programs import codingame as codingame
 from plylab.interop.programs import program as program
+from plylab.jobs.interrupts import interrupted as interrupted
 from plylab.learn.configs import AlphaZeroConfig as AlphaZeroConfig
 from plylab.learn.configs import DQNConfig as DQNConfig
 from plylab.learn.evolution import evolve as evolve
 from plylab.learn.league import league as league
 from plylab.learn.runs import load_run as load_run
 from plylab.learn.training import train as train
+from plylab.store.stored import load_result as load_result
 from plylab.store.stored import stored as stored
 from plylab.view import style as style
 from plylab.view.board import Board as Board
@@ -68,6 +70,6 @@ from plylab.view.curves import LiveCurves as LiveCurves
 from plylab.view.explore import explore as explore
 from plylab.view.report import save_figure as save_figure
 from plylab.view.report import save_table as save_table
+from plylab.view.verdicts import claims as claims
 
 __version__: str
-from plylab.view.verdicts import claims as claims

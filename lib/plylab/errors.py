@@ -18,6 +18,10 @@ class IllegalMoveError(InputError):
     """A move that the rules forbid in this position."""
 
 
+class FoulError(IllegalMoveError):
+    """An agent's answer is one of the game's moves, but the rules forbid it here."""
+
+
 class RulesError(InputError):
     """A fault in a game's own code."""
 

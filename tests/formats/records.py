@@ -1,10 +1,10 @@
-"""Game records in format 1. `python records.py` wrote the folder beside this file."""
+"""Game records in formats 1 and 2. `python records.py`, with the plylab of each, wrote them."""
 
 from pathlib import Path
 
 import plylab as pl
 
-FOLDER = Path(__file__).parent / "records-1"
+FOLDERS = {version: Path(__file__).parent / f"records-{version}" for version in (1, 2)}
 
 
 def timid(state, rng):
@@ -16,9 +16,9 @@ def timid(state, rng):
 def tournament(folder, games=2):
     agents = {"NA": pl.Random(), 'Zoë, "the search"': pl.MCTS(simulations=20), "=1+1": timid}
     options = {"games": games, "seed": 3, "opening": 1, "start": ["44", "1"]}
-    return pl.tournament(pl.ConnectX(), agents, folder=folder, **options)
+    return pl.tournament(pl.ConnectX(), agents, folder=folder, errors="forfeit", **options)
 
 
 if __name__ == "__main__":
-    tournament(FOLDER, games=4)
-    (FOLDER / ".lock").unlink(missing_ok=True)
+    tournament(FOLDERS[2], games=4)
+    (FOLDERS[2] / ".lock").unlink(missing_ok=True)

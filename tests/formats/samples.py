@@ -1,4 +1,4 @@
-"""A result in format 2, and stopped runs in formats 2 and 3.
+"""Results in formats 2 and 3, and stopped runs in formats 2 to 4.
 
 `python samples.py`, with the plylab of each format, wrote the files beside this one.
 """
@@ -6,6 +6,7 @@
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -83,13 +84,14 @@ def _stop(run):
 
 
 if __name__ == "__main__":
-    for name, write in {"run-2": train, "run-3": study}.items():
+    for name, write in {"run-2": train, "run-3": study, "run-4": study}.items():
         if not (HERE / name).exists():
-            write(HERE / name, on_progress=_stop)
+            with suppress(KeyboardInterrupt):
+                write(HERE / name, on_progress=_stop)
             (HERE / name / ".lock").unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         result(effort="full")
-        if not (HERE / "results-2").exists():
-            shutil.copytree("data/results", HERE / "results-2")
+        if not (HERE / "results-3").exists():
+            shutil.copytree("data/results", HERE / "results-3")
         os.chdir(HERE)

@@ -13,14 +13,6 @@ from plylab.networks.agent import NetworkAgent
 from plylab.search import puct
 
 
-def legal_masks(states: list[State]) -> Array:
-    """`[state, move]`: whether the move is legal."""
-    masks = np.zeros((len(states), len(states[0].game.moves)), bool)
-    for row, state in enumerate(states):
-        masks[row, state.legal()] = True
-    return masks
-
-
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DQN(NetworkAgent, Scorer):
     """Plays the legal move with the highest Q-value, without any search.
@@ -31,7 +23,7 @@ class DQN(NetworkAgent, Scorer):
     def _q_values(self, states: list[State]) -> Array:
         with inference.one_thread():
             values, _ = inference.evaluate(self.network, puct.features_of(states))
-        return np.where(legal_masks(states), np.nan_to_num(values), -np.inf)
+        return np.where(puct.legal_masks(states), values, -np.inf)
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
         return self._q_values(states).argmax(1).tolist()

@@ -192,6 +192,8 @@ class MCTS(FrozenAgent):
         search, memory.search = memory.search, None
         if search is None or not follow(search, state):
             search = Search(settings, state, seed, MOST_SIMULATIONS, True, memory.parts)
+        elif memory.parts:
+            memory.parts.seed(seed)
         memory.search = search
         return search
 

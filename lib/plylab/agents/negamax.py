@@ -12,7 +12,7 @@ from plylab.core.game import Game, require_two_players
 from plylab.core.options import FrozenAgent
 from plylab.core.state import State
 from plylab.errors import InputError, OutOfTimeError, numbers, one_of, positive, whole
-from plylab.jit.callbacks import NOTHING, Role, ask, handle_of
+from plylab.jit.callbacks import NOTHING, Role, ask, handle_of, seed_parts
 from plylab.jit.control import deadline
 from plylab.jit.decorators import Array, Ints
 from plylab.jit.records import quick_record
@@ -150,7 +150,9 @@ class Negamax(Deepening):
             takes_fourth("order", self.order, "weights")
 
     def _judge(self, state: State, seed: int) -> Any:
-        return quick_record(_Heuristic(state.game, self))
+        judge = _Heuristic(state.game, self)
+        seed_parts((judge.heuristic, judge.order), seed)
+        return quick_record(judge)
 
     def _table(self, state: State) -> Array | None:
         if not self.table:

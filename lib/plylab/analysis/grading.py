@@ -118,6 +118,6 @@ def grade(
                 f"position {count} is a finished game, with no move to grade: leave it out"
             )
     cases = [(state, known, derive(seed, index)) for index, (state, known) in enumerate(scored)]
-    options = {"batch": 250 if agent.batched else None, "unit": "position" if progress else None}
+    batch, unit = 250 if agent.batched else None, "position" if progress else None
     task = partial(_rows, agent, positive("seconds", seconds))
-    return Grade(pd.DataFrame(running.run_all(task, cases, executor, **options)))
+    return Grade(pd.DataFrame(running.run_all(task, cases, executor, batch=batch, unit=unit)))

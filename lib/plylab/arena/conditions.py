@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
-from plylab.arena.referee import Referee
+from plylab.arena.referee import Referee, Result
+from plylab.core.diagrams import recorded_board
 from plylab.core.engine import engine_of, same_game
 from plylab.core.game import Game
-from plylab.core.labels import game_named, label, other_rules
+from plylab.core.labels import game_named, label, other_rules, replayed
 from plylab.core.position_files import read_positions
 from plylab.core.state import State, require_move_left
 from plylab.errors import InputError
@@ -80,30 +80,24 @@ class Conditions:
             return self.states[0].game
         return game_named(self.label["game"], self.label.get("rules"))
 
-    @cached_property
-    def _firsts(self) -> list[int]:
-        keys, seen = zip(self.starts, self.diagrams or self.starts, strict=True), dict[Any, int]()
-        return [seen.setdefault(key, index) for index, key in enumerate(keys)]
-
     def start_of(self, number: int) -> int:
-        """The start of the game of this number. One that is listed twice has its first place."""
-        return self._firsts[number // self.set_size % len(self.starts)]
+        """Which start the game of this number has."""
+        return number // self.set_size % len(self.starts)
 
     def history(self, number: int, moves: Iterable[int]) -> list[str]:
         """The names of a game's moves, after those that led to its start."""
         return self.starts[self.start_of(number)].split() + [self.moves[move] for move in moves]
 
-    def replay(self, games: Iterable[tuple[int, Sequence[int]]]) -> list[State]:
-        """The final state of each game, given its number and its moves."""
+    def replay(self, games: Iterable[Result]) -> list[State]:
+        """The final state of each game."""
         game, finals = self.game, []
         if self.states and label(game) != self.label:
             raise other_rules(repr(game))
-        for number, moves in games:
-            index = self.start_of(number)
-            if self.states:
-                state = self.states[index]
-            else:
-                origin = game.from_board(self.diagrams[index]) if self.diagrams else game.start()
-                state = origin.follow(self.starts[index].split())
-            finals.append(state.follow(self.moves[move] for move in moves))
+        for result in games:
+            index = self.start_of(result.number)
+            origin = self.states[index].origin if self.states else game.start()
+            if self.diagrams and not self.states:
+                origin = recorded_board(game, self.diagrams[index])
+            moves = self.history(result.number, result.moves)
+            finals.append(replayed(origin, moves, result.outcome))
         return finals

@@ -9,12 +9,15 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import betaincinv, logsumexp, stdtrit
 
+from plylab.core.outcomes import MOST_PLAYERS
 from plylab.errors import InputError, one_of
 from plylab.jit.decorators import Array
 
 Z = NormalDist().inv_cdf(0.975)
 FEW_SAMPLES = 60  # below this, Wilson's interval holds some rates in under 0.93 of runs
-FEW_RESULTS = 15  # likewise its bound towards a side with fewer results, or groups, than this
+FEW_RESULTS = 15  # likewise its bound towards a side with fewer results than this
+CLEARLY = 1.15  # an interval that is narrower by less than this factor may be so by luck
+RESULTS = [0, *(round(1 / shares, 3) for shares in range(1, MOST_PLAYERS + 1))]
 
 
 def _exact_reach(results: float, samples: float) -> float:
@@ -40,35 +43,36 @@ def wilson(rate: float, samples: float) -> tuple[float, float]:
     return min(rate, max(0.0, low)), max(rate, min(1.0, high))
 
 
-def _reach_with_a_lost_group(totals: Array, sizes: Array) -> float:
-    """A lower bound for the mean that allows for one more group, in which all values are 0.
+def _student(totals: Array, sizes: Array) -> tuple[float, float]:
+    """Student's interval for the mean of all values, from the spread between their groups."""
+    mean, count = float(totals.sum() / sizes.sum()), len(sizes)
+    if count == 1:
+        return -math.inf, math.inf
+    squares = ((totals - mean * sizes) ** 2).sum() * count / (count - 1)
+    margin = float(stdtrit(count - 1, 0.975) * math.sqrt(squares) / sizes.sum())
+    return mean - margin, mean + margin
 
-    Give the groups random weights, as the Bayesian bootstrap does. This is the quantile of the beta
-    distribution with the mean and variance that result. For single wins and losses it is exact.
+
+def _between_sets(totals: Array, sizes: Array) -> tuple[float, float]:
+    """Student's interval for the scores of sets, with two imaginary ones: all lost, and all won.
+
+    They stand for rare results that have not come up yet. Without them, sets that all scored
+    alike would give an interval of no width.
     """
-    totals, sizes = np.append(totals, 0), np.append(sizes, sizes.max())
-    mean, count = totals.sum() / sizes.sum(), len(sizes)
-    if not mean:
-        return 0.0
-    variance = ((totals - mean * sizes) ** 2).sum() / sizes.sum() ** 2 * count / (count + 1)
-    weight = mean * (1 - mean) / variance - 1
-    return float(betaincinv(mean * weight, (1 - mean) * weight, 0.025)) if weight > 0 else 0.0
+    mean, largest = float(totals.sum() / sizes.sum()), sizes.max()
+    low, high = _student(np.append(totals, [0, largest]), np.append(sizes, [largest, largest]))
+    return min(mean, max(0.0, low)), max(mean, min(1.0, high))
 
 
-def _between_groups(values: Array, labels: Array) -> tuple[float, float]:
-    """Wilson's interval for as many samples as the spread between the groups is worth."""
-    rate, sizes, totals = float(values.mean()), np.bincount(labels), np.bincount(labels, values)
-    count, squares = len(sizes), (np.bincount(labels, values - rate) ** 2).sum()
-    spread, least = squares / len(values) ** 2, len(values) ** 2 / (sizes**2).sum()
-    effective = rate * (1 - rate) * (count - 1) / (count * spread) if spread > 1e-18 else least
-    low, high = wilson(rate, min(max(effective, least), float(len(values))))
-    if sizes.max() > 2:  # a rare kind of group, seen seldom or never, would outweigh the spread
-        few = count < FEW_SAMPLES
-        if few or squares < FEW_RESULTS * (sizes.max() * rate) ** 2:
-            low = min(low, _reach_with_a_lost_group(totals, sizes))
-        if few or squares < FEW_RESULTS * (sizes.max() * (1 - rate)) ** 2:
-            high = max(high, 1 - _reach_with_a_lost_group(sizes - totals, sizes))
-    return low, high
+def of_independent_games(scores: Array, sets: list[int]) -> pd.Series:
+    """`interval` for games that share no luck, yet were played in sets of all seatings.
+
+    Wilson's interval takes each game for a toss of the same coin. With many draws, or a seat that
+    mostly wins, the sets spread far less than that, and enough of them can show it.
+    """
+    by_game, by_set = interval(scores, scores=True), interval(scores, groups=sets, scores=True)
+    is_narrower = by_game.high - by_game.low > CLEARLY * (by_set.high - by_set.low)
+    return by_set if is_narrower and len(set(sets)) >= FEW_SAMPLES else by_game
 
 
 def _reach_at_any_time(values: Array) -> float:
@@ -91,42 +95,34 @@ def at_any_time(values: Array) -> tuple[float, float]:
     return _reach_at_any_time(values), 1 - _reach_at_any_time(1 - values)
 
 
-def _student(values: Array, labels: Array) -> tuple[float, float]:
-    """Student's interval, from the spread between the groups."""
-    mean, count = float(values.mean()), labels.max() + 1
-    if count == 1:
-        return -math.inf, math.inf
-    squares = (np.bincount(labels, values - mean) ** 2).sum() * count / (count - 1)
-    margin = stdtrit(count - 1, 0.975) * math.sqrt(squares) / len(values)
-    return mean - margin, mean + margin
-
-
 def interval(values: Any, *, groups: Any = None, scores: bool | None = None) -> pd.Series:
     """The mean of some numbers as `score`, with its 95% interval as `low` and `high`.
 
     Values with the same label in `groups`, such as games that share an opening, are one sample:
     the interval then follows the spread between the groups.
 
-    scores: whether they are results of games, from 0 to 1. Other numbers get Student's interval. By
-        default they count as results if they could be, so give False for losses or seeds' means.
+    scores: whether they are scores from 0 to 1. Other numbers get Student's interval. By default
+        they count as scores if each is one that a game can give: 0, 1, or the share of a draw.
     """
     values = np.asarray(values, float)
     if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
         raise InputError(
             "an interval needs a list of one or more numbers, none missing or infinite"
         )
-    could_be = bool(((values >= 0) & (values <= 1)).all())
-    if one_of("scores", scores, (None, False, True)) and not could_be:
+    if one_of("scores", scores, (None, False, True)) is None:
+        scores = bool(np.isin(values.round(3), RESULTS).all())
+    if scores and not ((values >= 0) & (values <= 1)).all():
         raise InputError("scores=True needs values that are each from 0 to 1")
     if groups is not None and len(groups) != len(values):
         raise InputError(f"there are {len(groups)} groups for {len(values)} values: give one each")
     mean, labels = float(values.mean()), np.arange(len(values))
     if groups is not None:
         labels = pd.factorize(pd.Series(list(groups)), use_na_sentinel=False)[0]
-    if not (could_be if scores is None else scores):
-        bounds = _student(values, labels)
+    totals, sizes = np.bincount(labels, values), np.bincount(labels)
+    if not scores:
+        bounds = _student(totals, sizes)
     else:
-        bounds = wilson(mean, len(values)) if groups is None else _between_groups(values, labels)
+        bounds = wilson(mean, len(values)) if groups is None else _between_sets(totals, sizes)
     return pd.Series([mean, *bounds], ["score", "low", "high"])
 
 

@@ -1,6 +1,5 @@
-"""A match or a tournament in a folder: whose games those are, and a game as a row."""
+"""A match or a tournament in a folder: whose games those are, and who may add to them."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -9,19 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from plylab.arena.conditions import Conditions
-from plylab.arena.referee import Result
+from plylab.arena.game_rows import Played, games_in, has_one_of, row_of, rows_in
+from plylab.arena.referee import Result, who_raised
 from plylab.arena.schedule import Fixture
-from plylab.core.agent import Agent, check_seed
+from plylab.core.agent import check_seed
 from plylab.core.engine import engine_of
-from plylab.core.outcomes import DRAW, ONGOING
 from plylab.errors import InputError, StoredFileError
-from plylab.jit.fingerprint import fingerprint
-from plylab.store import game_records
-from plylab.store.game_records import Row, Rows
+from plylab.files import workspace
+from plylab.fingerprint import causes, watching
+from plylab.fingerprint.recipes import Recipe
+from plylab.fingerprint.values import refresh
+from plylab.store import carrying, game_records
+from plylab.store.game_records import Rows
 from plylab.store.locks import writing
 from plylab.store.provenance import provenance
 
-Played = dict[tuple[str, ...], dict[int, Result]]  # by the agents' names, then by number
+About = dict[str, Any]  # the content of about.json
 _TERMS = {  # what all games in a folder share, and what to say if a call differs in it
     "kind": "a {}",
     "rules": "games of {game}, under other rules than this game has",
@@ -39,119 +41,98 @@ def seed_for(folder: Path | None, seed: Any) -> int:
     return about["terms"]["seed"] if about else check_seed(seed)
 
 
-def conditions_in(about: dict[str, Any]) -> Conditions:
-    """Those under which a folder's games were played."""
-    known = about["terms"] | about["game"]
-    return Conditions(**{f.name: known[f.name] for f in fields(Conditions) if f.compare})
-
-
-def _rows(folder: Path, about: dict[str, Any]) -> Rows:
-    def each(name: str, kind: type) -> dict[str, type]:
-        return {f"{name}{seat}": kind for seat in range(about["game"]["players"])}
-
-    columns: dict[str, type] = {"number": int, "set": int, "seed": str, "opening": str}
-    columns |= {"moves": str, "ending": str, "winner": int, "forfeiter": str, "reason": str}
-    columns |= each("seat", str) | each("score", float) | each("seconds", float)
-    columns |= each("turns", int) | each("simulations", int)
-    return Rows(folder, columns, game_records.checksum(about["terms"]))
-
-
-def _row(conditions: Conditions, names: tuple[str, ...], result: Result) -> Row:
-    sitting, number = [names[agent] for agent in result.seating], result.number
-    return [
-        number,
-        number // conditions.set_size,
-        hex(result.seed),  # a spreadsheet would round so long a number
-        " ".join(conditions.history(number, result.moves[: conditions.opening + result.rolls])),
-        " ".join(conditions.history(number, result.moves)),
-        result.ending,
-        result.winner,
-        "" if result.forfeiter is None else sitting[result.forfeiter],
-        result.reason,
-        *sitting,
-        *(round(result.reward(seat), 4) for seat in range(len(sitting))),
-        *result.seconds,
-        *result.turns,
-        *result.simulations,
-    ]
-
-
-def _games(rows: Rows, about: dict[str, Any]) -> Played:
-    conditions, played = conditions_in(about), defaultdict[tuple[str, ...], dict[int, Result]](dict)
-    index, count = {name: move for move, name in enumerate(conditions.moves)}, conditions.players
-    for number, _, seed, opening, moves, ending, winner, forfeiter, reason, *rest in rows.read():
-        sitting, _, seconds, turns, simulations = zip(*[iter(rest)] * count, strict=True)
-        names, before = (
-            about["terms"]["order"] or sorted(sitting),
-            len(conditions.history(number, ())),
-        )
-        played[tuple(names)][number] = Result(
-            number,
-            tuple(map(names.index, sitting)),
-            tuple(index[move] for move in moves.split()[before:]),
-            {"win": winner, "draw": DRAW, "forfeit": ONGOING}[ending],
-            sitting.index(forfeiter) if ending == "forfeit" else None,
-            reason,
-            seconds,
-            turns,
-            len(opening.split()) - before - conditions.opening,
-            int(seed, 16),
-            simulations,
-        )
-    return dict(played)
-
-
-def read(folder: Path, kind: str) -> tuple[dict[str, Any], Played]:
+def read(folder: Path, kind: str) -> tuple[About, Played]:
     """A folder's description and games. It needs no lock, and may be read while it is written."""
+    for name in (game_records.ABOUT, game_records.GAMES):
+        watching.note_file(folder / name)
     about = game_records.read_about(folder)
     if about is None:
         raise StoredFileError(f"{folder} holds no {kind}: give what was folder= of pl.{kind}")
     if (held := about["terms"]["kind"]) != kind:
         raise StoredFileError(f"{folder} holds a {held}: use pl.load_{held}")
-    return about, _games(_rows(folder, about), about)
+    return about, games_in(rows_in(folder, about), about)
 
 
-def _fingerprint(what: str, value: Any) -> str:
+def _mark(what: str, value: Any) -> dict[str, Any]:
+    """The recipe of a game or an agent, and plylab's code that it leads to."""
     try:
-        return fingerprint(value)
+        recipe = Recipe(value)
+        return {"recipe": recipe.digest, "causes": recipe.causes()}
     except InputError as error:
         raise InputError(f"the games of {what} cannot be kept in a folder: {error}") from None
 
 
-def _describe(conditions: Conditions, kind: str, seed: int, call: dict[str, Any]) -> dict[str, Any]:
-    agents: dict[str, Agent] = call["agents"]
-    game = conditions.game
-    _fingerprint(repr(game), game)  # the digest would let what is opaque pass, for one process
+def _describe(conditions: Conditions, kind: str, seed: int, call: dict[str, Any]) -> About:
+    game, agents = conditions.game, call["agents"]
+    common = _mark(repr(game), game)["causes"]
+    marks = {name: _mark(f"the agent {name!r}", agent) for name, agent in agents.items()}
+    for mark in marks.values():
+        mark["causes"] = {c: digest for c, digest in mark["causes"].items() if c not in common}
     shared = {f.name: getattr(conditions, f.name) for f in fields(conditions) if f.compare}
     terms = {"kind": kind, "rules": engine_of(game).digest, "seed": seed}
     terms |= {name: shared.pop(name) for name in ("opening", "starts", "diagrams")}
     return {
+        "format": game_records.FORMAT,
         "call": call | {"agents": list(agents)},
-        "agents": {name: _fingerprint(f"the agent {name!r}", a) for name, a in agents.items()},
+        "agents": marks,
+        "causes": common,  # and, once games are played, all that no agent's mark has
+        "failed": [],  # the agents whose exception has stopped a call
         "terms": terms | {"order": list(agents) if kind == "match" else None},
         "game": shared,
         "played_on": [],
     }
 
 
-def _continued(
-    folder: Path, old: dict[str, Any], new: dict[str, Any], played: Played
-) -> dict[str, Any]:
-    """The new description with what it must keep of the old, unless the games would not fit."""
+def _require_same_terms(folder: Path, old: About, new: About) -> None:
     for term, words in _TERMS.items():
         if old["terms"][term] != new["terms"][term]:
             held = words.format(old["terms"][term], **old["game"]["label"])
             raise StoredFileError(f"{folder} holds {held}: go back to that, or give another folder")
-    seen = {name for names in played for name in names}
-    veterans = {name: mark for name, mark in old["agents"].items() if name in seen}
-    if edited := [name for name, mark in veterans.items() if new["agents"].get(name, mark) != mark]:
+
+
+def _require_same_causes(folder: Path, old: About) -> None:
+    if old["format"] == 1:
+        cause = "an earlier release of plylab played its games"
+    elif changed := causes.changed(old["causes"]):
+        cause = f"this has changed since its games were played: {causes.in_words(changed)}"
+    else:
+        return
+    kind = old["terms"]["kind"]
+    raise StoredFileError(
+        f"{folder} cannot go on, for {cause}. Give another folder. pl.load_{kind} opens this one"
+    )
+
+
+def _edited(old: About, new: About, played: Played) -> set[str]:
+    """The agents of a call that are no longer those who played under their names."""
+    both = {name for names in played for name in names}.intersection(new["agents"])
+    return {name for name in both if old["agents"][name] != new["agents"][name]}
+
+
+def _continued(rows: Rows, old: About, new: About, played: Played) -> tuple[About, Played]:
+    """The description and the games to go on from, unless the new games would not fit.
+
+    An agent that raised is expected to change. Its games are then set aside, to be played again.
+    """
+    folder = rows.path.parent
+    _require_same_causes(folder, old)
+    _require_same_terms(folder, old, new)
+    edited = _edited(old, new, played)
+    if strangers := sorted(edited.difference(old["failed"])):
         rename = "give it a new name, " if new["terms"]["kind"] == "tournament" else ""
         raise StoredFileError(
-            f"the agent {' and '.join(map(repr, edited))} has changed, in its code, its options or "
-            f"what it refers to, since it played in {folder}: undo the edit, {rename}or give "
+            f"the agent {' and '.join(map(repr, strangers))} has changed, in its code, its options "
+            f"or what it refers to, since it played in {folder}: undo the edit, {rename}or give "
             "another folder"
         )
-    return new | {"agents": veterans | new["agents"], "played_on": old["played_on"]}
+    if edited:
+        copy = rows.set_aside(partial(has_one_of, edited, old))
+        played = {names: games for names, games in played.items() if edited.isdisjoint(names)}
+        print(f"{' and '.join(sorted(edited))} plays again. Its earlier games stay in {copy}.")
+    veterans = {name: old["agents"][name] for names in played for name in names}
+    kept = {"agents": veterans | new["agents"], "causes": old["causes"]}
+    kept |= {"failed": sorted(set(old["failed"]) - edited), "played_on": old["played_on"]}
+    return new | kept, played
 
 
 def write_match(
@@ -162,8 +143,33 @@ def write_match(
     about = _describe(conditions, "match", seed, call)
     with writing(folder):
         game_records.write_about(folder, about)
-        with _rows(folder, about).appending() as append:
-            append([_row(conditions, tuple(names), result) for result in results])
+        with rows_in(folder, about).appending() as append:
+            append([row_of(conditions, tuple(names), result) for result in results])
+
+
+def _propose(shipped: Path, new: About, fixtures: list[Fixture]) -> None:
+    """For `--carry`: play the first set of each table again, and propose today's digests."""
+    old, played = read(shipped, new["terms"]["kind"])
+    _require_same_terms(shipped, old, new)
+    for fixture in fixtures:
+        fixture.results = played.get(fixture.names, {})
+    marks = {name: new["agents"].get(name, mark) for name, mark in old["agents"].items()}
+    common = {cause: causes.present(cause) for cause in old["causes"] | new["causes"]}
+    about, target = old | {"agents": marks, "causes": common}, shipped / game_records.ABOUT
+    if about == old or carrying.proposal_for(target):
+        return
+    for fixture in (fixture for fixture in fixtures if fixture.results):
+        for result in fixture.referee(range(len(fixture.referee.seatings))):
+            was = fixture.results[result.number]
+            if (result.moves, result.outcome) != (was.moves, was.outcome):
+                raise StoredFileError(
+                    f"the code no longer gives the games of {fixture.names} in {shipped}"
+                )
+    known = [old["causes"], *(mark["causes"] for mark in old["agents"].values())]
+    met = causes.joined(common, *(mark["causes"] for mark in marks.values()))
+    changes = [c for c, digest in met.items() if causes.joined(*known).get(c) != digest]
+    carrying.Proposal(str(target), game_records.description(about), changes, "equal").save()
+    print(f"Checked a set of each table of {shipped.name}.")
 
 
 @contextmanager
@@ -183,26 +189,52 @@ def kept(
         yield
         return
     about = _describe(conditions, kind, seed, call)
-    with writing(folder):
+    refresh(call["agents"])
+    if carrying.is_on() and (shipped := workspace() / "data/tournaments" / folder.name).is_dir():
+        _propose(shipped, about, fixtures)
+        yield
+        return
+    with writing(folder), watching.watching(all_threads=False) as watch:
         old, played = game_records.read_about(folder), {}
-        rows = _rows(folder, old or about)
-        if old and (played := _games(rows, old)):
-            about = _continued(folder, old, about, played)
+        rows = rows_in(folder, old or about)
+        if old and (played := games_in(rows, old)):
+            about, played = _continued(rows, old, about, played)
         else:  # without a game, a folder is bound to nothing
-            rows = _rows(folder, about)
+            rows = rows_in(folder, about)
             rows.path.unlink(missing_ok=True)
-        if about != old:
-            game_records.write_about(folder, about)
-        here = provenance()
+        here, written = provenance(), old
+
+        def update(**changes: Any) -> None:
+            nonlocal about, written
+            if (about := about | changes) != written:
+                game_records.write_about(folder, written := about)
 
         def keep(names: tuple[str, ...], results: list[Result]) -> None:
-            if here not in about["played_on"]:
-                about["played_on"].append(here)
-                game_records.write_about(folder, about)
-            append([_row(conditions, names, result) for result in results])
+            marked = {cause for name in call["agents"] for cause in about["agents"][name]["causes"]}
+            met = {c: digest for c, digest in watch.causes.copy().items() if c not in marked}
+            found = causes.joined(about["causes"], met)
+            if unsteady := causes.unsteady(found):
+                raise StoredFileError(
+                    f"{causes.in_words(unsteady)} changed during play, so {folder} takes no more "
+                    "games: undo that, or give another folder"
+                )
+            update(
+                causes=found,
+                played_on=about["played_on"] + [here] * (here not in about["played_on"]),
+            )
+            append([row_of(conditions, names, result) for result in results])
 
+        update()
         with rows.appending() as append:
             for fixture in fixtures:
                 fixture.results = played.get(fixture.names, {})
                 fixture.keep = partial(keep, fixture.names)
-            yield
+            try:
+                yield
+            except BaseException as error:
+                update(failed=sorted({*about["failed"], *who_raised(error)}))
+                raise
+        update(failed=[name for name in about["failed"] if name not in call["agents"]])
+    watching.note(
+        causes.joined(about["causes"], *(about["agents"][n]["causes"] for n in call["agents"]))
+    )

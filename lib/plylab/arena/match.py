@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -14,7 +14,8 @@ import pandas as pd
 
 from plylab.arena import keeping, schedule
 from plylab.arena.conditions import Conditions, suite
-from plylab.arena.referee import Referee, Result
+from plylab.arena.game_rows import conditions_in
+from plylab.arena.referee import ORDER, Referee, Result
 from plylab.arena.schedule import Fixture
 from plylab.arena.scoresheet import Scoresheet
 from plylab.arena.sprt import SPRT, Evidence
@@ -25,9 +26,11 @@ from plylab.core.outcomes import LONGEST_GAME
 from plylab.core.state import State
 from plylab.errors import InputError, one_of, whole
 from plylab.files import as_path
-from plylab.jobs import running
+from plylab.jit.rng import derive
+from plylab.jobs.interrupts import leaving
 
 MOST_GAMES = 10_000_000
+ERRORS = ("raise", "forfeit")
 
 
 def named_agents(game: Game, agents: Any) -> dict[str, Agent]:
@@ -129,7 +132,7 @@ class Match:
     def records(self) -> pd.DataFrame:
         """`games`, with seeds and openings, and each seat's time, turns and simulations."""
         sheet, results = self.sheet, self.sheet.results
-        openings = (sheet.conditions.history(r.number, sheet.opening_of(r)[1]) for r in results)
+        openings = (sheet.conditions.history(r.number, sheet.opening_of(r)) for r in results)
         efforts = {
             f"{name}{seat}": [getattr(result, name)[seat] for result in results]
             for name in ("seconds", "turns", "simulations")
@@ -141,7 +144,8 @@ class Match:
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
 
-        A forfeit is a loss. When one of three or more forfeits, the others share a draw.
+        A forfeit is a loss, and if there are any, a column counts them. When one of three or more
+        forfeits, the others share a draw.
         """
         seats = range(self.sheet.conditions.players)
         rows = [self.sheet.tally(agent, seats) for agent in seats]
@@ -164,12 +168,18 @@ class Match:
         """The final states of the games in which this agent scored nothing."""
         agent = self.sheet.names.index(one_of("name", name, self.sheet.names))
         lost = (r for r in self.sheet.results if r.reward(r.seating.index(agent)) == 0)
-        return self.sheet.conditions.replay((result.number, result.moves) for result in lost)
+        return self.sheet.conditions.replay(lost)
 
     @property
     def notices(self) -> list[str]:
         """What a reader must know: a test's verdict, an interruption, repeated games, forfeits."""
-        return [*([self._test.words(self.sheet.names[0])] if self._test else []), *self._warnings]
+        if not self._test:
+            return self._warnings
+        row = self.sheet.tally(0, range(self.sheet.conditions.players))
+        return [
+            self._test.words(self.sheet.names[0], row["score"], len(self.sheet.counted)),
+            *self._warnings,
+        ]
 
     @property
     def _warnings(self) -> list[str]:
@@ -195,7 +205,10 @@ def prepare(
 ) -> tuple[Referee, range]:
     """The referee of a match and the numbers of its games, rounded up to whole sets."""
     starts, opening = suite(game, start), whole("opening", opening, 0, LONGEST_GAME)
-    referee = Referee(starts, tuple(agents), opening, check_seed(seed))
+    seed = check_seed(seed)
+    # A suite may be sorted, and a short match plays only the first of its positions.
+    order = sorted(range(len(starts)), key=lambda index: derive(seed, ORDER, index))
+    referee = Referee(tuple(starts[index] for index in order), tuple(agents), opening, seed)
     size = len(referee.seatings)
     return referee, range(-(-whole("games", games, 1, MOST_GAMES) // size) * size)
 
@@ -203,7 +216,7 @@ def prepare(
 def _watch(
     fixture: Fixture, conditions: Conditions, stop: SPRT | None, report: Callable[[], Any] | None
 ) -> Callable[[], bool]:
-    """A function that tells whether the test has its verdict, and reports about once a second."""
+    """A function that tells whether the test is over, and reports about once a second."""
     test, due = stop and Evidence(stop, conditions.players), time.monotonic()
 
     def enough() -> bool:
@@ -228,6 +241,7 @@ def match(
     start: Any = None,
     stop: SPRT | None = None,
     folder: str | PathLike[str] | None = None,
+    errors: str = "raise",
     on_progress: Callable[[Match], Any] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -237,15 +251,16 @@ def match(
     agents: one for each seat, as a list or a dict by name. A function of (state, rng) will do.
     opening: this many random plies begin the games, the same ones throughout a set. Its
         games also get the same stream of rolls.
-    start: the state to play from, or a suite that the sets take in turn: a list of states, or a
-        position file.
+    start: the state to play from, or a suite that the sets take in an order drawn from the seed: a
+        list of states, or a position file.
     stop: a `pl.SPRT`, which ends the match as soon as it has a `verdict` on the first agent.
     folder: where each set is written as it ends. The same call resumes, more `games` extend the
         match, and `pl.load_match` opens it.
+    errors: an agent's exception stops the match. With "forfeit", it loses the agent that game.
     on_progress: called with the match so far, and at the end; see `pl.LiveCurves`.
     executor: where to play; by default, on a thread for each core. It never changes the games.
 
-    Interrupt returns the games that have finished, as a match that is `partial`.
+    After Interrupt, `pl.interrupted()` gives the games that have finished.
     """
     named = named_agents(require_game(game), agents)
     if len(named) != game.players:
@@ -260,20 +275,18 @@ def match(
     path = None if folder is None else as_path("folder", folder)
     seed = keeping.seed_for(path, seed)
     referee, numbers = prepare(game, named.values(), games, seed, opening, start)
-    conditions, fixture = Conditions.of(referee), Fixture(referee, tuple(named), len(numbers))
+    referee = replace(referee, names=tuple(named), errors=one_of("errors", errors, ERRORS))
+    conditions, fixture = Conditions.of(referee), Fixture(referee, len(numbers))
 
     def so_far() -> Match:
         results = schedule.in_order(fixture.results, fixture.games)
         return Match(conditions, list(named), results, fixture.games, stop)
 
-    if path or stop or on_progress:
-        report = (lambda: on_progress(so_far())) if on_progress else None
-        call = {"agents": named, "games": fixture.games, "stop": stop and asdict(stop)}
-        with keeping.kept(path, [fixture], conditions, "match", seed, call):
-            schedule.play([fixture], executor, progress, _watch(fixture, conditions, stop, report))
-    else:
-        unit = "game" if progress else None
-        fixture.add(running.run(referee, numbers, executor, batch=referee.batch, unit=unit).results)
+    report = (lambda: on_progress(so_far())) if on_progress else None
+    enough = _watch(fixture, conditions, stop, report) if stop or report else None
+    call = {"agents": named, "games": fixture.games, "stop": stop and asdict(stop)}
+    with leaving(so_far), keeping.kept(path, [fixture], conditions, "match", seed, call):
+        schedule.play([fixture], executor, progress, enough)
     played = so_far()
     if on_progress:
         on_progress(played)
@@ -290,7 +303,7 @@ def load_match(folder: str | PathLike[str]) -> Match:
     about, played = keeping.read(as_path("folder", folder), "match")
     names, games, stop = (about["call"][key] for key in ("agents", "games", "stop"))
     results = schedule.in_order(played.get(tuple(names), {}), games)
-    loaded = Match(keeping.conditions_in(about), names, results, games, stop and SPRT(**stop))
+    loaded = Match(conditions_in(about), names, results, games, stop and SPRT(**stop))
     for notice in loaded._warnings if loaded.partial else ():
         warnings.warn(notice, stacklevel=2)
     return loaded

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, ndtri
 
 from plylab.arena.intervals import Z
 from plylab.jit.decorators import Array
@@ -71,7 +71,7 @@ def _reach(samples: csr_array, wins: Array, center: Array, contrast: Array, play
     """The upper bound of `contrast` · strengths, from its profile likelihood.
 
     As in Clopper and Pearson's bound, one more sample is added, which goes wholly that way. The
-    games count for less by as much as the samples spread more widely than independent games would.
+    games count for less, or for more, by how widely the samples spread beside independent games.
     """
     extra = _one_more(contrast, samples.sum(axis=1).max(), players)
     gaps = np.diff(np.eye(len(center))[center.argsort()], axis=0)
@@ -80,9 +80,13 @@ def _reach(samples: csr_array, wins: Array, center: Array, contrast: Array, play
     lever = np.linalg.solve(likelihood.slopes(best)[1], contrast)
     upset, levers = expit(best - best[:, None]), lever[:, None] - lever
     influence = (upset * levers).ravel()  # how far each kind of duel moves the contrast
-    spread = ((samples @ influence) ** 2).sum() + (extra.ravel() @ influence) ** 2
-    expected = (likelihood.wins * upset * upset.T * levers**2).sum()
-    likelihood = likelihood._replace(wins=likelihood.wins / max(spread / expected, players / 2))
+    imagined = (extra.ravel() @ influence) ** 2
+    spread = ((samples @ influence) ** 2).sum() + imagined
+    expected = (likelihood.wins * upset * upset.T * levers**2).sum()  # of independent duels
+    discount = max(spread / expected, players / 2)
+    # Games count for more than independent ones only if one more rare sample would not undo that.
+    cautious = (spread + imagined) / expected
+    likelihood = likelihood._replace(wins=wins / min(discount, cautious) + extra / discount)
     found = likelihood.peak(best)
     top = likelihood.log(found)
 
@@ -110,6 +114,21 @@ def tiers(wins: Array) -> list[Array]:
     rated = connected(wins, None)
     groups = connected_components(wins > 0, connection="strong")[1][rated]
     return [rated[groups == group] for group in dict.fromkeys(groups)]
+
+
+def cycles(samples: csr_array, certain: Array) -> list[Array]:
+    """The groups of agents in which each beats the next beyond doubt, and the last the first.
+
+    A lead is beyond doubt if it is among the `certain` wins, or if luck would give so large a one
+    to any of the pairs in under 5% of tournaments.
+    """
+    agents = len(certain)
+    leads = samples - samples[:, np.arange(agents**2).reshape(agents, agents).T.ravel()]
+    lead, noise = total(leads), np.sqrt(total(leads.multiply(leads)))
+    bar = -ndtri(0.05 / max(int((noise > 0).sum()), 2))
+    beats = (lead > bar * noise) | ((certain > certain.T) & (lead == certain - certain.T))
+    groups = connected_components(beats, connection="strong")[1]
+    return [np.flatnonzero(groups == group) for group in np.flatnonzero(np.bincount(groups) > 1)]
 
 
 def total(samples: csr_array) -> Array:

@@ -1,5 +1,6 @@
 """Playing the games of a match: seatings, openings, seeds and forfeits."""
 
+import hashlib
 import itertools
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -10,12 +11,12 @@ from typing import NamedTuple
 from plylab.core.agent import Agent, draw_lots
 from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, sides
 from plylab.core.state import State
-from plylab.errors import InputError, RulesError
+from plylab.errors import FoulError, IllegalMoveError, InputError, RulesError
 from plylab.jit.effort import effort
 from plylab.jit.rng import derive
 from plylab.jobs.cleanup import cleaning_up
 
-OPENING, PLAY, ROLLS = range(3)  # labels that keep the uses of a match's seed apart
+OPENING, PLAY, ROLLS, ORDER = range(4)  # labels that keep the uses of a match's seed apart
 LOCKSTEP = 48  # games that advance together when an agent evaluates a network
 
 
@@ -33,11 +34,17 @@ class Result(NamedTuple):
     rolls: int = 0  # of chance, within the opening
     seed: int = 0  # plus the number of a ply after the opening, it is what the agent is given
     simulations: tuple[int, ...] = ()  # run by each seat
+    position: str = ""  # a digest of where the opening led, by whatever order of moves
 
     @property
     def winner(self) -> int | None:
         """The seat that scored 1, if any did."""
         return next((seat for seat in range(len(self.seating)) if self.reward(seat) == 1), None)
+
+    @property
+    def culprit(self) -> int | None:
+        """The agent that forfeited, if any did."""
+        return None if self.forfeiter is None else self.seating[self.forfeiter]
 
     @property
     def ending(self) -> str:
@@ -49,6 +56,16 @@ class Result(NamedTuple):
         if self.forfeiter is not None:
             return (seat != self.forfeiter) / max(players - 1, 1)
         return float(self.outcome == seat) if self.outcome >= 0 else 1 / sides(players)
+
+
+def can_open(start: State, plies: int) -> bool:
+    """Whether random play lasts so many plies often enough to open games with."""
+    try:
+        return all(random_opening(start, plies, seed) for seed in range(20))
+    except RulesError:
+        raise
+    except InputError:
+        return False
 
 
 def random_opening(start: State, plies: int, seed: int) -> State:
@@ -67,6 +84,21 @@ def random_opening(start: State, plies: int, seed: int) -> State:
     raise InputError(f"random play hardly ever lasts {plies} plies here: give a shorter opening")
 
 
+def who_raised(error: BaseException) -> list[str]:
+    """The name of the agent whose exception this is, if it is one."""
+    return [vars(error)["plylab_agent"]] if "plylab_agent" in vars(error) else []
+
+
+def _reason(error: BaseException) -> str:
+    kind = IllegalMoveError if type(error) is FoulError else type(error)
+    return f"{kind.__name__}: {error}"
+
+
+def _digest(state: State) -> str:
+    content = state.position.tobytes() + bytes([state.player - CHANCE])
+    return "0x" + hashlib.sha256(content).hexdigest()[:16]
+
+
 Answer = tuple[int, float, int] | None  # a move, and its share of a batch's time and simulations
 Playing = Generator[tuple[int, State, int], Answer, Result]
 
@@ -79,6 +111,8 @@ class Referee:
     agents: tuple[Agent, ...]
     opening: int
     seed: int
+    names: tuple[str, ...] = ()  # of the agents, where they are not their own
+    errors: str = "raise"  # or "forfeit"
 
     @cached_property
     def seatings(self) -> list[tuple[int, ...]]:
@@ -125,13 +159,21 @@ class Referee:
                 began, before = time.perf_counter(), effort.simulations
                 try:
                     moves = self.agents[agent].pick_all(list(states), list(seeds))
-                except Exception:  # let each game ask again alone, and forfeit if it must
+                except Exception:  # let each game ask again alone, to find the one at fault
                     answers |= dict.fromkeys(asking)
                     continue
                 each = (time.perf_counter() - began) / len(moves)
                 share = (effort.simulations - before) // len(moves)
                 answers |= {n: (move, each, share) for n, move in zip(asking, moves, strict=True)}
         return [results[number] for number in numbers]
+
+    def _blame(self, error: BaseException, agent: int, state: State) -> None:
+        name = self.names[agent] if self.names else self.agents[agent].name
+        vars(error)["plylab_agent"] = name
+        error.add_note(
+            f"The agent {name!r} caused this in {state!r}. Mend it and call again, or give "
+            'errors="forfeit" to count such games as its losses.'
+        )
 
     def _play(self, number: int) -> Playing:
         group, index = divmod(number, len(self.seatings))
@@ -140,7 +182,7 @@ class Referee:
         state = random_opening(start, self.opening, derive(self.seed, OPENING, group))
         seconds, turns, simulations = [0.0] * len(seating), [0] * len(seating), [0] * len(seating)
         players = [self.agents[agent].for_game() for agent in seating]
-        forfeiter, reason = None, ""
+        forfeiter, reason, position = None, "", _digest(state)
         early_rolls = len(state.played) - len(start.played) - self.opening
         rolls = (derive(self.seed, ROLLS, group, count) for count in itertools.count())
         for ply in range(LONGEST_GAME + 1):
@@ -159,7 +201,12 @@ class Referee:
                 except RulesError:
                     raise
                 except (Exception, SystemExit) as error:
-                    forfeiter, reason = seat, f"{type(error).__name__}: {error}"
+                    if not (
+                        self.errors == "forfeit" or agent.is_outside or type(error) is FoulError
+                    ):
+                        self._blame(error, seating[seat], state)
+                        raise
+                    forfeiter, reason = seat, _reason(error)
                     break
                 spent, simulated = time.perf_counter() - began, effort.simulations - before
             seconds[seat] += spent
@@ -181,4 +228,5 @@ class Referee:
             early_rolls,
             seed,
             tuple(simulations),
+            position,
         )

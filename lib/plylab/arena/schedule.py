@@ -17,10 +17,14 @@ class Fixture:
     """One match, and those of its games that have been played, by number."""
 
     referee: Referee
-    names: tuple[str, ...]
     games: int
     results: dict[int, Result] = field(default_factory=dict)
     keep: Callable[[list[Result]], None] | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of its agents."""
+        return self.referee.names
 
     def missing(self) -> Iterator[range]:
         """The sets to play, or with a network the groups that advance in lockstep.
@@ -52,8 +56,22 @@ def _play(referees: list[Referee], parts: Sequence[Part]) -> Iterator[tuple[int,
         yield index, list(referees[index](numbers))
 
 
-def _parts(index: int, fixture: Fixture) -> Iterator[Part]:
-    return ((index, numbers) for numbers in fixture.missing())
+def _parts(index: int, fixture: Fixture, whole_sets: bool) -> Iterator[Part]:
+    for numbers in fixture.missing():
+        size = len(numbers) if whole_sets or fixture.referee.batch else 1
+        yield from ((index, numbers[at : at + size]) for at in range(0, len(numbers), size))
+
+
+def _in_jobs(parts: Iterator[Part], games: int) -> Iterator[list[Part]]:
+    """The parts in lists that each hold at least so many games, but for the last."""
+    job, count = list[Part](), 0
+    for part in parts:
+        job.append(part)
+        if (count := count + len(part[1])) >= games:
+            yield job
+            job, count = [], 0
+    if job:
+        yield job
 
 
 def play(
@@ -62,17 +80,16 @@ def play(
     progress: bool,
     enough: Callable[[], bool] | None = None,
 ) -> None:
-    """Play what is missing, until Interrupt or until there is `enough`.
+    """Play what is missing, or until there is `enough`.
 
-    All matches advance together, so that a part of a tournament is a fair sample.
+    All matches advance together, so that a part of a tournament is a fair sample. Sets that are
+    kept or weighed travel one by one, and other games in as few jobs as keep the workers busy.
     """
-    parts = heapq.merge(*map(_parts, range(len(fixtures)), fixtures), key=lambda p: p[1].start)
+    total, one_by_one = sum(fixture.games for fixture in fixtures), bool(enough or fixtures[0].keep)
+    each = (_parts(index, fixture, one_by_one) for index, fixture in enumerate(fixtures))
+    parts = heapq.merge(*each, key=lambda part: part[1].start)
+    jobs = _in_jobs(parts, 1 if one_by_one else total // running.JOBS)
     task = partial(_play, [fixture.referee for fixture in fixtures])
-    if not (enough or fixtures[0].keep):  # then many sets may travel as one job
-        finished = running.run(task, list(parts), executor, unit="set" if progress else None)
-        for index, played in finished.results:
-            fixtures[index].add(played)
-        return
 
     def done() -> int:
         return sum(min(len(fixture.results), fixture.games) for fixture in fixtures)
@@ -81,6 +98,5 @@ def play(
         bar.update(done() - bar.n)
         return bool(enough and enough())
 
-    total = sum(fixture.games for fixture in fixtures)
     with running.progress_bar(total, "game", progress, done()) as bar:
-        running.stream(task, parts, executor, lambda end: fixtures[end[0]].add(end[1]), look)
+        running.stream(task, jobs, executor, lambda end: fixtures[end[0]].add(end[1]), look)

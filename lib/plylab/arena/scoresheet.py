@@ -8,8 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from plylab.arena.conditions import Conditions
-from plylab.arena.intervals import at_any_time, interval, wilson
+from plylab.arena.intervals import at_any_time, interval, of_independent_games
 from plylab.arena.referee import Result
+from plylab.jit.decorators import Array
+
+MOSTLY_NEW = 0.75  # with a larger share of different games, the repeats need no notice
 
 
 @dataclass
@@ -25,24 +28,32 @@ class Scoresheet:
     @property
     def oddities(self) -> list[str]:
         """Notices of repeated games and of forfeits."""
-        notices = []
-        if self.repeats:
-            distinct = len(set(map(self.course_of, self.counted)))
+        notices, distinct = [], len(set(map(self.course_of, self.counted)))
+        if self.repeats and distinct <= MOSTLY_NEW * len(self.counted):
             advice = "more games or a longer opening=" if self.conditions.opening else "opening="
             notices.append(
                 f"Play is deterministic: these {len(self.counted)} games are {distinct} games "
                 + (
                     f"repeated, so there is no interval. Give {advice} to vary them."
-                    if len(self.openings) == 1
-                    else f"repeated, so intervals count only the {len(self.openings)} openings."
+                    if len(self.positions) == 1
+                    else f"repeated, so intervals count only the {len(self.positions)} openings."
                 )
             )
-        forfeits = [result for result in self.results if result.forfeiter is not None]
-        blamed = [self.names[result.seating[result.forfeiter or 0]] for result in forfeits]
-        for name, count in Counter(blamed).items():
-            first = forfeits[blamed.index(name)].reason
-            notices.append(f"{name} forfeited {count} of its games, the first by {first}")
+        for agent, games in self.forfeits.items():
+            notices.append(
+                f"{self.names[agent]} forfeited {len(games)} of its games, the first by "
+                f"{games[0].reason}"
+            )
         return notices
+
+    @cached_property
+    def forfeits(self) -> dict[int, list[Result]]:
+        """The games that each agent forfeited, if it did."""
+        found: dict[int, list[Result]] = {}
+        for result in self.results:
+            if result.culprit is not None:
+                found.setdefault(result.culprit, []).append(result)
+        return found
 
     @cached_property
     def shares_luck(self) -> bool:
@@ -64,27 +75,25 @@ class Scoresheet:
             if sizes[self.set_of(result)] == self.conditions.set_size
         ]
 
-    def opening_of(self, result: Result) -> tuple[int, tuple[int, ...]]:
-        """Where a game started, and the random moves with which it began."""
-        plies = self.conditions.opening + result.rolls
-        return self.conditions.start_of(result.number), result.moves[:plies]
+    def opening_of(self, result: Result) -> tuple[int, ...]:
+        """The random moves with which a game began."""
+        return result.moves[: self.conditions.opening + result.rolls]
 
     def course_of(self, result: Result) -> Hashable:
         """What two games share if one repeats the other."""
-        return result.seating, self.conditions.start_of(result.number), result.moves
+        return result.seating, result.position, result.moves[self.conditions.opening :]
 
     @cached_property
-    def openings(self) -> set[Hashable]:
-        """The different openings among the games that count."""
-        return set(map(self.opening_of, self.counted))
+    def positions(self) -> set[str]:
+        """The different positions from which the agents played the games that count."""
+        return {result.position for result in self.counted}
 
     @cached_property
     def repeats(self) -> bool:
-        """Whether many games began as an earlier one did, and all of those also went on alike."""
-        starts = {(result.seating, self.opening_of(result)) for result in self.counted}
+        """Whether some games began as an earlier one did, and all of those also went on alike."""
+        starts = {(result.seating, result.position) for result in self.counted}
         games = set(map(self.course_of, self.counted))
-        few = 0 < len(games) == len(starts) <= 0.75 * len(self.counted)
-        return few and not self.conditions.chance
+        return len(games) == len(starts) < len(self.counted) and not self.conditions.chance
 
     def tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
         """An agent's results in these seats, and its score with the interval."""
@@ -92,18 +101,21 @@ class Scoresheet:
         rewards = np.array([result.reward(result.seating.index(agent)) for result in results])
         wins, losses = int((rewards == 1).sum()), int((rewards == 0).sum())
         row = {"wins": wins, "draws": len(rewards) - wins - losses, "losses": losses}
-        figures = {"score": np.nan, "low": np.nan, "high": np.nan}
-        if self.samples is not None and results:
-            figures["score"] = rewards.mean()
-            if not self.repeats or len(self.openings) > 1:
-                by_set = rewards.reshape(self.set_of(results[-1]) + 1, -1).mean(1)
-                figures["low"], figures["high"] = at_any_time(by_set[self.samples])
-        elif self.repeats and results:
-            figures["score"] = rewards.mean()
-            if len(self.openings) > 1:
-                samples = len(set(map(self.opening_of, results)))
-                figures["low"], figures["high"] = wilson(figures["score"], samples)
-        elif results:
-            sets = list(map(self.set_of, results)) if self.shares_luck else None
-            figures = interval(rewards, groups=sets).to_dict()
-        return row | figures
+        if self.forfeits:
+            row["forfeits"] = sum(result.culprit == agent for result in results)
+        low, high = self._bounds(results, rewards)
+        return row | {"score": rewards.mean() if results else np.nan, "low": low, "high": high}
+
+    def _bounds(self, results: list[Result], rewards: Array) -> tuple[float, float]:
+        if not results or (self.repeats and len(self.positions) == 1):
+            return np.nan, np.nan
+        sets = list(map(self.set_of, results))
+        if self.samples is not None:
+            return at_any_time(rewards.reshape(sets[-1] + 1, -1).mean(1)[self.samples])
+        if self.repeats:
+            found = interval(rewards, groups=[result.position for result in results], scores=True)
+        elif self.shares_luck:
+            found = interval(rewards, groups=sets, scores=True)
+        else:
+            found = of_independent_games(rewards, sets)
+        return found.low, found.high

@@ -14,6 +14,7 @@ from plylab.errors import InputError, number
 from plylab.jit.decorators import Array
 
 BLOCK = 128  # sets that are weighed at once
+PATIENCE = 100  # sets in a row that repeat earlier ones, after which no new one is expected
 HALVINGS = 24  # they find the likeliest distribution well enough for a million sets
 
 
@@ -72,6 +73,7 @@ class Evidence:
         self.verdict: bool | None = None
         self.samples: list[int] = []  # the sets that count
         self.sets = 0  # how many it has taken
+        self.is_stuck = False  # whether only repeats are still coming
         odds = 10 ** (np.array([test.elo0, test.elo1]) / 400)
         self._means = odds / (odds + sides(players) - 1)
         self._counts: Counter[float] = Counter()
@@ -95,11 +97,10 @@ class Evidence:
             self._counts.update(block.tolist())
 
     def follow(self, results: Mapping[int, Result], conditions: Conditions, games: int) -> bool:
-        """Take the sets that are next among the first `games`. Tell whether there is a verdict."""
-        if self.verdict is not None:
-            return True
+        """Take the sets that are next among the first `games`. Tell whether the test is over."""
         size, scores = conditions.set_size, []
-        for first in range(self.sets * size, games, size):
+        while self.verdict is None and not self.is_stuck and self.sets * size < games:
+            first = self.sets * size
             played = [results[n] for n in range(first, first + size) if n in results]
             if len(played) < size:
                 break
@@ -107,18 +108,18 @@ class Evidence:
                 self.samples.append(self.sets)
                 scores.append(sum(r.reward(r.seating.index(0)) for r in played) / size)
             self.sets += 1
+            self.is_stuck = self.sets - self.samples[-1] > max(PATIENCE, len(conditions.starts))
         self.weigh(scores)
         if self.verdict is not None:
             del self.samples[len(self.ratios) :]
             self.sets = self.samples[-1] + 1
-        return self.verdict is not None
+        return self.verdict is not None or self.is_stuck
 
     def _is_news(self, played: list[Result], conditions: Conditions) -> bool:
         """As long as the same opening has always given the same games, it counts only once."""
         if self._courses is None or conditions.chance:
             return True
-        first, course = played[0], [result.moves for result in played]
-        opening = conditions.start_of(first.number), first.moves[: conditions.opening]
+        opening, course = played[0].position, [r.moves[conditions.opening :] for r in played]
         if opening not in self._courses:
             self._courses[opening] = tuple(course)
         elif self._courses[opening] == tuple(course):
@@ -127,17 +128,23 @@ class Evidence:
             self._courses = None
         return True
 
-    def words(self, name: str) -> str:
+    def words(self, name: str, score: float, games: int) -> str:
         """The verdict on the agent of this name, and how to read the figures beside it."""
         test, (lower, upper) = self.test, self.test.bounds
         low, high = f"{test.elo0:+g}", f"{test.elo1:+g}"
+        scored = f"{name} scored {score:.2f} in {games:,} games"
         said = {
-            True: f"Verdict True: {name} leads by {high} Elo rather than {low}",
-            False: f"Verdict False: {name} leads by {low} Elo rather than {high}",
-            None: f"No verdict on whether {name} leads by {low} or {high} Elo",
+            True: f"Verdict True: {scored}, so it leads by more than {low} Elo",
+            False: f"Verdict False: {scored}, so it does not lead by as much as {high} Elo",
+            None: f"No verdict: {scored}, which fits a lead of either {low} or {high} Elo",
         }
+        stuck = (
+            f" The test stopped, since the agents only repeat their games from {len(self.samples)} "
+            "openings: give a longer opening=."
+        )
         return (
-            f"{said[self.verdict]} (evidence {(self.ratios or [0])[-1]:+.2f} after {self.sets} "
-            f"sets; bounds {lower:+.2f} and {upper:+.2f}). A test that may stop early exaggerates "
-            "the score, so the intervals are the wider kind that holds whenever one stops."
+            f"{said[self.verdict]} (evidence {(self.ratios or [0])[-1]:+.2f}; bounds {lower:+.2f} "
+            f"and {upper:+.2f}).{stuck * (self.is_stuck and self.verdict is None)} A test that may "
+            "stop early exaggerates the score, so the intervals are the wider kind that holds "
+            "whenever one stops."
         )

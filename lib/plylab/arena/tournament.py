@@ -3,7 +3,9 @@
 import hashlib
 import itertools
 import json
+import math
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -19,8 +21,10 @@ from scipy.sparse import csr_array, vstack
 
 from plylab.arena import keeping, schedule
 from plylab.arena.conditions import Conditions
-from plylab.arena.match import Match, named_agents, prepare, with_progress
-from plylab.arena.ratings import connected, rate, thin, tiers, total
+from plylab.arena.game_rows import conditions_in
+from plylab.arena.intervals import FEW_SAMPLES
+from plylab.arena.match import ERRORS, MOST_GAMES, Match, named_agents, prepare, with_progress
+from plylab.arena.ratings import connected, cycles, rate, thin, tiers, total
 from plylab.arena.schedule import Fixture
 from plylab.core.adapters import FunctionAgent
 from plylab.core.agent import Agent
@@ -32,6 +36,7 @@ from plylab.files import as_path
 from plylab.jit.decorators import Array
 from plylab.jit.rng import derive
 from plylab.jobs import running
+from plylab.jobs.interrupts import leaving
 
 
 def _duels(match: Match, places: dict[str, int]) -> csr_array:
@@ -44,9 +49,11 @@ def _duels(match: Match, places: dict[str, int]) -> csr_array:
     if match.sheet.repeats:
         results = list({match.sheet.course_of(result): result for result in results}.values())
     rows, columns, rewards, size = [], [], [], len(places) + (match.sheet.conditions.players == 1)
+    # Sets show what the seats decide, but among few of them an imaginary one weighs too much.
+    many = len(results) >= FEW_SAMPLES * match.sheet.conditions.set_size
     for result in results:
-        shared = match.sheet.set_of(result) if match.sheet.shares_luck else result.number
-        key = match.sheet.opening_of(result) if match.sheet.repeats else shared
+        shared = match.sheet.set_of(result) if match.sheet.shares_luck or many else result.number
+        key = result.position if match.sheet.repeats else shared
         seated = [places[match.sheet.names[agent]] for agent in result.seating]
         scores = [result.reward(seat) for seat in range(len(seated))]
         if len(seated) == 1:
@@ -122,6 +129,11 @@ class Tournament:
             notices.append(
                 f"No games link these to the rest, so none is rated: {self._listed(apart)}."
             )
+        for group in cycles(self._samples, self._certain):
+            notices.append(
+                f"These agents beat each other in a circle: {self._listed(group)}. One rating each "
+                "cannot show that, and depends on who else plays: see .cross_table()."
+            )
         for names, match in self.matches.items():
             notices += [f"{' vs '.join(names)}: {notice}" for notice in match.sheet.oddities]
         return notices
@@ -170,6 +182,14 @@ class Tournament:
         return total(self._samples)
 
     @cached_property
+    def _certain(self) -> Array:
+        """As `_wins`, but only of the matches in which there is no luck at all."""
+        fixed = (
+            m for m in self.matches.values() if m.sheet.repeats and len(m.sheet.positions) == 1
+        )
+        return sum((total(_duels(match, self._places)) for match in fixed), 0 * self._wins)
+
+    @cached_property
     def _planned(self) -> int:
         return sum(match.sheet.planned for match in self.matches.values())
 
@@ -195,7 +215,15 @@ class Tournament:
         return effort
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table with a row an agent, showing that it is partial if it is."""
+        """A table with a row an agent, showing its forfeits, and that it is partial if it is."""
+        forfeits = Counter[str]()
+        for sheet in (match.sheet for match in self.matches.values()):
+            forfeits.update({sheet.names[agent]: len(its) for agent, its in sheet.forfeits.items()})
+        if forfeits:
+            counts = pd.DataFrame(
+                {"forfeits": [forfeits[name] for name in table.index]}, table.index
+            )
+            table = pd.concat([table, counts], axis=1).rename_axis(columns=table.columns.name)
         if not self.partial:
             return table
         planned = pd.Series(0, self._effort.index)
@@ -211,7 +239,7 @@ class Tournament:
 
 
 def _warm_up(start: State, seed: int, agents: Sequence[Agent]) -> Iterator[None]:
-    """Compile off the clock. An agent's fault will show as a forfeit."""
+    """Compile off the clock. An agent's fault will show in its games."""
     for agent in agents:
         with suppress(Exception):
             agent.pick(start, seed)
@@ -245,16 +273,15 @@ def _chosen(tables: Any, names: list[str], players: int) -> list[list[str]] | No
 
 def _tables(
     names: list[str], players: int, challengers: list[str] | None, chosen: list[list[str]] | None
-) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Who meets whom, with the table's place among the chosen or in the full round robin."""
-    tables = enumerate(map(tuple, chosen) if chosen else itertools.combinations(names, players))
-    return (pair for pair in tables if not challengers or set(challengers).intersection(pair[1]))
+) -> list[tuple[str, ...]]:
+    """Who meets whom. Each table is in the order of its names, whatever that of the entrants."""
+    tables = (tuple(sorted(table)) for table in chosen or itertools.combinations(names, players))
+    return [table for table in tables if not challengers or set(challengers).intersection(table)]
 
 
-def _by_name(names: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
-    """A label for a kept table's seed, and its agents, which no other entrant can change."""
-    names = tuple(sorted(names))
-    return int(hashlib.sha256(json.dumps(names).encode()).hexdigest()[:15], 16), names
+def _label(names: tuple[str, ...]) -> int:
+    """What a table's seed derives from, which no other entrant can change."""
+    return int(hashlib.sha256(json.dumps(names).encode()).hexdigest()[:15], 16)
 
 
 def tournament(
@@ -268,6 +295,7 @@ def tournament(
     gauntlet: str | Sequence[str] | None = None,
     tables: Iterable[Iterable[str]] | None = None,
     folder: str | PathLike[str] | None = None,
+    errors: str = "raise",
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Tournament:
@@ -275,11 +303,10 @@ def tournament(
 
     gauntlet: the name of an agent, or several. They meet everybody, and the rest meet only them.
     tables: who meets whom, in place of all: a list such as [("a", "b"), ("b", "c")].
-    folder: as for a match, and a new agent plays only its own games. To that end a table's seed
-        derives from its agents' names, so the games are others than without a folder.
+    folder: as for a match, and a new agent plays only its own games.
 
-    The other options are those of `pl.match`. Interrupt returns the games that have finished, as a
-    tournament that is `partial`.
+    The other options are those of `pl.match`. After Interrupt, `pl.interrupted()` gives the games
+    that have finished.
     """
     path = None if folder is None else as_path("folder", folder)
     named, seed = named_agents(require_game(game), agents), keeping.seed_for(path, seed)
@@ -292,25 +319,37 @@ def tournament(
     challengers = _challengers(gauntlet, list(named))
     chosen = _chosen(tables, list(named), game.players)
     first, numbers = prepare(game, [*named.values()][: game.players], games, seed, opening, start)
+    count = len(chosen or ()) or math.comb(len(named), game.players) - (
+        math.comb(len(named) - len(challengers), game.players) if challengers else 0
+    )
+    if count * len(numbers) > MOST_GAMES:
+        raise InputError(
+            f"{count:,} tables of {len(numbers):,} games are more than {MOST_GAMES:,} games: give "
+            "fewer games=, or say who meets whom with gauntlet= or tables="
+        )
+    first = replace(first, errors=one_of("errors", errors, ERRORS))
     conditions, fixtures = Conditions.of(first), []
-    for index, names in _tables(list(named), game.players, challengers, chosen):
-        index, names = _by_name(names) if path else (index, names)
+    for names in _tables(list(named), game.players, challengers, chosen):
         seated = tuple(named[name] for name in names)
-        referee = replace(first, agents=seated, seed=derive(seed, index))
-        fixtures.append(Fixture(referee, names, len(numbers)))
+        referee = replace(first, agents=seated, names=names, seed=derive(seed, _label(names)))
+        fixtures.append(Fixture(referee, len(numbers)))
+
+    def so_far() -> Tournament:
+        matches = [
+            Match(conditions, list(f.names), schedule.in_order(f.results, f.games), f.games)
+            for f in fixtures
+        ]
+        return Tournament(list(named), matches)
+
     call = {"agents": named, "games": len(numbers), "gauntlet": challengers}
     call |= {"tables": chosen} if chosen else {}
-    with keeping.kept(path, fixtures, conditions, "tournament", seed, call):
+    with leaving(so_far), keeping.kept(path, fixtures, conditions, "tournament", seed, call):
         busy = {name for fixture in fixtures if any(fixture.missing()) for name in fixture.names}
         cold = [a for name, a in named.items() if name in busy and not isinstance(a, FunctionAgent)]
         warm_up = partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed)
-        if not running.run(warm_up, cold, None, batch=len(cold)).interrupted:
-            schedule.play(fixtures, executor, progress)
-    matches = [
-        Match(conditions, list(f.names), schedule.in_order(f.results, f.games), f.games)
-        for f in fixtures
-    ]
-    result = Tournament(list(named), matches)
+        running.run_all(warm_up, cold, None, batch=len(cold))
+        schedule.play(fixtures, executor, progress)
+    result = so_far()
     if notices := result._warnings:
         warnings.warn("\n".join(notices), stacklevel=2)
     return result
@@ -323,9 +362,8 @@ def load_tournament(folder: str | PathLike[str]) -> Tournament:
     """
     about, played = keeping.read(as_path("folder", folder), "tournament")
     agents, games, challengers = (about["call"][key] for key in ("agents", "games", "gauntlet"))
-    conditions, matches = keeping.conditions_in(about), []
-    for _, table in _tables(agents, conditions.players, challengers, about["call"].get("tables")):
-        names = _by_name(table)[1]
+    conditions, matches = conditions_in(about), []
+    for names in _tables(agents, conditions.players, challengers, about["call"].get("tables")):
         results = schedule.in_order(played.get(names, {}), games)
         matches.append(Match(conditions, list(names), results, games))
     loaded = Tournament(agents, matches)

@@ -38,6 +38,11 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--exact-only", action="store_true", help="do not check timed agents and networks"
     )
+    command.add_argument(
+        "--carry",
+        action="store_true",
+        help="take the shipped results over a change that alters no number",
+    )
     command.add_argument("--in-place", action="store_true", help="save into notebooks/, not build/")
     command.add_argument(
         "--html", action="store_true", help="also write build/*.html, for no network"

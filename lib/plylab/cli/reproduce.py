@@ -6,9 +6,11 @@ import re
 import time
 from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from plylab.errors import InputError
@@ -82,20 +84,11 @@ def _chosen(numbers: list[str]) -> list[Path]:
     return [path for path in paths if path.name[:2] in wanted or not wanted]
 
 
-def run(options: Namespace) -> int:
-    """`plylab reproduce`."""
+def _run_all(paths: list[Path], options: Namespace) -> bool:
+    """Run these notebooks, several at a time unless a clock matters. Tell whether all passed."""
     from plylab.jobs.running import cores
-    from plylab.store.stored import CHECK
 
-    if options.check and options.effort != "stored":
-        raise InputError("--check compares with the stored results: leave out --effort")
-    if options.exact_only and not options.check:
-        raise InputError("--exact-only narrows --check: give both")
-    paths = _chosen(options.numbers)
-    paths.sort(key=lambda path: path.name.startswith("00"))  # the index reads the others
-    if options.check:
-        os.environ[CHECK] = "exact" if options.exact_only else "all"
-    timed = options.effort == "full" or (options.check and not options.exact_only)
+    timed = options.effort == "full" or options.carry or (options.check and not options.exact_only)
     into = workspace() / ("notebooks" if options.in_place else "build")
     passed, workers = True, 1 if timed or options.in_place else min(cores(), len(paths))
     if workers > 1:  # torch's threads spin while they wait for a core that another notebook has
@@ -105,4 +98,44 @@ def run(options: Namespace) -> int:
         for good, report in pool.map(execute, paths):
             print(report, flush=True)
             passed &= good
-    return 0 if passed else 1
+    return passed
+
+
+def _carry(paths: list[Path], options: Namespace) -> bool:
+    """Gather the notebooks' proposals, and write them if every check passes."""
+    from plylab.store import carrying
+
+    with TemporaryDirectory() as folder:
+        os.environ[carrying.CARRY] = folder
+        passed, authors = True, dict[str, Path]()
+        for path in paths:
+            passed &= _run_all([path], options)
+            authors = {proposal.target: path for proposal in carrying.proposals()} | authors
+        if passed and (doubtful := carrying.unsupported()):
+            for proposal in doubtful:
+                replace(proposal, evidence="wanted").save()
+            print("To be played again:", *(Path(p.target).stem for p in doubtful), flush=True)
+            passed = _run_all(sorted({authors[p.target] for p in doubtful}), options)
+        proposals = carrying.proposals() if passed else []
+        del os.environ[carrying.CARRY]
+    for proposal in proposals:
+        write_whole(Path(proposal.target), proposal.text.encode())
+    print(f"Carried over: {len(proposals)}." if passed else "Nothing was carried over.")
+    return passed
+
+
+def run(options: Namespace) -> int:
+    """`plylab reproduce`."""
+    from plylab.store.stored import CHECK
+
+    if (options.check or options.carry) and options.effort != "stored":
+        raise InputError("--check and --carry compare with the stored results: leave out --effort")
+    if options.check and options.carry:
+        raise InputError("--carry does its own checks: leave out --check")
+    if options.exact_only and not options.check:
+        raise InputError("--exact-only narrows --check: give both")
+    paths = _chosen(options.numbers)
+    paths.sort(key=lambda path: path.name.startswith("00"))  # the index reads the others
+    if options.check:
+        os.environ[CHECK] = "exact" if options.exact_only else "all"
+    return 0 if (_carry if options.carry else _run_all)(paths, options) else 1

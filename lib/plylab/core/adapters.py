@@ -1,8 +1,11 @@
 """What users give as a player, made into an agent whose moves can be trusted to be legal."""
 
+import copy
+import random
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,24 +13,85 @@ from plylab.core.agent import Agent, Reasons, Thoughts, defines, reasons_in, req
 from plylab.core.game import Game
 from plylab.core.options import FrozenAgent
 from plylab.core.state import State
-from plylab.errors import InputError
-from plylab.jit.callbacks import warn_if_unseeded
+from plylab.errors import FoulError, IllegalMoveError, InputError
+from plylab.fingerprint.watching import note_class
+from plylab.jit.functions import unseeded
 
+T = TypeVar("T")
 _HOOKS = ("choose", "analyze", "for_game", "pick", "reasons", "pick_all", "think", "candidates")
 
 
+def _index_of(state: State, answer: Any) -> int:
+    try:
+        return state.read(answer)
+    except IllegalMoveError as error:
+        raise FoulError(*error.args) from None
+
+
+def _own(agent: Agent, hook: str) -> bool:
+    """Whether the user wrote this method of an agent."""
+    method = getattr(type(agent), hook, None)
+    return method is not None and not method.__module__.startswith("plylab.")
+
+
+def _copied(player: T, name: str, seed: int) -> T:
+    """A copy to play on. Its generators start from `seed`, or all games would draw alike."""
+    copies: dict[int, Any] = {}
+    try:
+        twin = copy.deepcopy(player, copies)
+    except (TypeError, RuntimeError) as error:
+        raise InputError(
+            f"each game is played by a copy of {name}, and it cannot be copied ({error}): make it "
+            "a pl.Agent whose for_game() returns who is to play, which may be self"
+        ) from None
+    for count, part in enumerate(copies.values()):
+        if isinstance(part, np.random.Generator):
+            part.bit_generator.state = type(part.bit_generator)([seed, count]).state
+        elif isinstance(part, random.Random | np.random.RandomState):
+            part.seed(int(np.random.SeedSequence([seed, count]).generate_state(1)[0]))
+    return twin
+
+
 @dataclass(frozen=True, repr=False)
-class FunctionAgent(FrozenAgent):
+class _StandIn(FrozenAgent):
+    """Stands in for something that the user handed in, which is never asked itself.
+
+    In a game, one player is made at the first move and asked from then on. Outside a game, each
+    question gets a player of its own.
+    """
+
+    _seated = None  # in the copy that `for_game` makes, a list for its player
+
+    def _new_player(self, seed: int) -> Any:
+        raise NotImplementedError
+
+    def _player(self, seed: int) -> Any:
+        seated: list[Any] = [] if self._seated is None else self._seated
+        if not seated:
+            seated.append(self._new_player(seed))
+        return seated[0]
+
+    def for_game(self) -> Agent:
+        seated = copy.copy(self)
+        seated._set(_seated=[])
+        return seated
+
+
+@dataclass(frozen=True, repr=False)
+class FunctionAgent(_StandIn):
     """A function `(state, rng) -> move name` as an agent."""
 
     function: Callable[[State, np.random.Generator], Any]
 
+    def _new_player(self, seed: int) -> Any:
+        return _copied(self.function, self.name, seed)
+
     def pick(self, state: State, seed: int) -> int:
-        return state.read(self.function(state, np.random.default_rng(seed)))
+        return _index_of(state, self._player(seed)(state, np.random.default_rng(seed)))
 
 
 @dataclass(frozen=True, repr=False)
-class UsersAgent(FrozenAgent):
+class UsersAgent(_StandIn):
     """A user's subclass of an agent, asked through `choose` and `analyze` and never trusted."""
 
     agent: Agent
@@ -35,23 +99,27 @@ class UsersAgent(FrozenAgent):
     def check(self, game: Game) -> None:
         self.agent.check(game)
 
-    def for_game(self) -> Agent:
-        return as_agent(self.agent.for_game())
+    def _new_player(self, seed: int) -> Any:
+        if not _own(self.agent, "for_game"):
+            return _copied(self.agent, self.name, seed).for_game()
+        player = self.agent.for_game()
+        return player if isinstance(player, Agent) else as_agent(player).for_game()
 
     def pick(self, state: State, seed: int) -> int:
-        return state.read(self.agent.choose(state, seed=seed))
+        return _index_of(state, self._player(seed).choose(state, seed=seed))
 
     def reasons(self, state: State, seed: int) -> Reasons:
-        return reasons_in(state, self.agent.analyze(state, seed=seed))
+        return reasons_in(state, self._player(seed).analyze(state, seed=seed))
 
     def think(self, state: State, seed: int) -> Thoughts:
-        agent = self.agent
+        agent = self._player(seed)
         explains = defines(agent, "analyze") or defines(agent, "reasons")
         if (explains and defines(agent, "choose")) or (
             defines(agent, "analyze") and defines(agent, "pick")
         ):
-            reasons = self.reasons(state, seed)  # first, since choosing may change its memory
-            yield self.pick(state, seed), reasons.copy
+            # The reasons come first, since choosing may change its memory.
+            reasons = reasons_in(state, agent.analyze(state, seed=seed))
+            yield _index_of(state, agent.choose(state, seed=seed)), reasons.copy
         else:
             for move, ask in agent.think(state, seed):
                 yield require_legal(state, move), ask
@@ -60,18 +128,27 @@ class UsersAgent(FrozenAgent):
         return repr(self.agent)
 
 
+def _warn_if_unseeded(name: str, player: Any) -> None:
+    if place := next(unseeded(player), None):
+        warnings.warn(
+            f"the agent {name} is random outside the seed, so no seed will give its games again: "
+            + place,
+            stacklevel=2,
+        )
+
+
 def as_agent(player: Any, game: Game | None = None) -> Agent:
     """`player` as an agent, provided it is one or a function, and can play `game`."""
     if isinstance(player, type):
         raise InputError(f"{player.__name__} is a class, not an agent: give {player.__name__}()")
     if isinstance(player, Agent):
-        hooks = (getattr(type(player), hook, None) for hook in _HOOKS)
-        if any(hook and not hook.__module__.startswith("plylab.") for hook in hooks):
-            warn_if_unseeded(f"agent {player.name}", player)
+        note_class(type(player))
+        if any(_own(player, hook) for hook in _HOOKS):
+            _warn_if_unseeded(player.name, player)
             player = UsersAgent(player, name=player.name)
     elif callable(player):
         name = getattr(player, "__name__", type(player).__name__)
-        warn_if_unseeded(f"agent {name}", player)
+        _warn_if_unseeded(name, player)
         player = FunctionAgent(player, name=name)
     else:
         raise InputError(

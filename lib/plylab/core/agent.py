@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from plylab.core.game import Game, require_game
 from plylab.core.state import State, require_move_left
-from plylab.errors import IllegalMoveError, InputError, whole
+from plylab.errors import FoulError, InputError, whole
 from plylab.jit.rng import mix
 
 if TYPE_CHECKING:
@@ -51,13 +51,14 @@ class _ClassName:
 class Agent:
     """The base of all players, and of your own if it is to show reasons or remember a game.
 
-    Define `analyze`, `choose` or both. Matches play many games at once, so an agent must not change
-    as it plays: what it remembers belongs in the object that `for_game` makes.
+    Define `analyze`, `choose` or both. Each game is played by a deep copy of your agent, or by what
+    its `for_game` makes, so the agent itself never changes.
     """
 
     name: str = cast(str, _ClassName())
     plays: ClassVar[type[Game]] = Game  # the games that it can play
     batched: ClassVar[bool] = False  # whether `pick_all` is quicker than one `pick` after another
+    is_outside: ClassVar[bool] = False  # whether it is another's program, whose faults forfeit
 
     def choose(self, state: State, *, seed: int | None = None) -> str:
         """The name of the agent's move. With a counted budget, a seed fixes the move."""
@@ -129,7 +130,7 @@ def _top(reasons: Reasons, seed: int) -> int:
 def require_legal(state: State, move: int) -> int:
     """Return `move`, provided it is the index of a legal one."""
     if move not in state.legal():
-        raise IllegalMoveError(f"the agent picked {move!r}: give one of state.legal()")
+        raise FoulError(f"the agent picked {move!r}: give one of state.legal()")
     return move
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +16,11 @@ from plylab.jit.decorators import Array
 if TYPE_CHECKING:
     from plylab.core.game import Game
 
-SEARCH_LIMIT = 10_000  # boards looked at in search of an order of play
+SEARCH_LIMIT = 10_000  # states looked at in search of moves that lead to a board
+OTHER_ORDERS = 12  # in which such moves are sought again
+UNWINDING_LIMIT = 300_000  # boards looked at in search of a way to take the pieces back
+PATIENCE = 4  # so many boards for each piece, and that search starts again
+_is_recorded = ContextVar("is_recorded", default=False)
 
 # (cells, cell, the cell played next or None) -> whether the piece on `cell` can have come last
 CouldBeLast = Callable[[list[int], int, int | None], bool]
@@ -39,8 +44,7 @@ def impossible(cause: str) -> InputError:
 def seat_and_outcome(game: Game, cells: Array, could_be_last: CouldBeLast) -> tuple[int, int]:
     """The seat to move and the outcome on a board to which each move added one piece.
 
-    Raises unless the pieces can be taken back one by one. A board on which that search is still
-    undecided at its limit is accepted.
+    Raises unless a way is found to take the pieces back one by one.
     """
     counts = [int((cells == seat).sum()) for seat in range(game.players)]
     pieces = sum(counts)
@@ -65,48 +69,100 @@ def seat_and_outcome(game: Game, cells: Array, could_be_last: CouldBeLast) -> tu
         ]
         if not last_cells:
             raise impossible(f"seat {last_seat} had won before its last move")
-    if pieces and not _unwinds(cells.tolist(), game.players, last_cells, could_be_last):
-        raise impossible("no order of legal moves puts these pieces down")
+    if pieces and not _is_recorded.get():
+        found = _unwinds(cells.tolist(), game.players, last_cells, could_be_last)
+        if found is None:
+            raise InputError(
+                "no order of legal moves was found that puts these pieces down, in a long search: "
+                "correct the board, or use game.position(moves)"
+            )
+        if not found:
+            raise impossible("no order of legal moves puts these pieces down")
     outcome = last_seat if winners else DRAW if pieces == len(cells) else ONGOING
     return pieces % game.players, outcome
 
 
 def _unwinds(
     cells: list[int], players: int, last_cells: list[int], could_be_last: CouldBeLast
-) -> bool:
-    owned = [[at for at, cell in enumerate(cells) if cell == seat] for seat in range(players)]
-    seen: set[tuple[int, int]] = set()
+) -> bool | None:
+    """Whether the pieces can be taken back in turn; None if the search ends undecided.
 
-    def take_back(left: int, taken: int, candidates: Iterable[int], following: int | None) -> bool:
-        if left == 0 or len(seen) > SEARCH_LIMIT:
-            return True
+    One bad choice can hold a search for very long, so it starts again and again, and remembers only
+    its dead ends. Pieces that were stuck at those are tried sooner, in every other attempt.
+    """
+    owned = [[at for at, cell in enumerate(cells) if cell == seat] for seat in range(players)]
+    dead, rng, pieces = set[tuple[int, int]](), np.random.default_rng(0), sum(map(len, owned))
+    urgency, steps, left_over = np.zeros(len(cells)), 0, cells
+
+    def take_back(left: int, taken: int, candidates: list[int], following: int | None) -> Any:
+        nonlocal steps, left_over
+        if left == 0 or (steps := steps - 1) < 0:
+            left_over = cells.copy()
+            return left == 0 or None
         for cell in candidates:
-            if cells[cell] == EMPTY or (taken, cell) in seen:
+            if cells[cell] == EMPTY or (taken, cell) in dead:
                 continue
             if could_be_last(cells, cell, following):
-                seen.add((taken, cell))
                 owner, cells[cell] = cells[cell], EMPTY
-                if take_back(left - 1, taken | 1 << cell, owned[owner - 1], cell):
-                    return True
+                found = take_back(left - 1, taken | 1 << cell, owned[owner - 1], cell)
                 cells[cell] = owner
+                if found is not False:
+                    return found
+                dead.add((taken, cell))
         return False
 
-    return take_back(sum(map(len, owned)), 0, last_cells, None)
+    for attempt in range(UNWINDING_LIMIT // (PATIENCE * pieces)):
+        steps, order = PATIENCE * pieces, (rng.random(len(cells)) - attempt % 2 * urgency).tolist()
+        for candidates in (*owned, last_cells):
+            candidates.sort(key=order.__getitem__)
+        if (found := take_back(pieces, 0, last_cells, None)) is not None:
+            return found
+        urgency *= 0.95
+        for cell in np.flatnonzero(np.not_equal(left_over, EMPTY)).tolist():
+            urgency[cell] += -0.1 if could_be_last(left_over, cell, None) else 0.4
+    return None
 
 
-def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) -> State:
-    """Search for moves that put down just these pieces. It asks nothing more of a game."""
+def _reach(start: State, cells: Array, fits: Callable[[State], bool], order: Any) -> State | None:
     seen, stack = {start}, [start]
     while stack and len(seen) < SEARCH_LIMIT:
         state = stack.pop()
         if (state.board.ravel() == cells).all() and fits(state):
-            return State(state.game, state.position, state.player, state.outcome)
-        for after in map(state.after, state.legal()):
+            return state
+        for after in map(state.after, order(state.legal())):
             board = after.board.ravel()
             if ((board == cells) | (board == EMPTY)).all() and after not in seen:
                 seen.add(after)
                 stack.append(after)
-    raise InputError(
-        "no way to this board was found by adding its pieces one move after another: correct it, "
-        "or use game.position(moves)"
-    )
+    return None
+
+
+def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) -> State:
+    """Search for moves that put down just these pieces. It asks nothing more of a game.
+
+    Other orders of play are tried too, and if one leads to another state, the board is refused.
+    """
+    found, rng = _reach(start, cells, fits, list), np.random.default_rng(0)
+    if found is None:
+        raise InputError(
+            "no way to this board was found by adding its pieces one move after another: correct "
+            "it, or use game.position(moves)"
+        )
+    for _ in range(0 if _is_recorded.get() else OTHER_ORDERS):
+        other = _reach(start, cells, fits, lambda moves: rng.permutation(moves).tolist())
+        if other not in (None, found):
+            first, second = (" ".join(state.history) for state in (found, other) if state)
+            raise InputError(
+                f'this board does not show the whole state: "{first}" and "{second}" both lead to '
+                "it, and to different states. Use game.position(moves)"
+            )
+    return State(found.game, found.position, found.player, found.outcome)
+
+
+def recorded_board(game: Game, diagram: str) -> State:
+    """The state of a diagram in a record. It was read once, and is read as it was then."""
+    token = _is_recorded.set(True)
+    try:
+        return game.from_board(diagram)
+    finally:
+        _is_recorded.reset(token)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from plylab.core.variants import members_used
-from plylab.jit.fingerprint import fingerprint
+from plylab.fingerprint.values import fingerprint, is_picture
 
 COMPILED = ("legal_moves", "play", "cells", "next_seat", "chance", "rollout", "promise", "features")
 PLAIN = (
@@ -84,9 +84,8 @@ def is_default(cls: type, name: str) -> bool:
 
 
 def has_picture(cls: type) -> bool:
-    """Whether a game has `draw(self, state, picture)`, and no other thing of that common name."""
-    method = getattr(cls, "draw", None)
-    return inspect.isfunction(method) and [*inspect.signature(method).parameters][2:] == ["picture"]
+    """Whether a game draws its own picture."""
+    return is_picture(getattr(cls, "draw", None))
 
 
 def has_hook(cls: type, name: str) -> bool:

@@ -16,8 +16,8 @@ import numpy as np
 from plylab.core import editions, guards
 from plylab.core.editions import Edition, Making
 from plylab.core.rollouts import InOrder
+from plylab.fingerprint.values import fingerprint
 from plylab.jit.decorators import Array, Ints, entry_point
-from plylab.jit.fingerprint import fingerprint
 from plylab.jit.records import methods_of, record
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ class Engine:
         self.game, self.making, self._trial = game, making, trial
         self.is_built_in = type(game) is editions.built_in(type(game))
         self.checked: bool = type(game).__checked__
+        self.cell_type = np.int8 if self.is_built_in else np.int64  # a user's may hold any count
         self.entries: dict[Any, Any] = {}
         self._compiled: _Compiled | None = None
 
@@ -109,8 +110,13 @@ class Engine:
 
     @property
     def symmetries(self) -> list[Symmetry]:
-        """The symmetries to rely on, the identity first: no others, if one failed its trial."""
+        """The symmetries to train with, the identity first: no others, if one failed its trial."""
         return self.claimed if self.verdict.symmetric else self.claimed[:1]
+
+    @property
+    def proved_symmetries(self) -> list[Symmetry]:
+        """Those on which an exact value may rest. A user's have only been tried on some games."""
+        return self.claimed if self.is_built_in else self.claimed[:1]
 
     @property
     def verdict(self) -> Verdict:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import math
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial, wraps
@@ -30,14 +29,16 @@ from plylab.core.rollouts import in_turn, note
 from plylab.core.state import State
 from plylab.core.trial import trial
 from plylab.errors import InputError, RulesError
+from plylab.fingerprint.values import is_cached
+from plylab.fingerprint.watching import note_class
 from plylab.jit.decorators import Array, Ints
-from plylab.jit.fingerprint import is_cached
 from plylab.jit.rng import random_below
 
 MOST_MOVES = 16_384
+MOST_CELLS = 65_536
 OUTDATED = (
-    "{!r} keeps the rules that it had when first used, but a method, helper or constant has "
-    "changed since: make a new game"
+    "a method, helper or constant of {!r} has changed since this game was first used, and it would "
+    "play by the old rules: make a new game"
 )
 SETTING = "{0} sets `{1}`, which has no effect on its parent: call super().__init__({1}=…)"
 NOT_A_SEAT = (
@@ -211,8 +212,8 @@ class Game:
         engine = self.__engine__
         own = engine.making.own_attributes(self)
         own = {name: value for name, value in own.items() if not is_cached(self, name)}
-        as_played = engine.edition.code if _warn_if_outdated(self) else None
-        return type(self), engine.making.inherited, own, as_played
+        _require_current(self)
+        return type(self), engine.making.inherited, own, None  # stored digests have four parts
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and same_game(self, other)
@@ -226,8 +227,7 @@ class Game:
 
     def __reduce__(self) -> tuple[Any, ...]:
         engine = self.__engine__
-        if engine.is_outdated():
-            raise InputError(f"{OUTDATED.format(self)}, since a copy would play by the new ones")
+        _require_current(self)
         if engine.is_built_in:
             own = engine.making.own_attributes(self)
             return partial(type(self), **engine.making.arguments), (), own or None
@@ -244,10 +244,9 @@ def _blank(cls: type[Game], making: Making) -> Game:
     return game
 
 
-def _warn_if_outdated(game: Game) -> bool:
-    if outdated := game.__engine__.is_outdated():
-        warnings.warn(OUTDATED.format(game), stacklevel=4)
-    return outdated
+def _require_current(game: Game) -> None:
+    if game.__engine__.is_outdated():
+        raise InputError(OUTDATED.format(game))
 
 
 def _complete(game: Game) -> None:
@@ -256,6 +255,8 @@ def _complete(game: Game) -> None:
     if not hasattr(game, "shape"):
         raise RulesError(f"{kind} has no `shape`: set it in __init__, as in self.shape = (4, 4)")
     attributes["shape"] = tuple(int(length) for length in np.atleast_1d(game.shape))
+    if math.prod(game.shape) > MOST_CELLS:
+        raise RulesError(f"{kind}.shape is {game.shape}: a board has at most {MOST_CELLS:,} cells")
     names = game.moves if hasattr(game, "moves") else diagrams.cell_names(game.grid())
     attributes["moves"] = tuple(str(name) for name in names)
     if not 0 < len(game.moves) <= MOST_MOVES:
@@ -289,6 +290,7 @@ def _wrap_init(cls: type[Game]) -> None:
     def init(self: Game, *args: Any, **kwargs: Any) -> None:
         is_outermost = "__engine__" not in vars(self)
         making = vars(self).setdefault("__engine__", Engine(self, Making(), trial)).making
+        note_class(cls)
         own_init(self, *args, **kwargs)
         bound = inspect.signature(own_init).bind(self, *args, **kwargs)
         bound.apply_defaults()
@@ -344,7 +346,8 @@ def game(cls: Any = None, /, *, checked: bool = True) -> Any:
 def require_game(value: Any) -> Game:
     """Return `value`, provided it is a game."""
     if isinstance(value, Game) and hasattr(value, "__engine__"):
-        _warn_if_outdated(value)
+        _require_current(value)
+        note_class(type(value))
         return value
     cls = value if isinstance(value, type) else type(value)
     is_class_of_games = cls is value and issubclass(cls, Game)

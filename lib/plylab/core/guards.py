@@ -25,6 +25,10 @@ NO_MOVE = (
 BAD_MOVE = "legal_moves must write indices into `moves` to `out`, and return how many it wrote"
 BAD_OUTCOME = "play must return pl.ONGOING, pl.DRAW or the winner's seat"
 BAD_ENDING = "rollout must play to the end, and return pl.DRAW or the winner's seat"
+NO_BOARD = (
+    "the game's position is shorter than its `shape`, so it has no board: give it a method `cells` "
+    "that writes a number for each cell"
+)
 BAD_SEAT = "next_seat must return a seat or pl.CHANCE"
 BAD_CHANCE = "chance must return a finite weight of at least 0, and above 0 for some outcome"
 
@@ -117,7 +121,7 @@ class _Guards:
     def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
         if self.counts:
             for cell in range(len(cells)):
-                out[0, cell], out[self.players, cell] = cells[cell], seat
+                out[0, cell], out[self.players, cell] = min(max(cells[cell], -128), 127), seat
         else:
             self.inner.features(without_last(position, self.counters()), cells, seat, out)
 
@@ -135,6 +139,12 @@ class _Counting:
         return position[len(position) - 1] >= self.max_plies
 
 
+def _default_cells(self: Any, position: Ints, out: Array) -> None:
+    if len(position) - self.counters() < len(out):
+        raise RulesError(NO_BOARD)
+    self.inner.cells(position, out)
+
+
 def _own_rollout(self: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
     outcome = self.inner.tried_rollout(position, seat, rng, moves, played)
     if outcome != DRAW and not 0 <= outcome < self.players:
@@ -150,6 +160,8 @@ def guarded(game: Any, inner: Any, defaults: dict[str, Any], counts: bool = Fals
         methods |= defaults
     elif not has_hook(cls, "chance"):
         methods["chance"] = defaults["chance"]
+    if is_default(cls, "cells"):
+        methods["cells"] = _default_cells
     if game.max_plies:
         methods |= methods_of(_Counting)
     elif not is_default(cls, "rollout"):

@@ -1,12 +1,14 @@
 """Naming a game in a table's row, and finding it again from there."""
 
 from importlib import import_module
+from typing import Any
 from weakref import WeakValueDictionary
 
 from plylab.calls import parse_call
 from plylab.core.engine import engine_of
 from plylab.core.game import Game, defined
-from plylab.errors import InputError
+from plylab.core.state import State
+from plylab.errors import IllegalMoveError, InputError
 
 _labeled: WeakValueDictionary[str, Game] = WeakValueDictionary()  # by digest
 
@@ -33,6 +35,17 @@ def game_named(text: str, rules: str | None = None) -> Game:
     if rules and engine_of(game).digest != rules:
         raise other_rules(text)
     return game
+
+
+def replayed(start: State, moves: Any, outcome: int) -> State:
+    """The end of a recorded game, provided that today's rules give it the recorded outcome."""
+    try:
+        end = start.follow(moves)
+    except IllegalMoveError as error:
+        raise other_rules(repr(start.game)) from error
+    if end.outcome != outcome:
+        raise other_rules(repr(start.game))
+    return end
 
 
 def other_rules(text: str) -> InputError:

@@ -8,6 +8,7 @@ from typing import Any
 
 from plylab.core.agent import Agent, best_of, draw_lots
 from plylab.core.state import State
+from plylab.fingerprint.watching import note_class
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -19,6 +20,7 @@ class FrozenAgent(Agent):
     _derived: InitVar[dict[str, Any] | None] = None
 
     def __post_init__(self, derived: dict[str, Any] | None = None) -> None:  # noqa: RUF033
+        note_class(type(self))
         self._forget(derived)
         self._validate()
         self._set(name=str(self.name))

@@ -18,6 +18,7 @@ from plylab.core.state import State
 from plylab.core.texts import from_json, parsed, require_short
 from plylab.errors import InputError, numbers
 from plylab.files import as_path
+from plylab.fingerprint.watching import note_file
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
 Scored = tuple[State, Scores | None]
@@ -32,6 +33,7 @@ LARGEST_FILE = 64_000_000  # bytes
 
 
 def _text(path: Path) -> str:
+    note_file(path)
     try:
         with path.open("rb") as file:
             size = path.stat().st_size

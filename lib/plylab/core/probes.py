@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +16,17 @@ from plylab.core.engine import engine_of
 from plylab.core.outcomes import CHANCE, DRAW, ENDLESS, LONGEST_GAME, ONGOING
 from plylab.core.state import State
 from plylab.errors import RulesError
+from plylab.fingerprint.sources import PLYLAB, is_users_file
 from plylab.jit.decorators import Ints, brief
 from plylab.jit.functions import where
-from plylab.jit.sources import PLYLAB, is_users_file
 
 if TYPE_CHECKING:
     from plylab.core.game import Game
 
 MOST_LINES = 1_000_000  # that one call of a method may run
 MOST_POSITIONS = 300  # looked at, near the end of a game, for the outcomes that a rollout may give
+FEW_GAMES = 30
+ROOM = 1 << 20  # more than any `legal_moves` writes
 UNSTEADY = (
     "the rules give another result when played again: they must use no chance, keep all that "
     "changes in the position, and mean the same in Python and compiled"
@@ -64,16 +67,35 @@ def call_plainly(game: Game, played: list[int], method: Callable[..., Any], *arg
         sys.settrace(tracer)
 
 
+def _refuse_overrun(game: Game, played: list[int], position: Ints, seat: int) -> None:
+    """Name the cause if `legal_moves` fails only for lack of room."""
+    try:
+        count = call_plainly(game, played, game.legal_moves, position, seat, np.zeros(ROOM, int))
+    except RulesError:
+        return
+    cause = (
+        f"legal_moves writes past the end of `out`, which has room for the {len(game.moves)} names "
+        f"in `moves` (it returns {count}): list each move once, and name all of them"
+    )
+    raise fault(game, played, cause) from None
+
+
 def _legal_moves(game: Game, played: list[int], position: Ints, seat: int) -> list[int]:
     out = np.zeros(len(game.moves), np.int64)
-    count = call_plainly(game, played, game.legal_moves, position, seat, out)
+    try:
+        count = call_plainly(game, played, game.legal_moves, position, seat, out)
+    except RulesError:
+        _refuse_overrun(game, played, position, seat)
+        raise
     if not isinstance(count, Integral) or not 0 <= int(count) <= len(out):
         raise fault(game, played, f"{guards.BAD_MOVE}, not {count!r}")
     legal = sorted(out[: int(count)].tolist())
     if not legal:
         raise fault(game, played, guards.NO_MOVE)
-    if len(set(legal)) < len(legal) or legal[0] < 0 or legal[-1] >= len(out):
-        raise fault(game, played, f"{guards.BAD_MOVE}; each once, from 0 to {len(out) - 1}")
+    if legal[0] < 0 or legal[-1] >= len(out):
+        raise fault(game, played, f"{guards.BAD_MOVE}; each from 0 to {len(out) - 1}")
+    if twice := [move for move, following in pairwise(legal) if move == following]:
+        raise fault(game, played, f"legal_moves lists {game.moves[twice[0]]} twice: list it once")
     return legal
 
 
@@ -124,6 +146,21 @@ def plain_game(game: Game, rng: np.random.Generator) -> Iterator[tuple[Any, Ints
             return
         seat = _next_seat(game, played, position, seat)
     raise fault(game, played, ENDLESS)
+
+
+def check_progress(game: Game, rng: np.random.Generator) -> None:
+    """See that `play` changes the position, in a game that lasts more than a move."""
+    start, longest = engine_of(game).own_part(engine_of(game).setup), 0
+    for _ in range(FEW_GAMES):
+        for played, position, _, _ in islice(plain_game(game, rng), MOST_POSITIONS):
+            if (position != start).any():
+                return
+            longest = max(longest, len(played))
+    if longest:
+        raise RulesError(
+            f"{game!r}: play never changes the position. Change it in place, as in "
+            f"position[move] = seat, and not a copy {_at(game.play)}"
+        )
 
 
 def _odds(state: State, images: Ints) -> dict[int, float]:

@@ -124,9 +124,13 @@ class State:
 
     @property
     def board(self) -> Array:
-        """The cells, as a read-only int8 array: -1 where empty, else the seat."""
-        cells = np.empty(math.prod(self._game.shape), np.int8)
-        _write_cells(self.rules, self._position, cells)
+        """The cells, as a read-only array: int8 with -1 or a seat, or int64 if they hold counts."""
+        engine = engine_of(self._game)
+        cells: Array = np.empty(math.prod(self._game.shape), engine.cell_type)
+        _write_cells(engine.rules, self._position, cells)
+        if not (engine.is_built_in or engine.verdict.counts):
+            narrow = cells.astype(np.int8)
+            cells = narrow if (narrow == cells).all() else cells
         cells.flags.writeable = False
         return cells.reshape(self._game.shape)
 
@@ -247,6 +251,9 @@ class State:
     def __fingerprint__(self) -> tuple[Any, ...]:
         origin = self.origin
         return self._game, None if origin == self._game.start() else str(origin), self.history
+
+    def __deepcopy__(self, copies: Any) -> State:
+        return self
 
     def __eq__(self, other: object) -> bool:
         return (

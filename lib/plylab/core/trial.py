@@ -17,9 +17,9 @@ from plylab.core.outcomes import CHANCE, EMPTY, ENDLESS, LONGEST_GAME
 from plylab.core.state import State, random_line
 from plylab.core.variants import members_used
 from plylab.errors import RulesError
+from plylab.fingerprint.sources import is_users
 from plylab.jit.decorators import DEBUGGING, LEAN
 from plylab.jit.functions import BRISK, CHECKED, explain, unseeded
-from plylab.jit.sources import is_users
 
 if TYPE_CHECKING:
     from plylab.core.game import Game
@@ -60,14 +60,12 @@ def _no_chance(game: Game) -> None:
 
 def _play_plainly(game: Game, rng: np.random.Generator) -> None:
     arrays = {name: a.copy() for name, a in vars(game).items() if isinstance(a, np.ndarray)}
-    cells, lost = np.zeros(math.prod(game.shape), np.int64), False
+    cells = np.zeros(math.prod(game.shape), np.int64)
+    probes.check_progress(game, rng.spawn(1)[0])
     for _ in range(3):
         for played, position, _, _ in probes.plain_game(game, rng):
-            if editions.is_default(type(game), "cells") and len(position) < len(cells):
-                lost = True
-            else:
+            if not editions.is_default(type(game), "cells"):
                 probes.call_plainly(game, played, game.cells, position, cells)
-                lost |= bool((cells != cells.astype(np.int8)).any())
     for name, array in arrays.items():
         if array.tobytes() != getattr(game, name).tobytes():
             getattr(game, name)[...] = array
@@ -75,12 +73,6 @@ def _play_plainly(game: Game, rng: np.random.Generator) -> None:
                 f"the rules of {game!r} write to self.{name}, which all games and threads share: "
                 "keep all that changes in the position, or in an array that the method makes"
             )
-    if lost:
-        warnings.warn(
-            f"the board of {game!r} will be wrong, in pictures and for heuristics: give the game a "
-            "method `cells` that writes a number from -128 to 127 for each cell",
-            stacklevel=2,
-        )
 
 
 def _compile(game: Game, fit: Fit) -> Any:
@@ -101,13 +93,13 @@ def _compile(game: Game, fit: Fit) -> Any:
 
 
 def _compile_all(game: Game, rules: Any) -> list[Any]:
-    position, cells = engine_of(game).setup, np.zeros(math.prod(game.shape), np.int8)
+    position, cells = engine_of(game).setup, np.zeros(math.prod(game.shape), np.int64)
     samples = {
         "legal_moves": (position, 0, position),
         "play": (position, 0, 0),
         "cells": (position, cells),
         "promise": (position, 0, 0),
-        "features": (position, cells, 0, cells[None]),
+        "features": (position, cells, 0, cells[None].astype(np.int8)),
         "rollout": (position, 0, position, position, None),
     }
     samples |= {

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
+from plylab.fingerprint.sources import is_users, names_in
 from plylab.jit.functions import helpers_of
-from plylab.jit.sources import is_users, names_in
 
 PLAY = ("legal_moves", "play", "next_seat", "chance", "max_plies", "players", "moves")
 # Each shortcut, and what it takes for granted. A network's `features` describe the position and

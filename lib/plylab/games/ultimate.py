@@ -108,6 +108,21 @@ def _is_closed(cells: list[int], board: int, without: int | None = None) -> bool
     return bool(HAS_LINE[pieces[0]] or HAS_LINE[pieces[1]] or not pieces[EMPTY])
 
 
+def _is_answered(cells: list[int], board: int, without: int | None = None) -> bool:
+    """Whether an open board holds a reply to each piece that sent the opponent there."""
+    senders = [cells[small[board]] for small in _SMALL_BOARDS if small[board] != without]
+    replies = [cells[cell] for cell in _SMALL_BOARDS[board]]
+    return all(senders.count(seat) <= replies.count(1 - seat) for seat in range(2))
+
+
+def _has_choice(cells: Array) -> bool:
+    """Whether a game is under way, with several small boards open."""
+    small = cells[CELL_OF].reshape(9, 9)
+    won = np.array([(small[:, LINES] == seat).all(2).any(1) for seat in range(2)])
+    still_open = (small == EMPTY).any(1) & ~won.any(0)
+    return bool(still_open.sum() > 1 and (cells != EMPTY).any() and not won[:, LINES].all(2).any())
+
+
 def _could_be_last(
     still_open: set[int],
     forced: int,
@@ -124,7 +139,11 @@ def _could_be_last(
             return False
         if target in still_open or not _is_closed(cells, target):
             return False
-    return board in still_open or not _is_closed(cells, board, without=cell)
+    if board not in still_open and _is_closed(cells, board, without=cell):
+        return False
+    # Counting spares the search most of its dead ends.
+    left_behind = went_on in (ANYWHERE, board) or _is_closed(cells, went_on)
+    return _is_answered(cells, board, cell) and (left_behind or _is_answered(cells, went_on, cell))
 
 
 @game(checked=False)
@@ -246,13 +265,14 @@ class UltimateTicTacToe(Game):
             return f"{self.moves[move]} is taken"
         return f"board {move // 9 + 1} is closed"
 
-    def from_board(
-        self, board: Any, *, forced: int | str | None = None, notation: str | None = None
-    ) -> State:
+    def from_board(self, board: Any, *, forced: Any = ..., notation: str | None = None) -> State:
         """The state with this board. `forced` is the small board to play in, 1–9; None for any.
 
-        A diagram may give it in a last line, `forced: 5`.
+        A diagram gives it in a last line, `forced: 5`, and without one means any. An array does
+        not show it, so it needs `forced` unless the players have no choice of boards.
         """
+        is_told = forced is not ... or isinstance(board, str)
+        forced = None if forced is ... else forced
         if isinstance(board, str) and (line := re.search(r"(?i)forced:\s*(\S*)", board)):
             board = board.replace(line[0], "")
             forced = line[1] if forced is None else forced
@@ -261,6 +281,11 @@ class UltimateTicTacToe(Game):
         sent_to = int(forced or 0) - 1
 
         def make(cells: Array) -> State:
+            if not is_told and _has_choice(cells):
+                raise InputError(
+                    "the cells do not show where the next move must be: give forced=, the small "
+                    "board from 1 to 9, or None for any"
+                )
             if type(self).state_with is Game.state_with:  # a variant: only its own rules can judge
                 return replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
             return self.state_with(cells, sent_to)

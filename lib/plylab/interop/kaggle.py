@@ -18,6 +18,7 @@ from plylab.core.agent import Agent
 from plylab.core.state import State
 from plylab.errors import InputError
 from plylab.files import as_path, write_whole
+from plylab.fingerprint.watching import note_file
 from plylab.games.connectx import ConnectX
 from plylab.interop.scripts import Helpers, Run, imported_by, read_helpers
 
@@ -65,7 +66,7 @@ def export(agent: Agent, path: str | PathLike[str]) -> Path:
     keep Kaggle's clock.
     """
     target = as_path("path", path)
-    if isinstance(agent, seven_row.SevenRow):
+    if type(agent) is seven_row.SevenRow:
         text = _seven_row_text(agent)
     else:
         from plylab.interop.submitting import text_of  # it loads torch
@@ -161,20 +162,20 @@ class _File:
 
         return move
 
-    def __call__(self, state: State, rng: Any) -> int:
-        return self.for_game()(state, rng)
-
 
 @dataclass(frozen=True, repr=False)
 class KaggleFileAgent(KaggleAgent):
-    function: _File = field(repr=False)
+    function: _File = field(repr=False)  # type: ignore[assignment]
 
-    def for_game(self) -> KaggleAgent:
-        return KaggleAgent(self.function.for_game(), name=self.name)
+    is_outside = True
+
+    def _new_player(self, seed: int) -> Any:
+        return self.function.for_game()
 
 
 def _read(path: Path) -> tuple[_File, list[Callable[..., Any]]]:
     """The file with its helpers, and the callables that a trial run defines."""
+    note_file(path)
     source = decode_source(path.read_bytes())
     names = set(imported_by(source))
     while True:

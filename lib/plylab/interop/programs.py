@@ -13,6 +13,7 @@ from plylab.core.agent import Agent
 from plylab.core.options import FrozenAgent
 from plylab.core.state import State
 from plylab.errors import InputError, positive
+from plylab.fingerprint.watching import note_file
 from plylab.games.ultimate import CELL_OF, UltimateTicTacToe
 from plylab.interop.process import Process, ProgramError
 
@@ -62,6 +63,8 @@ class ProgramAgent(FrozenAgent):
     first_seconds: float
     folder: str = field(repr=False)
 
+    is_outside = True
+
     def __fingerprint__(self) -> tuple[Any, ...]:
         """A file in the command counts by its content, so that an edit or a build is noticed."""
         words = [_content(Path(self.folder, word)) or word for word in self.command]
@@ -99,6 +102,9 @@ class _Seated(Agent):
 
     def pick(self, state: State, seed: int) -> int:
         owner = self._owner
+        for path in () if self._process else (Path(owner.folder, w) for w in owner.command):
+            if os.path.isfile(path):
+                note_file(path)
         seconds = owner.seconds if self._process else owner.first_seconds
         try:
             variables = {"PLYLAB_SEED": str(seed % 2**31), "PYTHONUNBUFFERED": "1"}

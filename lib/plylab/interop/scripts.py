@@ -18,6 +18,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, ClassVar
 
+from plylab.fingerprint.watching import note_file
 from plylab.jit.control import poll
 
 Helpers = tuple[tuple[str, str], ...]  # a path within the folder; its text, or a binary's hash
@@ -60,6 +61,7 @@ def read_helpers(folder: Path, names: Iterable[str]) -> Helpers:
             waiting += [name[:-1] + p.stem for p in folder.glob(name.replace(".", "/") + ".py")]
         files = (name.replace(".", "/") + ending for ending in _ENDINGS)
         if file := next((file for file in files if (folder / file).is_file()), None):
+            note_file(folder / file)
             content = (folder / file).read_bytes()
             if not file.endswith(".py"):
                 found[file] = hashlib.sha256(content).hexdigest()

@@ -67,7 +67,7 @@ def _layers(agent: AlphaZero, game: ConnectX) -> list[tuple[str, list[str]]]:
 def text_of(agent: Any) -> str:
     """A file that plays as `agent` does, or else an error that says what it could not hold."""
     if type(agent) is not AlphaZero:
-        raise _refusal(agent, "give a pl.SevenRow, or a pl.AlphaZero that is no subclass")
+        raise _refusal(agent, "give a pl.SevenRow or a pl.AlphaZero, and no subclass of either")
     for option in fields(agent):
         if option.name not in _WRITTEN and getattr(agent, option.name) != option.default:
             raise _refusal(agent, f"the file's search has no {option.name}=. Leave that out")

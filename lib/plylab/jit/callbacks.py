@@ -7,9 +7,10 @@ all games. Compiled code knows no lines, so after a fault Python is made to meet
 
 import inspect
 import math
+import random
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -21,15 +22,17 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from plylab.errors import InputError
+from plylab.fingerprint.sources import is_users
+from plylab.fingerprint.values import fingerprint
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.faults import Trace, in_plain_python, name_of, traced
-from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, explain, outline, unseeded, with_helpers
-from plylab.jit.sources import is_users
+from plylab.jit.rng import derive
 from plylab.jit.upcalls import call_python
 
 Callback = Callable[..., float]
 NOTHING = 0  # the handle of no function
+PARTS = 1 << 20  # a label that no other use of a search's seed has
 _INLINED = CHECKED | {"forceinline": True}
 _inner = njit(no_cpython_wrapper=True, forceinline=True, **LEAN)  # `inline` would bury the cause
 _COMPILED_ONLY = "your function fails when compiled, though not in Python: does it divide by zero?"
@@ -60,6 +63,7 @@ class _Part(NamedTuple):
 
 _parts: dict[int, _Part] = {}  # by handle
 _handles: dict[Any, int | str] = {}  # or why there is none
+_random: set[int | str] = set()  # the handles of functions that draw random numbers
 _lock = threading.Lock()
 
 
@@ -150,14 +154,20 @@ def handle_of(function: Any, role: Role, sample: tuple[Any, ...]) -> int:
     with _lock:
         found = _handles.get(in_python, "it is not a plain function")
         if isinstance(found, str) and (is_ours or is_users(function)):
-            ranks = tuple(getattr(value, "ndim", 0) for value in sample)
-            key = function if is_ours else fingerprint(function, local=True), role, ranks
+            kinds = tuple((np.ndim(value), getattr(value, "dtype", None)) for value in sample)
+            key = function if is_ours else fingerprint(function, local=True), role, kinds
             if key not in _handles:
-                warn_if_unseeded(f"{role.name} {name_of(function)}", function)
                 _handles[key] = _compile(function, role, sample)
+                if any(unseeded(function)):
+                    _random.add(_handles[key])
             found = _handles[key]
         if not isinstance(found, str):
             return found
+        if place := next(unseeded(function), None):
+            raise InputError(
+                f"no seed can fix the {role.name} {name_of(function)}: {place}, and it would run "
+                f"in Python, since {found}. Let it compile, and draw from `np.random` or `random`"
+            )
         handle = _handles[in_python] = _register(_Part(function, role))
     warnings.warn(
         f"the {role.name} {name_of(function)} runs in Python, many times slower, "
@@ -165,6 +175,18 @@ def handle_of(function: Any, role: Role, sample: tuple[Any, ...]) -> int:
         stacklevel=2,
     )
     return handle
+
+
+def seed_parts(handles: Iterable[int], seed: int) -> None:
+    """Seed what `np.random` and `random` mean in compiled code on this thread, if needed."""
+    if not _random.isdisjoint(handles):
+        _seed_generators(derive(seed, PARTS) % 2**32)
+
+
+@njit
+def _seed_generators(seed: int) -> None:
+    np.random.seed(seed)
+    random.seed(seed ^ 1)  # the two would give the same numbers
 
 
 def traces(handle: int, args: tuple[Any, ...]) -> list[Trace]:
@@ -193,12 +215,3 @@ def arguments_of(name: str, function: Any, *forms: str) -> int:
         return len(form.split(","))
     wanted = " or ".join(f"({form})" for form in forms)
     raise InputError(f"{name}={name_of(function)} will not do: give a function of {wanted}")
-
-
-def warn_if_unseeded(who: str, *functions: Any) -> None:
-    """Say so if a user's function draws random numbers that no seed of ours can fix."""
-    if place := next(unseeded(*functions), None):
-        warnings.warn(
-            f"the {who} is random outside the seed, so no seed will give its games again: {place}",
-            stacklevel=2,
-        )

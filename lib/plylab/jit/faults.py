@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plylab.errors import InputError
+from plylab.fingerprint.sources import is_users_file
 from plylab.jit.functions import where
-from plylab.jit.sources import is_users_file
 
 
 class Trace(NamedTuple):

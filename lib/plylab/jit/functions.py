@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted, register_jitable
 
-from plylab.jit.sources import (
+from plylab.fingerprint.sources import (
     Chain,
     chains,
     functions_of,
@@ -142,12 +142,6 @@ def _functions_behind(thing: Any) -> list[Any]:
 def unseeded(*things: Any) -> Iterator[str]:
     """The places in which these functions or objects draw from a generator of their own."""
     generators = (random.Random, np.random.RandomState, np.random.Generator)
-    for thing in things:
-        # What `for_game` makes may well have a generator, seeded anew for each game.
-        is_shared = not is_users(getattr(type(thing), "for_game", None))
-        for name, value in getattr(thing, "__dict__", {}).items():
-            if is_shared and isinstance(value, generators):
-                yield f"all its games share the generator `{name}`"
     functions = [f for thing in things for f in _functions_behind(thing) if is_users(f)]
     for function in helpers_of(*functions):
         code = function.__code__

@@ -22,10 +22,10 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
 from plylab.errors import RulesError
+from plylab.fingerprint.sources import functions_of, is_users, names_in
+from plylab.fingerprint.values import fingerprint
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
-from plylab.jit.fingerprint import fingerprint
 from plylab.jit.functions import CHECKED, helpers_of, with_helpers
-from plylab.jit.sources import functions_of, is_users, names_in
 
 _classes: dict[Any, Any] = {}
 _lock = threading.Lock()

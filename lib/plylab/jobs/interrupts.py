@@ -1,27 +1,69 @@
-"""Whether Interrupt returns what is finished, or stops everything because only the whole counts."""
+"""Interrupt: it always stops the cell, and what was done by then can be had."""
 
+import _thread
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 _interrupted: ContextVar[threading.Event | None] = ContextVar("interrupted", default=None)
+_part: Any = None
+RETRY = 0.05  # seconds after which an Interrupt that had to wait comes again
+PATIENCE = 30  # seconds; an import that takes longer may never end
+
+
+def interrupted() -> Any:
+    """What the last match, tournament, evolution or training had done when Interrupt stopped it.
+
+    It is marked `partial`. This gives None if nothing has been interrupted, or nothing was done.
+    """
+    return _part
+
+
+@contextmanager
+def leaving(so_far: Callable[[], Any]) -> Iterator[None]:
+    """A block that leaves `so_far()` for `interrupted`, if Interrupt stops it."""
+    global _part
+    try:
+        with noting(threading.Event()) as heard:
+            yield
+        if heard.is_set():
+            raise KeyboardInterrupt
+    except KeyboardInterrupt as error:
+        if whole := _interrupted.get():
+            whole.set()
+        if (_part := so_far()) is not None:
+            error.__notes__ = ["pl.interrupted() gives what was done so far."]
+        raise
+
+
+def _imports_under_way(frame: Any) -> int:
+    return sum(each.f_code.co_name == "_find_and_load" for each, _ in traceback.walk_stack(frame))
 
 
 @contextmanager
 def noting(interrupted: threading.Event) -> Iterator[threading.Event]:
     """A block in which Interrupt also sets the event, since its exception can be lost.
 
-    A user's code may catch it, and Python drops one that comes while garbage is collected.
+    A user's code may catch it, and Python drops one that comes while garbage is collected. During
+    an import it waits: a library that is half imported stays broken until the kernel restarts.
     """
     handler: Any = signal.getsignal(signal.SIGINT)
     hears = callable(handler) and threading.current_thread() is threading.main_thread()
+    outside, retries = _imports_under_way(sys._getframe()), list[threading.Timer]()
 
-    def note(*arguments: Any) -> None:
+    def note(number: int, frame: Any) -> None:
+        if _imports_under_way(frame) > outside and len(retries) * RETRY < PATIENCE:
+            retries.append(threading.Timer(RETRY, _thread.interrupt_main))
+            retries[-1].start()
+            return
+        _cancel(retries)
         try:
-            handler(*arguments)
+            handler(number, frame)
         except KeyboardInterrupt:
             interrupted.set()
             raise
@@ -33,6 +75,16 @@ def noting(interrupted: threading.Event) -> Iterator[threading.Event]:
     finally:
         if hears:
             signal.signal(signal.SIGINT, handler)
+        if _cancel(retries):
+            _thread.interrupt_main()
+
+
+def _cancel(timers: list[threading.Timer]) -> bool:
+    """Stop these timers, and tell whether any was still running."""
+    running = [timer for timer in timers if not timer.finished.is_set()]
+    for timer in running:
+        timer.cancel()
+    return bool(running)
 
 
 @contextmanager
@@ -52,10 +104,3 @@ def stop_if_interrupted() -> None:
     """Start no more work in an `all_or_nothing` block whose result is already void."""
     if (interrupted := _interrupted.get()) and interrupted.is_set():
         raise KeyboardInterrupt
-
-
-def settle_for_part() -> None:
-    """Call on Interrupt, before returning a part. Inside `all_or_nothing` it raises instead."""
-    if interrupted := _interrupted.get():
-        interrupted.set()
-        raise KeyboardInterrupt from None

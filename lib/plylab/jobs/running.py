@@ -2,31 +2,29 @@
 
 import os
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import islice
+from operator import itemgetter
 from pickle import PicklingError
 from threading import Event, Lock
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 from tqdm.auto import tqdm
 
 from plylab.errors import InputError
-from plylab.jit import sources
-from plylab.jobs.interrupts import noting, settle_for_part, stop_if_interrupted
+from plylab.fingerprint import causes, library, sources, watching
+from plylab.fingerprint.causes import Causes
+from plylab.jobs.interrupts import noting, stop_if_interrupted
 from plylab.jobs.threads import GRACE, Crew, DaemonPool
 
 R = TypeVar("R")
 Task = Callable[[Sequence[Any]], Iterable[R]]  # a batch of items -> their results, in order
 AHEAD = 256  # jobs that `stream` has handed out at any time
-
-
-class Finished(NamedTuple, Generic[R]):
-    results: list[R]  # in the order of the items; after Interrupt, some are missing
-    interrupted: bool
+JOBS = 128  # into which a list of items is cut
 
 
 def cores() -> int:
@@ -63,27 +61,35 @@ def _pack(task: Task[Any]) -> bytes:
             cloudpickle.register_pickle_by_value(module)
         return cloudpickle.dumps(parcel)
     except (TypeError, PicklingError) as error:
-        cause = error
+        raise InputError(
+            f"your code cannot be sent to the workers ({error}): make that thing inside the "
+            "function that uses it, or leave out executor="
+        ) from None
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
-    packed = cloudpickle.dumps(parcel)
-    warnings.warn(
-        f"Your modules cannot be sent to the workers ({cause}), so they import their own copies: "
-        "restart them after an edit",
-        stacklevel=2,
-    )
-    return packed
 
 
-_unpack_once = lru_cache(maxsize=1)(cloudpickle.loads)
+_unpack = lru_cache(maxsize=1)(cloudpickle.loads)  # or each job would put a game on trial anew
 
 
-def _on_worker(packed: bytes, batch: Sequence[Any], small: bool = False) -> list[Any]:
-    """Jobs that are `small` share one copy of the task, or each would put a game on trial anew."""
-    digests, task = (_unpack_once if small else cloudpickle.loads)(packed)
+def _on_worker(packed: bytes, is_watched: bool, batch: Sequence[Any]) -> tuple[list[Any], Causes]:
+    """The results of a job in another process, and their causes if those are wanted."""
+    digests, task = _unpack(packed)
     sources.digests.update(digests)
-    return list(task(batch))
+    if not is_watched:
+        return list(task(batch)), {}
+    with watching.watching(all_threads=False) as watch:
+        return list(task(batch)), watch.causes | causes.of_code(library.SHARED)
+
+
+def _on_thread(
+    crew: Crew, task: Task[R], is_watched: bool, batch: Sequence[Any]
+) -> tuple[list[R], Causes]:
+    if not is_watched:
+        return crew.work(task, batch), {}
+    with watching.watching(all_threads=False) as watch:
+        return crew.work(task, batch), watch.causes
 
 
 def _pool(executor: Executor | None) -> tuple[Executor, bool]:
@@ -98,77 +104,42 @@ def _pool(executor: Executor | None) -> tuple[Executor, bool]:
     return pool, isinstance(pool, ThreadPoolExecutor | DaemonPool)
 
 
-def run(
-    task: Task[R],
-    items: Sequence[Any],
-    executor: Executor | None,
-    *,
-    batch: int | None = None,
-    unit: str | None = None,
-) -> Finished[R]:
-    """Run `task` over `items`, by default on a thread for each core, with a bar counting `unit`.
-
-    Give `batch` where results depend on which items go together. Interrupt stops the threads and
-    keeps what is finished, or inside `pl.stored` is passed on.
-    """
-    (pool, threads), crew, interrupted = _pool(executor), Crew(), False
-    size = batch or 1 + len(items) // (128 if threads else 64)
-    pickled = None if threads else _pack(task)
-    futures: list[Future[list[R]]] = []
-    try:
-        bar = progress_bar(len(items), unit or "", shown=unit is not None)
-        with bar, noting(Event()) as heard:
-            for start in range(0, len(items), size):
-                part = items[start : start + size]
-                job = (_on_worker, pickled, part) if pickled else (crew.work, task, part)
-                futures.append(pool.submit(*job))  # type: ignore[arg-type]
-            pending = set(futures)
-            while pending:
-                if heard.is_set():
-                    raise KeyboardInterrupt
-                done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
-                bar.update(sum(len(future.result()) for future in done))
-    except KeyboardInterrupt:
-        settle_for_part()
-        interrupted = True
-    finally:
-        crew.stop()
-        running = [future for future in futures if not future.cancel()]
-        wait(running, timeout=GRACE if threads else 0)
-        if executor is None:
-            pool.shutdown(wait=False)
-    if executor is None and not interrupted:
-        pool.shutdown()
-    finished = [future for future in running if future.done() and not future.exception()]
-    return Finished([result for future in finished for result in future.result()], interrupted)
+def in_batches(items: Sequence[Any], size: int | None = None) -> Iterator[Sequence[Any]]:
+    """`items` in slices of this size; by default, in enough to keep all workers busy."""
+    size = size or 1 + len(items) // JOBS
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def stream(
     task: Task[R],
-    items: Iterable[Any],
+    batches: Iterable[Sequence[Any]],
     executor: Executor | None,
     receive: Callable[[R], None],
     enough: Callable[[], bool],
 ) -> None:
-    """Run `task` on one item after another, until they end, Interrupt comes, or it is `enough`.
+    """Run `task` on one batch after another, until they end or it is `enough`.
 
-    `receive` gets each result at once, in any order and on any thread, but one at a time and never
-    after the return. `enough` is asked on this thread, some twenty times a second.
+    The default is a thread for each core. `receive` gets each result when its batch ends or is
+    stopped: in any order and on any thread, but one at a time and never after the return. `enough`
+    is asked on this thread, some twenty times a second. Interrupt stops the work and is passed on.
     """
-    (pool, threads), crew, items = _pool(executor), Crew(), iter(items)
-    job = partial(crew.work, task) if threads else partial(_on_worker, _pack(task), small=True)
-    pending, errors = set[Future[list[R]]](), list[BaseException]()
-    lock, idle, closed = Lock(), Event(), Event()
+    (pool, threads), crew, batches = _pool(executor), Crew(), iter(batches)
+    job = partial(_on_thread, crew, task) if threads else partial(_on_worker, _pack(task))
+    pending, errors = set[Future[Any]](), list[BaseException]()
+    lock, idle, closed, watches = Lock(), Event(), Event(), watching.active()
 
-    def land(future: Future[list[R]]) -> None:
+    def land(future: Future[tuple[list[R], Causes]]) -> None:
         with lock:
             try:
-                for result in () if closed.is_set() else future.result():
+                results, found = ([], {}) if closed.is_set() else future.result()
+                for watch in watches if results else ():
+                    watch.add(found)
+                for result in results:
                     receive(result)
             except BaseException as error:
                 errors.append(error)
             pending.discard(future)
-            if not pending:
+            if errors or not pending:
                 idle.set()
 
     try:
@@ -180,22 +151,20 @@ def stream(
                     raise KeyboardInterrupt
                 if errors:
                     raise errors[0]
-                handed = [*islice(items, room)]
+                handed = [*islice(batches, room)]
                 if room == AHEAD and not handed:
                     break
-                for item in handed:
-                    pending.add(future := pool.submit(job, [item]))
+                for batch in handed:
+                    pending.add(future := pool.submit(job, bool(watches), batch))
                     future.add_done_callback(land)
                 idle.wait(0.05)
-    except KeyboardInterrupt:
-        settle_for_part()
     finally:
         try:
             crew.stop()
-            idle.clear()
-            for future in list(pending):
-                future.cancel()
-            idle.wait(GRACE if threads and pending else 0)
+            running = [future for future in list(pending) if not future.cancel()]
+            end = time.monotonic() + GRACE * bool(threads and running)
+            while pending and time.monotonic() < end:
+                time.sleep(0.001)
         finally:
             with lock:
                 closed.set()
@@ -203,11 +172,30 @@ def stream(
                 pool.shutdown(wait=not pending)
 
 
+def _numbered(task: Task[R], pairs: Sequence[tuple[int, Any]]) -> Iterator[tuple[int, R]]:
+    places, items = zip(*pairs, strict=True)
+    return zip(places, task(items), strict=True)
+
+
 def run_all(
-    task: Task[R], items: Sequence[Any], executor: Executor | None, **options: Any
+    task: Task[R],
+    items: Sequence[Any],
+    executor: Executor | None,
+    *,
+    batch: int | None = None,
+    unit: str | None = None,
 ) -> list[R]:
-    """`run`, for work that is of no use unless whole: Interrupt is passed on."""
-    results, interrupted = run(task, items, executor, **options)
-    if interrupted:
-        raise KeyboardInterrupt
-    return results
+    """The result of `task` for each of `items`, with a bar that counts `unit`.
+
+    Give `batch` where results depend on which items go together.
+    """
+    results: list[tuple[int, R]] = []
+    with progress_bar(len(items), unit or "", shown=unit is not None) as bar:
+
+        def show() -> bool:
+            bar.update(len(results) - bar.n)
+            return False
+
+        batches = in_batches(list(enumerate(items)), batch)
+        stream(partial(_numbered, task), batches, executor, results.append, show)
+    return [result for _, result in sorted(results, key=itemgetter(0))]

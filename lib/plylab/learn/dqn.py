@@ -5,12 +5,14 @@ A step runs from one of the learner's turns to its next, with the other seats' m
 
 import copy
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plylab.agents.dqn import DQN, legal_masks
+from plylab.agents.dqn import DQN
 from plylab.agents.hyperion import AS_IT_IS, Hyperion, outlooks
 from plylab.agents.random import Random
 from plylab.agents.zenith import Zenith
@@ -25,12 +27,12 @@ from plylab.learn.alphazero import Loss, final_rewards, varied_starts
 from plylab.learn.configs import DQNConfig
 from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples
-from plylab.search.puct import features_of
+from plylab.search.puct import features_of, legal_masks
 
-RIVALS: dict[str, Agent] = {
-    "random": Random(),
-    "hyperion": Hyperion(ties="random"),
-    "zenith": Zenith(),
+RIVALS: dict[str, Callable[[], Agent]] = {
+    "random": Random,
+    "hyperion": partial(Hyperion, ties="random"),
+    "zenith": Zenith,
 }
 Turn = tuple[State, int]  # a state in which the learner moved, and its move
 
@@ -60,6 +62,9 @@ def play(
     openings = [len(state.played) for state in states]
     seated = rng.choice(config.opponents, (count, 1)).astype(object).repeat(game.players, axis=1)
     seated[np.arange(count), rng.integers(game.players, size=count)] = "self"
+    rivals = {
+        name: make() for name, make in RIVALS.items() if name in ("random", *config.opponents)
+    }
     chance = config.exploration * (1 - 0.8 * progress)
     turns: dict[tuple[int, int], list[Turn]] = {}
     for _ in range(LONGEST_GAME):
@@ -75,10 +80,10 @@ def play(
         for (index, name), move_seed, explores in zip(live.items(), *draws, strict=True):
             state = states[index]
             if name == "self":
-                move = RIVALS["random"].pick(state, move_seed) if explores else greedy[index]
+                move = rivals["random"].pick(state, move_seed) if explores else greedy[index]
                 turns.setdefault((index, state.player), []).append((state, move))
             else:
-                move = RIVALS[name].pick(state, move_seed)
+                move = rivals[name].pick(state, move_seed)
             states[index] = settled(state.after(move), rng)
     else:
         raise RulesError(ENDLESS)

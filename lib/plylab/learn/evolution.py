@@ -1,6 +1,5 @@
 """A genetic algorithm that tunes an agent's parameters by its wins against fixed opponents."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -26,7 +25,7 @@ from plylab.errors import InputError, number, whole
 from plylab.games.connectx import ConnectX
 from plylab.jit.rng import derive
 from plylab.jobs import running
-from plylab.jobs.interrupts import settle_for_part
+from plylab.jobs.interrupts import leaving
 from plylab.learn.genes import Chance, Range, check_ranges, toolbox
 
 Genes = tuple[Any, ...]
@@ -79,7 +78,11 @@ class _Trial:
                 referee, numbers = prepare(
                     self.game, seated, games, derive(seed, index), self.opening, None
                 )
-                results += referee(numbers)
+                try:
+                    results += referee(numbers)
+                except Exception as error:
+                    error.__notes__ = [f"This happened with the genes {genes}."]
+                    raise
             for result in results:
                 if result.forfeiter is not None:
                     who = "an opponent" if result.seating[result.forfeiter] else "the agent"
@@ -152,7 +155,7 @@ def evolve(
     finalists, playoff_games: the hall of fame plays fresh games, which pick the champion.
     on_progress: called with the evolution so far after each generation; see `pl.LiveCurves`.
 
-    Interrupt returns what was found so far, marked `partial`.
+    After Interrupt, `pl.interrupted()` gives what was found so far.
     """
     trial, ranges = _entry(game, agent, genes, opponents, whole("opening", opening, 0))
     box, seed = toolbox(ranges, selection, crossover, mutation), check_seed(seed)
@@ -183,7 +186,7 @@ def evolve(
         best = as_agent(trial.agent(tuple(champion)))
         return Evolution(best, tuple(champion), *tables, partial=not playoff)
 
-    try:
+    with leaving(lambda: found(fame[0]) if fame else None):
         with chance.lent():
             living = box.population(population)
         with running.progress_bar(generations, "generation", progress) as bar:
@@ -205,14 +208,6 @@ def evolve(
                 if on_progress is not None:
                     on_progress(found(fame[0]))
         results = measure(fame, playoff_games, derive(seed, PLAYOFF))
-    except KeyboardInterrupt:
-        settle_for_part()
-        if not fame:
-            raise
-        warnings.warn(
-            "Interrupted: this is the fittest so far, untried on fresh games.", stacklevel=2
-        )
-        return found(fame[0])
     ranking = sorted(zip(fame, results, strict=True), key=lambda entry: -entry[1][0])
     playoff = [
         {**_named(finalist), "fitness": finalist.fitness.values[0], "win_rate": wins / played}

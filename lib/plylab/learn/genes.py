@@ -102,7 +102,8 @@ def toolbox(ranges: list[Range], selection: str, crossover: str, mutation: str) 
         "two_point": tools.cxTwoPoint if len(ranges) > 1 else uniform,
         "blend": partial(tools.cxBlend, alpha=0.3),
     }
-    spreads = [(high - low) / 10 for low, high in ranges]
+    # A step of much less than 1 would round back to the integer that it came from.
+    spreads = [max((high - low) / 10, int(_is_integer((low, high)))) for low, high in ranges]
     mutations = {
         "gaussian": partial(tools.mutGaussian, mu=0, sigma=spreads, indpb=0.5),
         "redraw": partial(_redraw, ranges=ranges),

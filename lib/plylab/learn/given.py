@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plylab.agents.dqn import legal_masks
 from plylab.arena.match import Match, load_match
 from plylab.arena.tournament import Tournament, load_tournament
 from plylab.core.engine import same_game
@@ -25,7 +24,7 @@ from plylab.learn.alphazero import final_rewards
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.learn.lines import Line, line_of
 from plylab.learn.replay import Examples
-from plylab.search.puct import features_of
+from plylab.search.puct import features_of, legal_masks
 from plylab.store import game_records
 
 _FROM_A_BOARD = "begins at a given board: give games that are played from the start"

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from plylab.core.game import Game
 from plylab.errors import InputError
-from plylab.jit.fingerprint import fingerprint, refresh
+from plylab.fingerprint.values import fingerprint, refresh
 from plylab.learn import given, lines
 from plylab.learn.runs import Run
 from plylab.networks import checkpoints

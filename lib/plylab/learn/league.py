@@ -12,6 +12,7 @@ from plylab.agents.mcts import MCTS
 from plylab.arena.match import named_agents
 from plylab.arena.tournament import Tournament, tournament
 from plylab.errors import InputError
+from plylab.jobs.interrupts import interrupted, leaving
 from plylab.learn.runs import Run
 from plylab.learn.trainer import search_of
 
@@ -94,17 +95,23 @@ def league(
         raise InputError(f"{min(taken)!r} is the name of a checkpoint: give that anchor another")
     options = options or search_of(config)
     agents = fixed | {name: run.agent(iteration=n, **options) for name, n in named.items()}
-    played = tournament(
-        game,
-        agents,
-        games=games,
-        seed=seed,
-        opening=opening,
-        tables=_tables(list(named), list(fixed), game.players),
-        folder=folder,
-        executor=executor,
-        progress=progress,
-    )
     clocks = run.log.filter(["minutes", "cpu_minutes"]).rename(index=lambda row: row + 1)
     clocks = clocks.reindex(named.values(), fill_value=0).rename_axis("iteration").reset_index()
-    return League(played, list(agents), clocks.astype({"iteration": "Int64"}).set_axis(list(named)))
+    clocks, earlier = clocks.astype({"iteration": "Int64"}).set_axis(list(named)), interrupted()
+
+    def so_far() -> League | None:
+        return None if interrupted() is earlier else League(interrupted(), list(agents), clocks)
+
+    with leaving(so_far):
+        played = tournament(
+            game,
+            agents,
+            games=games,
+            seed=seed,
+            opening=opening,
+            tables=_tables(list(named), list(fixed), game.players),
+            folder=folder,
+            executor=executor,
+            progress=progress,
+        )
+    return League(played, list(agents), clocks)

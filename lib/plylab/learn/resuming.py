@@ -10,8 +10,10 @@ import numpy as np
 from plylab.core.engine import engine_of
 from plylab.core.game import Game
 from plylab.errors import InputError, StoredFileError
-from plylab.jit.fingerprint import fingerprint
+from plylab.fingerprint import causes, watching
+from plylab.fingerprint.values import fingerprint
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
+from plylab.learn.lines import unpack
 from plylab.learn.runs import config_of
 from plylab.networks import checkpoints
 from plylab.networks.checkpoints import BY_NAME, Manifest, file_name
@@ -72,6 +74,50 @@ def _planned(folder: Path, found: Manifest, iterations: int) -> Manifest:
     return replace(found, config=found.config | {"iterations": iterations}, earlier=begun)
 
 
+def _plays_alike(folder: Path, manifest: Manifest, game: Game) -> bool:
+    """Whether the games of the run's last iteration are legal, and end as they did."""
+    for iteration in manifest.iterations_with("moves")[-1:]:
+        for line in unpack(
+            checkpoints.read_arrays(folder, manifest, file_name("moves", iteration))
+        ):
+            state = game.start()
+            for move in line.moves:
+                if move not in state.legal():
+                    return False
+                state = state.after(move)
+            if state.outcome != line.outcome:
+                return False
+    return True
+
+
+def _under_todays_code(folder: Path, found: Manifest, wanted: Manifest, game: Game) -> Manifest:
+    """`found`, unless one of its causes has changed.
+
+    An upgrade of plylab is no edit. The run goes on if the rules are the same, and records that.
+    """
+    upgraded = found.release != wanted.release
+    known = {c: d for c, d in found.causes.items() if not (upgraded and c.startswith("code "))}
+    if changed := causes.changed(known):
+        cause = f"this has changed since it was trained: {causes.in_words(changed)}"
+        raise _another(folder, cause, "undo that to resume")
+    if not upgraded:
+        return found
+    if not _plays_alike(folder, found, game):
+        raise _another(folder, "its games were played by other rules", "undo the edit to resume")
+    upgrade = wanted.provenance | {"iteration": len(found.log) + 1}
+    return replace(found, causes=known | wanted.causes, upgrades=[*found.upgrades, upgrade])
+
+
+def note_causes(folder: Path, manifest: Manifest) -> None:
+    """Tell an experiment that trains what its run depends on.
+
+    The folder only saves time, unless it holds what this call would not make anew.
+    """
+    watching.note(manifest.causes)
+    if manifest.upgrades or manifest.earlier:
+        watching.note_file(folder / checkpoints.MANIFEST)
+
+
 def manifest_for(folder: Path, wanted: Manifest, game: Game, factory: Any) -> Manifest:
     """The manifest to go on from: the folder's if it is this run's, or `wanted` in a new folder.
 
@@ -90,5 +136,5 @@ def manifest_for(folder: Path, wanted: Manifest, game: Game, factory: Any) -> Ma
                 f"{folder} holds only weights: go on with the run it came from, or give "
                 "weights=pl.load_run(…) and a new folder"
             )
-        return _stamp(folder, found, game, factory)
+        return _under_todays_code(folder, _stamp(folder, found, game, factory), wanted, game)
     return _stamp(folder, wanted, game, factory)

@@ -15,6 +15,7 @@ from plylab.core.game import Game
 from plylab.core.labels import game_named
 from plylab.errors import InputError, StoredFileError
 from plylab.files import as_path
+from plylab.fingerprint.watching import note_file
 from plylab.learn import lines, records, replay
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.networks import checkpoints, inference
@@ -109,7 +110,8 @@ class Run:
         if iteration is None and self._stopped:
             checkpoints.warn_if_partial(folder, manifest)
         kind = DQN if manifest.method == "DQN" else AlphaZero
-        options.setdefault("rules", manifest.rules)
+        if options.setdefault("rules", manifest.rules) is not None:
+            checkpoints.require_as_trained(folder, manifest, self._network)
         return kind(network=network, trained_on=manifest.game, **options)
 
     def _kept(self, kind: str, what: str, iteration: int | None) -> dict[int, replay.Examples]:
@@ -177,6 +179,7 @@ def load_run(
     device: where its agents' networks go; by default, on a CUDA GPU if there is one.
     """
     path = as_path("folder", folder)
+    note_file(path / checkpoints.MANIFEST)
     manifest = checkpoints.read_manifest(path)
     warn_if_loose(path, manifest)
     return Run(path, manifest, network, None if device is None else inference.device(device))

@@ -21,9 +21,12 @@ from plylab.agents.mcts import MCTS
 from plylab.arena.conditions import Conditions
 from plylab.arena.intervals import elo
 from plylab.arena.match import Match, prepare
+from plylab.arena.referee import can_open
 from plylab.core.agent import Agent
 from plylab.core.game import Game
-from plylab.errors import InputError
+from plylab.errors import InputError, StoredFileError
+from plylab.fingerprint import causes
+from plylab.fingerprint.watching import Watch
 from plylab.jit.rng import derive
 from plylab.jobs import running
 from plylab.learn import alphazero, dqn, given, lines, replay
@@ -89,9 +92,10 @@ class Trainer:
         executor: Any,
         device: torch.device,
         inputs: Inputs,
+        watch: Watch,
     ) -> None:
         self.game, self.config, self.folder, self.manifest = game, config, folder, manifest
-        self.executor, self.device, self.inputs = executor, device, inputs
+        self.executor, self.device, self.inputs, self.watch = executor, device, inputs, watch
         self.method: Any = dqn if isinstance(config, DQNConfig) else alphazero
         done = len(manifest.log)
         if manifest.files:
@@ -108,6 +112,7 @@ class Trainer:
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), weight_decay=config.weight_decay, fused=True
         )
+        self.opening = next(n for n in (2, 1, 0) if can_open(game.start(), n)) * (game.players == 2)
         self.window: list[replay.Examples] = []
         if done:
             self._resume(done)
@@ -219,7 +224,7 @@ class Trainer:
         """The network's score against `rival` in all the other seats."""
         players = self.game.players
         agents = [self._agent(self.network), *[rival] * (players - 1)]
-        referee, numbers = prepare(self.game, agents, games, seed, 2 if players == 2 else 0, None)
+        referee, numbers = prepare(self.game, agents, games, seed, self.opening, None)
         results = running.run_all(referee, numbers, self.executor, batch=referee.batch)
         summary = Match(Conditions.of(referee), list(map(str, range(players))), results).summary()
         return summary.iloc[0][["score", "low", "high"]].to_dict()
@@ -240,6 +245,13 @@ class Trainer:
         return scores | dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
 
     def _checkpoint(self, iteration: int, examples: replay.Examples, games: list[Line]) -> None:
+        found = causes.joined(self.manifest.causes, self.watch.causes.copy())
+        if unsteady := causes.unsteady(found):
+            raise StoredFileError(
+                f"{causes.in_words(unsteady)} changed during training, so this iteration is not "
+                "kept: undo that to resume"
+            )
+        self.manifest.causes = found
         moments = {
             f"{index}.{name}": tensor
             for index, state in self.optimizer.state_dict()["state"].items()

@@ -1,6 +1,5 @@
 """`pl.train`: starting a run in a folder, or going on with the one that is there."""
 
-import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
 from os import PathLike
@@ -13,12 +12,15 @@ from plylab.core.game import Game, require_game
 from plylab.core.state import random_line
 from plylab.errors import InputError
 from plylab.files import as_path
+from plylab.fingerprint import causes
+from plylab.fingerprint.recipes import Recipe
+from plylab.fingerprint.watching import watching
 from plylab.jobs import running
-from plylab.jobs.interrupts import settle_for_part
+from plylab.jobs.interrupts import leaving
 from plylab.learn import dqn, inputs, resuming
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
+from plylab.learn.input_check import require_seen
 from plylab.learn.runs import Run
-from plylab.learn.sight import warn_if_unseen
 from plylab.learn.trainer import Trainer
 from plylab.networks import checkpoints, inference, modules
 from plylab.networks.agent import NetworkAgent, warn_if_loose
@@ -48,7 +50,7 @@ def train(
     """Train a network, with a checkpoint in `folder` after each iteration.
 
     The same call resumes a run that was stopped, and on a CPU ends as an unbroken one would have.
-    Interrupt returns the run so far, marked `partial`. With more `iterations`, a run trains on.
+    After Interrupt, `pl.interrupted()` gives the run so far. With more `iterations`, it trains on.
 
     network: a class or function that makes your own module from `sizes`.
     weights: a run or an agent whose network to start from; by default, a random one.
@@ -85,6 +87,7 @@ def train(
         own_network=None if network is None else inputs.name_of(network),
         provenance=provenance() | {"device": where.type},
         inputs=given.record,
+        causes=Recipe(train, loss).causes() | causes.of_class(type(game)),
     )
     manifest = resuming.manifest_for(folder, wanted, game, network)
     warn_if_loose(folder, manifest, game)
@@ -93,24 +96,29 @@ def train(
         part = manifest.up_to(config.iterations)
         return Run(folder, part, network, where, stopped=stopped, game=game)
 
+    def on_disk() -> Run | None:
+        nonlocal manifest
+        if not (folder / checkpoints.MANIFEST).exists():
+            return None
+        manifest = checkpoints.read_manifest(folder)
+        return so_far() if config.iterations in manifest.stages else None
+
+    resuming.note_causes(folder, manifest)
     if not so_far().partial:  # there is nothing to write, so it takes no lock
         checkpoints.verify(folder, manifest)
         return so_far()
-    warn_if_unseen(game)
-    with writing(folder):
+    if not manifest.log:
+        require_seen(game)
+    with leaving(on_disk), writing(folder), watching() as watch:
         manifest = resuming.manifest_for(folder, wanted, game, network)  # as another writer left it
         checkpoints.verify(folder, manifest)
-        trainer = Trainer(game, config, folder, manifest, network, executor, where, given)
+        trainer = Trainer(game, config, folder, manifest, network, executor, where, given, watch)
         done = len(manifest.log)
-        try:
-            with running.progress_bar(config.iterations, "iteration", progress, done) as bar:
-                for _ in range(done, config.iterations):
-                    trainer.iterate()
-                    bar.update()
-                    if on_progress is not None:
+        with running.progress_bar(config.iterations, "iteration", progress, done) as bar:
+            for _ in range(done, config.iterations):
+                trainer.iterate()
+                bar.update()
+                if on_progress is not None:
+                    with watch.paused():
                         on_progress(so_far(stopped=False))
-        except KeyboardInterrupt:
-            settle_for_part()
-            warnings.warn("Interrupted: the same call resumes this run.", stacklevel=2)
-            manifest = checkpoints.read_manifest(folder)
-        return so_far()
+    return so_far()

@@ -18,6 +18,7 @@ from plylab.core.outcomes import CHANCE
 from plylab.core.state import State, random_line, require_move_left
 from plylab.errors import InputError
 from plylab.files import as_path, shipped
+from plylab.fingerprint.watching import note_file
 from plylab.jit.decorators import Array
 from plylab.networks import checkpoints, inference, onnx
 from plylab.networks.checkpoints import Manifest
@@ -65,6 +66,7 @@ class NetworkAgent(FrozenAgent):
         device: where the network goes; by default, on a CUDA GPU if there is one.
         """
         folder = as_path("folder", folder)
+        note_file(folder / checkpoints.MANIFEST)
         manifest = checkpoints.read_manifest(folder)
         if manifest.method != cls.__name__:
             raise InputError(
@@ -73,7 +75,8 @@ class NetworkAgent(FrozenAgent):
         module = checkpoints.read_network(folder, manifest, network, None, device)
         warn_if_loose(folder, manifest)
         checkpoints.warn_if_partial(folder, manifest)
-        options.setdefault("rules", manifest.rules)
+        if options.setdefault("rules", manifest.rules) is not None:
+            checkpoints.require_as_trained(folder, manifest, network)
         return cls(network=module, trained_on=manifest.game, **options)
 
     @classmethod

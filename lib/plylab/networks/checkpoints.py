@@ -8,7 +8,6 @@ run that is killed at any moment stands at its last whole iteration.
 import hashlib
 import json
 import warnings
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,11 +18,11 @@ from torch import Tensor, nn
 
 from plylab.errors import InputError, StoredFileError
 from plylab.files import write_whole
+from plylab.fingerprint.values import fingerprint
 from plylab.jit.decorators import Array
-from plylab.jit.fingerprint import fingerprint
 from plylab.networks import inference, modules
 
-FORMAT = 3
+FORMAT = 4
 BY_NAME = ""  # in place of a fingerprint: format 1 knew a game and a module by their names alone
 MANIFEST = "run.json"
 Tensors = dict[str, Tensor]
@@ -48,10 +47,17 @@ class Manifest:
     loose: bool = False  # whether it began in format 1
     earlier: list[int] = field(default_factory=list)  # its `iterations` before it was given more
     inputs: dict[str, dict[str, str]] = field(default_factory=dict)  # by option: name and digest
+    causes: dict[str, str] = field(default_factory=dict)  # with their digests
+    upgrades: list[dict[str, Any]] = field(default_factory=list)  # each later release that went on
 
     @property
     def partial(self) -> bool:
         return len(self.log) < self.config["iterations"]
+
+    @property
+    def release(self) -> str | None:
+        """The version of plylab that last trained it."""
+        return [self.provenance, *self.upgrades][-1].get("versions", {}).get("plylab")
 
     @property
     def stages(self) -> list[int]:
@@ -179,10 +185,14 @@ def warn_if_partial(folder: Path, manifest: Manifest) -> None:
         )
 
 
-def _is_as_trained(manifest: Manifest, factory: modules.Factory | None) -> bool:
-    with suppress(InputError):
-        return not manifest.module or fingerprint(factory) == manifest.module
-    return False
+def require_as_trained(folder: Path, manifest: Manifest, factory: modules.Factory | None) -> None:
+    """Refuse a module of the user's whose code has changed, though the weights may still fit."""
+    if manifest.module and factory is not None and fingerprint(factory) != manifest.module:
+        raise InputError(
+            f"network= is not the code of {manifest.own_network} that {folder} was trained with, "
+            "so this would not be the trained agent: undo the edit, or give rules=None to play "
+            "regardless"
+        )
 
 
 def read_network(
@@ -205,10 +215,4 @@ def read_network(
         network.load_state_dict(read_tensors(folder, manifest, name))
     except RuntimeError as error:
         raise InputError(f"{folder / name} does not fit this network: {error}") from None
-    if not _is_as_trained(manifest, factory):
-        warnings.warn(
-            f"network= is not the code of {manifest.own_network} that {folder} was trained with. "
-            "The weights fit, but unless it computes the same, this is not the trained agent.",
-            stacklevel=3,
-        )
     return network.to(inference.device(device))

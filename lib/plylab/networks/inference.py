@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -12,6 +13,10 @@ from plylab.errors import InputError
 from plylab.jit.decorators import Array
 
 Device = str | int | torch.device | None
+NOT_FINITE = (
+    "the network's weights or answers hold NaN or infinity, so its moves would mean nothing: load "
+    "it again, or take an earlier iteration"
+)
 
 
 def device(wanted: Device = None) -> torch.device:
@@ -75,4 +80,7 @@ def evaluate(network: nn.Module, features: Array) -> tuple[Array, Array]:
     """The network's score for each move, and its expected reward for each seat, the mover first."""
     with torch.inference_mode():
         scores, logits = network(torch.from_numpy(features).to(device_of(network)).float())
-        return scores.cpu().contiguous().numpy(), logits.softmax(1).cpu().numpy()
+        answers = scores.cpu().contiguous().numpy(), logits.softmax(1).cpu().numpy()
+    if not (np.isfinite(answers[0].max(1)).all() and np.isfinite(answers[1]).all()):
+        raise InputError(NOT_FINITE)
+    return answers

@@ -15,6 +15,7 @@ from torch import nn
 
 from plylab.core.game import Game
 from plylab.core.outcomes import sides
+from plylab.errors import InputError
 from plylab.jit.decorators import Array
 from plylab.networks import inference
 from plylab.networks.modules import MLP, LoweredNorm, Residual, SparseMLP
@@ -109,6 +110,8 @@ def for_search(network: nn.Module, game: Game) -> Network:
         return partial(inference.evaluate, network)
     known = _packed.get(network)
     if known is None or not _are_equal(known[0], layers):
+        if not all(np.isfinite(array).all() for _, arrays in layers for array in arrays):
+            raise InputError(inference.NOT_FINITE)
         copies = [(kind, [array.copy() for array in arrays]) for kind, arrays in layers]
         steps = [Step(kind, np.vstack([a[0], a[1].T])) if a else Step(kind) for kind, a in copies]
         known = _packed[network] = copies, pack(steps)

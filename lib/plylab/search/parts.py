@@ -6,10 +6,10 @@ import numpy as np
 
 from plylab.core.game import Game
 from plylab.core.state import State
-from plylab.jit.callbacks import NOTHING
+from plylab.fingerprint.sources import attributes_read, is_users
+from plylab.jit.callbacks import NOTHING, seed_parts
 from plylab.jit.decorators import Array
 from plylab.jit.records import quick_record
-from plylab.jit.sources import attributes_read, is_users
 from plylab.search import playouts, selection
 from plylab.search.playouts import Playout, Policy
 from plylab.search.scoring import Step, scorer, takes_fourth
@@ -65,6 +65,10 @@ class Parts:
             self._told = _told(settings.playout)
         if settings.evaluate is not None:
             self._evaluation = playouts.evaluation_of(settings.evaluate, game)
+
+    def seed(self, seed: int) -> None:
+        """Fix what the functions draw on this thread, if any of them is random."""
+        seed_parts((self.rule, self.final, self._prior, self._playout, self._evaluation), seed)
 
     def constants(self) -> Array:
         """The weights that the selection rule gets."""

@@ -36,7 +36,7 @@ class Playout:
 
 def evaluation_of(function: Any, game: Game) -> int:
     """The handle of an evaluation."""
-    return handle_of(function, _EVALUATION, (np.empty(game.shape, np.int8), 0, np.empty(0)))
+    return handle_of(function, _EVALUATION, (Desk(game, ()).board, 0, np.empty(0)))
 
 
 class Policy(Desk):

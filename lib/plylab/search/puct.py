@@ -319,9 +319,22 @@ def stack(states: Sequence[State]) -> tuple[Ints, Ints]:
     return np.array([s.position for s in states]), np.array([s.player for s in states])
 
 
+def legal_masks(states: list[State]) -> Array:
+    """`[state, move]`: whether the move is legal."""
+    masks = np.zeros((len(states), len(states[0].game.moves)), bool)
+    for row, state in enumerate(states):
+        masks[row, state.legal()] = True
+    return masks
+
+
 def features_of(states: Sequence[State]) -> Array:
     """The network's input for these states: int8 `[state, plane, cell]`."""
     game = states[0].game
     features = np.zeros((len(states), game.planes, math.prod(game.shape)), np.int8)
-    _describe(engine_of(game).rules, *stack(states), np.empty(features.shape[2], np.int8), features)
+    _describe(
+        engine_of(game).rules,
+        *stack(states),
+        np.empty(features.shape[2], engine_of(game).cell_type),
+        features,
+    )
     return features

@@ -94,7 +94,7 @@ class Forest:
             self._roots[0].copy(),
             self._roots[0].copy(),
             np.empty(moves, np.int64),
-            np.empty(cells, np.int8),
+            np.empty(cells, engine_of(game).cell_type),
             np.empty(seats, np.float32),
             np.empty(1, np.int64),
         )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plylab.core.engine import engine_of
 from plylab.core.game import Game
 from plylab.jit.bits import copy
 from plylab.jit.callbacks import Callback, Role, arguments_of, ask, handle_of
@@ -87,7 +88,7 @@ class Desk:
     """The board and the weights that a user's function is given. Records build on it."""
 
     def __init__(self, game: Game, weights: tuple[float, ...]) -> None:
-        self.board = np.empty(game.shape, np.int8)
+        self.board = np.empty(game.shape, engine_of(game).cell_type)
         self.flat = self.board.reshape(-1)
         self.cells = np.empty_like(self.flat)
         self.weights = np.array(weights, np.float64)

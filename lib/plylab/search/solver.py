@@ -1,7 +1,7 @@
 """The exact solver for two players: alpha-beta over win, draw and loss.
 
 A transposition table of fixed size keeps bounds by a 63-bit hash. Near the root, a position is
-also carried through each symmetry that leaves the root as it is, and all its images share an entry.
+also carried through each proved symmetry that keeps the root, and its images share an entry.
 """
 
 from typing import Any, NamedTuple
@@ -115,7 +115,7 @@ def _move_value(
 def _fixing_symmetries(state: State) -> Ints:
     """The move images of the symmetries under which the state's history leads to the same state."""
     game = state.game
-    images = [moves for _, moves in engine_of(game).symmetries]
+    images = [moves for _, moves in engine_of(game).proved_symmetries]
 
     def leads_back(image: Ints) -> bool:
         mirrored = game.start()

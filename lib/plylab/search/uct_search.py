@@ -45,6 +45,8 @@ class Search:
         room, threads = room or settings.simulations or MOST_SIMULATIONS, settings.threads
         if settings.has_parts:
             parts = parts or Parts(settings, state.game)
+            parts.seed(seed)
+        self._seed = seed
         self._settings, self._parts, self._state, self._dealt = settings, parts, state, 0
         self._growers = [Grower(settings, parts, state, seed, room, kept)]
         for thread in range(1, threads):
@@ -156,11 +158,13 @@ class Search:
         first.simulate(0)  # compile on the thread that hears Interrupt, before the clock starts
         end, stop, pool = seconds and perf_counter() + seconds, Event(), DaemonPool(len(others))
 
-        def help_out(grower: Grower, share: int) -> tuple[bool, int]:
+        def help_out(thread: int, grower: Grower, share: int) -> tuple[bool, int]:
+            if self._parts:
+                self._parts.seed(derive(self._seed, thread, dealt))
             with stoppable(stop):
                 return grower.spend(share, end)
 
-        jobs = [pool.submit(help_out, *job) for job in zip(others, shares[1:], strict=True)]
+        jobs = [pool.submit(help_out, k, tree, shares[k]) for k, tree in enumerate(others, 1)]
         try:
             results = [first.spend(shares[0], end), *(job.result() for job in jobs)]
         finally:

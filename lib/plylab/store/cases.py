@@ -1,6 +1,7 @@
 """An experiment's cases, one for each combination of its parameters, and their rows."""
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from plylab.jobs.interrupts import all_or_nothing
 from plylab.store.table_text import labeled
 
 Case = dict[str, Any]
+MOST_CASES = 100_000
 ADVICE = "return a DataFrame, or one row as a dict or a Series"
 
 
@@ -21,6 +23,11 @@ def cases_of(parameters: dict[str, Any]) -> list[Case]:
     for name, values in axes.items():
         if not values:
             raise InputError(f"{name}={values!r} is empty: give at least one value")
+    if math.prod(len(values[: MOST_CASES + 1]) for values in axes.values()) > MOST_CASES:
+        raise InputError(
+            f"{' and '.join(axes)} make more than {MOST_CASES:,} cases: loop inside the function, "
+            "or give a tuple to pass a sequence whole"
+        )
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 

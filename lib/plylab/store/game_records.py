@@ -10,15 +10,16 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress, count, filterfalse
 from pathlib import Path
 from typing import Any
 
 from plylab.errors import StoredFileError
 from plylab.files import write_whole
 
-FORMAT = 1
+FORMAT = 2
 ABOUT, GAMES = "about.json", "games.csv"
 Row = Sequence[Any]
 
@@ -43,7 +44,7 @@ def _damaged(path: Path, cause: object, remedy: str = "") -> StoredFileError:
 
 
 def read_about(folder: Path) -> dict[str, Any] | None:
-    """What the folder's games are of; None if it holds none."""
+    """What the folder's games are of, in any format; None if it holds none."""
     path = folder / ABOUT
     if not path.exists() and not (folder / GAMES).exists():
         return None
@@ -53,17 +54,22 @@ def read_about(folder: Path) -> dict[str, Any] | None:
         raise _damaged(path, getattr(error, "strerror", error)) from None
     if not isinstance(about, dict) or not {"format", "check"} <= about.keys():
         raise _damaged(path, "it describes no match or tournament")
-    if (version := about.pop("format")) != FORMAT:
+    if (version := about.pop("format")) not in range(1, FORMAT + 1):
         raise StoredFileError(f"{path} has format {version!r}, not {FORMAT}: upgrade plylab")
     if about.pop("check") != checksum(about):
         raise _damaged(path, "it has changed since it was written")
-    return about
+    return about | {"format": version}
+
+
+def description(about: dict[str, Any]) -> str:
+    """The text of `about.json`."""
+    content = {key: value for key, value in about.items() if key != "format"}
+    return json.dumps({"format": FORMAT, **content, "check": checksum(content)}, indent=1) + "\n"
 
 
 def write_about(folder: Path, about: dict[str, Any]) -> None:
     """Replace the description, in one step."""
-    text = json.dumps({"format": FORMAT, **about, "check": checksum(about)}, indent=1)
-    write_whole(folder / ABOUT, text.encode() + b"\n")
+    write_whole(folder / ABOUT, description(about).encode())
 
 
 def _cell(value: Any) -> Any:
@@ -85,9 +91,15 @@ def _lines(rows: Iterable[Row]) -> bytes:
 
 
 class Rows:
-    """The table in `games.csv`: columns of str, int or float. `salt` ties it to its folder."""
+    """The table in `games.csv`: columns of str, int or float.
 
-    def __init__(self, folder: Path, columns: dict[str, type], salt: str) -> None:
+    `salt` ties it to its folder. The columns in `loose` are no results, and may be rounded.
+    """
+
+    def __init__(
+        self, folder: Path, columns: dict[str, type], salt: str, loose: Collection[str]
+    ) -> None:
+        self._counts = [name not in loose for name in columns]
         self.path, self._salt = folder / GAMES, salt
         self._header, self._kinds = [*columns, "check"], list(columns.values())
         self._torn = 0  # bytes of a last line that a crash has cut short
@@ -103,19 +115,19 @@ class Rows:
                     "its first line does not have the columns as they were written",
                     "save it as CSV UTF-8 with commas and no other columns, ",
                 )
-            for count, line in enumerate(file, 2):
+            for number, line in enumerate(file, 2):
                 if row := self._row(line):
                     yield row
                 elif not line.endswith(("\n", "\r")):
                     self._torn = len(line.encode(errors="surrogateescape"))
                 elif re.search("[\udc80-\udcff]", line):
                     raise _damaged(
-                        self.path, f"line {count} is not UTF-8", "save it as CSV UTF-8, "
+                        self.path, f"line {number} is not UTF-8", "save it as CSV UTF-8, "
                     )
                 elif line.strip(",\r\n "):
                     raise _damaged(
                         self.path,
-                        f"line {count} has changed since it was written, as happens when a "
+                        f"line {number} has changed since it was written, as happens when a "
                         "spreadsheet rounds a number or makes a date, or is from another folder",
                         "delete that line to play its game again, ",
                     )
@@ -127,7 +139,23 @@ class Rows:
             row = [_value(*pair) for pair in zip(cells, self._kinds, strict=True)]
         except (ValueError, OverflowError, csv.Error):
             return None
-        return row if check == checksum([self._salt, row]) else None
+        return row if check == self._check(row) else None
+
+    def _check(self, row: Row) -> str:
+        return checksum([self._salt, list(compress(row, self._counts))])
+
+    def _text(self, rows: Iterable[Row]) -> bytes:
+        return _lines([*map(_cell, row), self._check(row)] for row in rows)
+
+    def set_aside(self, is_outdated: Callable[[Row], bool]) -> Path:
+        """Take some rows out. Return the path of a copy of the table as it was."""
+        rows = list(self.read())
+        paths = (self.path.with_suffix(f".before-fix-{number}.csv") for number in count(1))
+        copy = next(path for path in paths if not path.exists())
+        write_whole(copy, self.path.read_bytes())
+        write_whole(self.path, _lines([self._header]) + self._text(filterfalse(is_outdated, rows)))
+        self._torn = 0
+        return copy
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[list[Row]], None]]:
@@ -136,8 +164,7 @@ class Rows:
             write_whole(self.path, _lines([self._header]))
 
         def append(rows: list[Row]) -> None:
-            text = _lines([*map(_cell, row), checksum([self._salt, row])] for row in rows)
-            end = file.tell()
+            text, end = self._text(rows), file.tell()
             try:
                 while text:
                     text = text[file.write(text) :]

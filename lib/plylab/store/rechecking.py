@@ -1,15 +1,16 @@
 """`plylab reproduce --check`: computing a sample of a stored result again, to compare."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from plylab.errors import StoredFileError
+from plylab.fingerprint.causes import Causes, joined
+from plylab.fingerprint.values import refresh
 from plylab.store import result_files
-from plylab.store.cases import cases_of, rows_of
+from plylab.store.experiments import Experiment
 
 SAMPLE_SECONDS = 3  # a check takes the cheapest case, and others while they cost less than this
 
@@ -40,20 +41,30 @@ def _agrees(stored: pd.DataFrame, fresh: pd.DataFrame | None, exact: bool) -> bo
     return True
 
 
-def recheck(
-    function: Callable[..., Any], parameters: dict[str, Any], path: Path, exact: bool
-) -> None:
-    """Raise unless a sample of the cases gives the rows that `path` holds."""
-    (about, table), cases = result_files.read(path), cases_of(parameters)
+def recheck(experiment: Experiment, path: Path, wanted: Collection[str] = ()) -> Causes:
+    """Raise unless a sample of the cases gives the rows that `path` holds. Return its causes.
+
+    Further cases join the sample, the cheapest first, until it has met all `wanted` causes.
+    """
+    about, table = result_files.read(path)
     costs = np.array([case["seconds"] for case in about["cases"]])
     ends = np.cumsum([0] + [case["rows"] for case in about["cases"]])
-    order = np.random.default_rng(0).permutation(len(cases))
+    order = np.random.default_rng(0).permutation(len(costs))
     order = order[costs[order] < SAMPLE_SECONDS]
     sample = sorted({costs.argmin(), *order[costs[order].cumsum() < SAMPLE_SECONDS]})
-    for index in sample:
-        old, new = table[ends[index] : ends[index + 1]], rows_of(function, parameters, cases[index])
-        if not _agrees(old, new, exact):
+    met, done = Causes(), 0
+    refresh(experiment.function, experiment.parameters)
+    for index in dict.fromkeys([*sample, *costs.argsort(stable=True)]):
+        if done >= len(sample) and met.keys() >= set(wanted):
+            break
+        old, (new, made) = (
+            table[ends[index] : ends[index + 1]],
+            experiment.run(experiment.cases[index]),
+        )
+        if not _agrees(old, new, experiment.exact):
             raise StoredFileError(
                 f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}"
             )
-    print(f"Checked {len(sample)} of the {len(cases)} cases of {path.stem}.")
+        met, done = joined(met, made["causes"]), done + 1
+    print(f"Checked {done} of the {len(costs)} cases of {path.stem}.")
+    return met

@@ -16,10 +16,14 @@ from plylab.errors import StoredFileError
 from plylab.files import write_whole
 from plylab.store import table_text
 
-FORMAT = 2
+FORMAT = 3
 About = dict[str, Any]  # the content of the JSON file
 _COMMON = {"format", "recipe", "parameters", "table", "sha256", "cases", "date", "hardware"}
-FIELDS = {1: _COMMON | {"dtypes"}, 2: _COMMON | {"layout"}}
+FIELDS = {
+    1: _COMMON | {"dtypes"},
+    2: _COMMON | {"layout"},
+    3: _COMMON | {"layout", "parts", "causes"},
+}
 
 
 def _damaged(path: Path, cause: object) -> StoredFileError:
@@ -28,17 +32,22 @@ def _damaged(path: Path, cause: object) -> StoredFileError:
     )
 
 
+def description(about: About) -> str:
+    """The text of the JSON file."""
+    return json.dumps(about, indent=1) + "\n"
+
+
 def write(path: Path, table: pd.DataFrame, about: About) -> None:
     """Store `table`, with `about` in the JSON file `path`, or refuse it and write nothing."""
     text, layout = table_text.encode(table)
     checksum = hashlib.sha256(text.encode()).hexdigest()
     csv = path.with_suffix(f".{checksum[:8]}.csv")
     about = {"format": FORMAT, **about, "table": csv.name, "sha256": checksum, "layout": layout}
-    description = json.dumps(about, indent=1)
+    replaced = path.with_name(read_about(path)["table"]) if path.exists() else csv
     write_whole(csv, text.encode())
-    write_whole(path, description.encode() + b"\n")
-    for older in set(path.parent.glob(f"{path.stem}.*.csv")) - {csv}:
-        older.unlink()
+    write_whole(path, description(about).encode())
+    if replaced != csv:
+        replaced.unlink(missing_ok=True)
 
 
 def read_about(path: Path) -> About:

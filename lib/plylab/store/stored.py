@@ -1,80 +1,60 @@
 """Slow experiments, computed once and kept with what they were computed from."""
 
-import json
 import os
 import re
 import shutil
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from plylab.errors import InputError, StoredFileError, one_of
-from plylab.jit.fingerprint import refresh
-from plylab.jobs import running
-from plylab.store import result_files, table_text
+from plylab.files import as_path
+from plylab.fingerprint import causes, watching
+from plylab.store import carrying, efforts, result_files, table_text
 from plylab.store.cases import cases_of, join, rows_of
+from plylab.store.experiments import Experiment
 from plylab.store.locks import in_turn, require_writable
-from plylab.store.provenance import provenance
 from plylab.store.rechecking import recheck
 from plylab.store.result_files import About
-from plylab.store.shelf import Shelf
+from plylab.store.result_paths import ResultPaths
 
-EFFORTS = ("stored", "quick", "full")
 CHECK = "PLYLAB_CHECK"  # set by `plylab reproduce --check`, to "exact" or "all"
+_NAME = re.compile(r"[\w-]+")
 
 
-def _readable(value: Any) -> Any:
-    """A parameter for whoever reads the JSON file."""
-    try:
-        return json.loads(json.dumps(value, default=repr))
-    except (TypeError, ValueError):
-        return repr(value)
+def _cost(about: About) -> str:
+    return f"{about['date']} in {sum(case['seconds'] for case in about['cases']):.0f} s"
 
 
-def _compute(
-    function: Callable[..., Any], parameters: dict[str, Any], about: About, scraps: Path
-) -> tuple[pd.DataFrame, About]:
-    """The table of all cases, and its description. Each case is kept in `scraps` as it ends."""
-    refresh(function, parameters)
-    cases, tables, costs = cases_of(parameters), list[pd.DataFrame | None](), []
-    with running.progress_bar(len(cases), "case") as bar:
-        for index, case in enumerate(cases):
-            scrap, began = scraps / f"{index}.json", time.perf_counter()
-            if scrap.exists():
-                saved, table = result_files.read(scrap)
-                (cost,) = saved["cases"]
-            else:
-                table = rows_of(function, parameters, case)
-                cost = {"rows": 0, "seconds": round(time.perf_counter() - began, 2)}
-                if table is not None:
-                    cost["rows"] = len(table)
-                    result_files.write(scrap, table, about | provenance() | {"cases": [cost]})
-            tables.append(table)
-            costs.append(cost)
-            bar.update()
-    return join(tables), about | provenance() | {"cases": costs}
+def _say_why(paths: ResultPaths, experiment: Experiment) -> None:
+    """Tell what has changed since the latest result of this name, if there is one."""
+    for path in paths.by_age()[:1]:
+        with suppress(StoredFileError):
+            old = result_files.read_about(path)
+            print(
+                f"Computing {paths.name} again. Changed: "
+                f"{causes.in_words(experiment.changes_since(old))}. It was last computed on "
+                f"{_cost(old)}, and that result stays in {paths.shown(path)}.",
+                flush=True,
+            )
 
 
-def _store(
-    shelf: Shelf, function: Callable[..., Any], parameters: dict[str, Any], exact: bool, full: bool
-) -> tuple[Path, bool]:
+def _store(paths: ResultPaths, experiment: Experiment, full: bool) -> tuple[Path, bool]:
     """Compute as the only writer. Return the result's path, and False if another made it first."""
-    if shelf.refusal:
-        raise shelf.refusal
-    scraps = shelf.local(shelf.recipe).with_suffix(".partial")
-    about: About = {"recipe": shelf.recipe, "exact": exact}
-    about["parameters"] = {name: _readable(value) for name, value in parameters.items()}
-    require_writable(shelf.destination(full).parent)
-    locks = shelf.data / "local" / "locks"
+    recipe, locks = experiment.about["recipe"], paths.local / "locks"
+    scraps = paths.local / f"{paths.name}-{recipe}.partial"
+    require_writable(paths.destination(experiment.about, full).parent)
     with in_turn(locks / f"{scraps.stem}.lock"):
-        if not full and (path := shelf.find()):
+        if (path := paths.current(recipe)) is None:
+            _say_why(paths, experiment)
+        elif not full:
             return path, False
-        table, about = _compute(function, parameters, about, scraps)
-        with in_turn(locks / f"{shelf.name}.json.lock"):  # another recipe may want the same place
-            path = shelf.destination(full)
+        table, about = experiment.compute(scraps)
+        with in_turn(locks / f"{paths.name}.json.lock"):  # another recipe may want the same place
+            path = paths.destination(about, full)
             result_files.write(path, table, about)
         for case in scraps.glob("*.json"):  # first, so that a kill leaves none without its table
             case.unlink()
@@ -82,20 +62,16 @@ def _store(
     return path, True
 
 
-def _report(shelf: Shelf, path: Path, about: About, computed: bool) -> str:
-    seconds = sum(case["seconds"] for case in about["cases"])
-    line = (
-        f"{'Stored' if computed else 'Loaded'} {path.relative_to(shelf.data.parent).as_posix()}: "
-        f"computed on {about['date']} in {seconds:.0f} s."
-    )
-    if about["format"] == 1:
-        line += (
-            " It carries the looser check of format 1, which can miss an edit to a class or a "
-            'module: effort="full" computes it again under the strict one.'
+def _check(paths: ResultPaths, experiment: Experiment) -> None:
+    if not paths.official.exists():
+        raise StoredFileError(f"{paths.official} is missing: compute it with --effort full")
+    if changes := experiment.changes_since(result_files.read_about(paths.official)):
+        raise StoredFileError(
+            f"{paths.official} was computed from other code or parameters. Changed: "
+            f"{causes.in_words(changes)}. If that alters no number, run `plylab reproduce --carry`"
         )
-        if shelf.refusal:
-            line += f" Mend this first: {shelf.refusal}"
-    return line
+    if experiment.exact or os.environ[CHECK] == "all":
+        recheck(experiment, paths.official)
 
 
 def stored(
@@ -110,38 +86,73 @@ def stored(
     """The result of `function(**parameters)`, loaded from `data/` if it was computed before.
 
     The function returns a row as a dict, or a DataFrame. It is called for every combination of the
-    parameters that are lists or ranges, and each of those becomes a column. Its code, and all the
-    code and values of yours that it reaches, count as parameters.
+    parameters that are lists or ranges, and each of those becomes a column. The result is computed
+    again when anything that it depends on has changed: your code and values, plylab's code, or a
+    file or an environment variable that it read. The old one stays, for `pl.load_result`.
 
     effort: "stored" loads, or else computes and keeps the result in `data/local`. "quick" computes
-        and writes nothing. "full" computes again, into `data/results` unless that holds a result
-        of this name from other parameters.
+        and writes nothing. "full" computes again, into `data/results` unless that holds an
+        outdated result of this name.
     exact: False where timing or a network makes runs differ. The rows then need `low` and `high`,
         by which `plylab reproduce --check` compares them.
 
     Interrupt drops the unfinished case and stops the cell. The same call goes on from there.
     """
-    if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name):
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a result: use letters, digits, - and _")
     if not callable(function):
         raise InputError(
             f"a value of type {type(function).__name__} is no experiment: give the function "
             "itself, and its arguments by name"
         )
-    if one_of("effort", effort, EFFORTS) == "quick":
+    if one_of("effort", effort, efforts.EFFORTS) == "quick":
         table = join([rows_of(function, parameters, case) for case in cases_of(parameters)])
+        efforts.note_quick(name)
         return table_text.decode(*table_text.encode(table))
-    shelf = Shelf(name, function, parameters)
+    paths, experiment = ResultPaths(name), Experiment(function, parameters, exact)
     if os.environ.get(CHECK):
-        if not shelf.holds(shelf.official):
-            raise shelf.refusal or StoredFileError(
-                f"{shelf.official} is missing, or was computed from other code or parameters"
-            )
-        if exact or os.environ[CHECK] == "all":
-            recheck(function, parameters, shelf.official, exact)
-    path, computed = None if effort == "full" else shelf.find(), False
+        _check(paths, experiment)
+    if carrying.is_on() and paths.official.exists():
+        carrying.propose_result(experiment, paths.official)
+        return result_files.read(paths.official)[1]
+    full = effort == "full" or carrying.is_on()
+    path, computed = None if full else paths.current(experiment.recipe.digest), False
     if path is None:
-        path, computed = _store(shelf, function, parameters, exact, effort == "full")
+        path, computed = _store(paths, experiment, full)
     about, table = result_files.read(path)
-    print(_report(shelf, path, about, computed))
+    watching.note(about["causes"])  # for an experiment that this one is part of
+    efforts.note_proper(name)
+    print(f"{'Stored' if computed else 'Loaded'} {paths.shown(path)}: computed on {_cost(about)}.")
+    return table
+
+
+def load_result(name: str | os.PathLike[str]) -> pd.DataFrame:
+    """A table that `pl.stored` has kept, in any release, whatever has changed since.
+
+    name: the name that it was stored under, for the newest of that name; or the path of its file.
+
+    The table's `attrs` say what made it: its `parameters`, `date`, `versions` and `hardware`, and
+    since version 0.3 its `function` and its `causes`. No code of the experiment's is needed or run.
+    """
+    paths = ResultPaths(str(name))
+    if isinstance(name, str) and _NAME.fullmatch(name):
+        found = paths.by_age()
+        for folder in (paths.official.parent, paths.local):
+            watching.note_file(folder, "folder")
+    else:
+        path = as_path("name", name)
+        path = path.with_suffix("").with_suffix(".json") if path.suffix == ".csv" else path
+        found = [path] * path.is_file()
+    if not found:
+        raise StoredFileError(
+            f"there is no result {str(name)!r}: give the name of one in {paths.data}, or the path "
+            "of its .json file"
+        )
+    watching.note_file(found[0])
+    about, table = result_files.read(found[0])
+    of_the_file = ("table", "sha256", "layout", "dtypes", "parts")
+    table.attrs = {key: value for key, value in about.items() if key not in of_the_file}
+    print(f"Opened {paths.shown(found[0])}: computed on {_cost(about)}.")
+    if older := found[1:]:
+        print("Older ones open by their paths:", *map(paths.shown, older), sep="\n  ")
     return table

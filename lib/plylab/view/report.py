@@ -11,7 +11,7 @@ import pandas as pd
 
 from plylab.errors import InputError, number, one_of
 from plylab.files import as_path, workspace, write_whole
-from plylab.store.stored import EFFORTS
+from plylab.store import efforts
 from plylab.view import tables
 
 WIDTHS = {"column": 3.3, "page": 6.5}  # inches: of a paper in two columns, and of a page's text
@@ -27,13 +27,15 @@ _THREE = _Unless(3)
 
 def _write(name: str | PathLike[str], effort: str, formats: dict[str, Callable[[], bytes]]) -> None:
     """A bare name goes to `figures/`. One that ends as a format does gets only that format."""
-    if one_of("effort", effort, EFFORTS) == "quick":
+    if one_of("effort", effort, efforts.EFFORTS) == "quick":
+        efforts.note_quick(f"figures/{name}")
         return
     path = as_path("name", name)
     if not path.name:
         raise InputError(f"{name!r} names no file: give a name such as 'scores'")
     if isinstance(name, str) and name == path.name:
         path = workspace() / "figures" / path
+    efforts.require_proper(path)
     chosen = [path] if path.suffix in formats else [Path(f"{path}{suffix}") for suffix in formats]
     for target in chosen:
         write_whole(target, formats[target.suffix]())

@@ -3,6 +3,7 @@
 import json
 import re
 
+from plylab.core.diagrams import recorded_board
 from plylab.core.engine import engine_of
 from plylab.core.game import Game
 from plylab.core.move_lists import play_all
@@ -93,7 +94,7 @@ def read(start: State, text: str) -> tuple[list[State], State]:
         if name == "Game" and value != repr(game):
             raise InputError(f"these are moves of {value}, not {game!r}: load them on its board")
         if name == "Start":
-            start = game.from_board(value) if value else game.start()
+            start = recorded_board(game, value) if value else game.start()
         if name == "Start" or moves.strip():
             trees.append(_lines(start, moves))
     trees = trees or [[start]]

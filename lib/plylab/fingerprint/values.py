@@ -1,11 +1,11 @@
 """The one answer to "is this the same code?".
 
 The user's functions, classes and modules count by what they say and by all that they refer to.
-Those of plylab and of installed libraries count by name, so that an upgrade keeps every result.
+Those of plylab and of installed libraries count by name here: `library.py` follows plylab's code.
 No library serves: `joblib` and `cloudpickle` miss an edit in a module that a function calls, and
 `dill`, which sees it, writes one Python's bytecode with its files and lines.
 
-Results and runs are filed under these digests: a change here needs a new version of both formats.
+Runs and records know their games by these digests, so a change here needs new formats for both.
 """
 
 import copyreg
@@ -32,8 +32,8 @@ from typing import Any
 import numpy as np
 
 from plylab.errors import InputError
-from plylab.jit import sources
-from plylab.jit.sources import is_users, is_users_module
+from plylab.fingerprint import sources
+from plylab.fingerprint.sources import is_users, is_users_module
 
 Parts = Mapping[Any, Any] | list[Any]  # what a thing is made of; a mapping's keys name the parts
 
@@ -52,8 +52,46 @@ def fingerprint(*values: Any, local: bool = False) -> str:
     a method `__fingerprint__()` counts as what that returns. What cannot be seen through raises
     `InputError`, or with `local` counts as itself in this process alone.
     """
+    return _walked(_Walk(local), values)
+
+
+@dataclasses.dataclass
+class Survey:
+    """A fingerprint, and what was met on the way to it."""
+
+    digest: str = ""
+    parts: dict[str, str] = dataclasses.field(default_factory=dict)  # digests by the user's names
+    functions: list[FunctionType] = dataclasses.field(default_factory=list)  # the user's
+    modules: set[str] = dataclasses.field(default_factory=set)  # the homes of all that was met
+
+    def add(self, value: Any, kind: str, parts: Mapping[str, Any], digests: dict[str, str]) -> None:
+        """Note the user's function, class or module, so that an edit can be told by its name."""
+        data = {name: digests[name] for name, part in parts.items() if not _is_code(part)}
+        own = [data.pop(name) for name in list(data) if name.startswith("its ")]
+        self.parts[getattr(value, "__qualname__", value.__name__)] = _hash((kind, own))[:8]
+        self.parts |= {name: digest[:8] for name, digest in data.items()}
+        self.functions += [value] * is_users(value)
+
+
+def survey(*values: Any) -> Survey:
+    """As `fingerprint`, with what it consists of. The pictures of games do not count."""
+    found = Survey()
+    found.digest = _walked(_Walk(False, found), values)
+    return found
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, FunctionType | type | ModuleType)
+
+
+def is_picture(method: Any) -> bool:
+    """Whether this is a game's `draw(self, state, picture)`, and no other thing of that name."""
+    return inspect.isfunction(method) and [*inspect.signature(method).parameters][2:] == ["picture"]
+
+
+def _walked(walk: "_Walk", values: tuple[Any, ...]) -> str:
     try:
-        return _Walk(local).digest(list(values), ())[:16]
+        return walk.digest(list(values), ())[:16]
     except RecursionError:
         raise InputError(
             "something here is nested too deeply to tell whether it has changed: give its class a "
@@ -84,8 +122,8 @@ def _hash(content: Any) -> str:
 
 
 class _Walk:
-    def __init__(self, local: bool) -> None:
-        self.local = local
+    def __init__(self, local: bool, found: Survey | None = None) -> None:
+        self.local, self.found = local, found
         self.code: dict[int, tuple[int, Any]] = {}  # the functions, classes and modules met so far
         self.around: list[int] = []  # the data that encloses the present value
         self.memos: dict[int, Any] = {}  # what remembers the work of a user's function
@@ -111,7 +149,10 @@ class _Walk:
 
     def _whole(self, value: Any, path: tuple[str, ...]) -> str:
         if type(value) in (set, frozenset):  # their order differs from one process to the next
-            return _hash(sorted(_Walk(self.local)._within(self, item, path) for item in value))
+            walks = (_Walk(self.local, self.found)._within(self, item, path) for item in value)
+            return _hash(sorted(walks))
+        if self.found:
+            self.found.modules.add(_home(value))
         if not self.local and is_users(value) and (name := sources.looks_up(value)):
             raise InputError(
                 f"cannot tell whether `{' → '.join(path)}` has changed, since it finds things by "
@@ -131,7 +172,12 @@ class _Walk:
             ) from None
         if isinstance(parts, list):
             return _hash((kind, [self.digest(part, path) for part in parts]))
-        return _hash((kind, [(n, self.digest(part, (*path, n))) for n, part in parts.items()]))
+        if self.found and is_picture(parts.get("draw")):
+            parts = {name: part for name, part in parts.items() if name != "draw"}
+        digests = {name: self.digest(part, (*path, name)) for name, part in parts.items()}
+        if self.found and id(value) in self.code:
+            self.found.add(value, kind, parts, digests)
+        return _hash((kind, list(digests.items())))
 
     def _within(self, outer: "_Walk", value: Any, path: tuple[str, ...]) -> str:
         self.code, self.around = dict(outer.code), list(outer.around)
@@ -140,6 +186,10 @@ class _Walk:
 
 class _OpaqueError(Exception):
     """The value does not show what it holds."""
+
+
+def _home(value: Any) -> str:
+    return str((value if isinstance(value, FunctionType | type) else type(value)).__module__)
 
 
 def _is_plylabs(cls: type) -> bool:

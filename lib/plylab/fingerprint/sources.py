@@ -118,18 +118,18 @@ def _is_remark(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _syntax(node: Any) -> Any:
+def syntax(node: Any) -> Any:
     """A syntax tree without docstrings, annotated arguments, and what Pythons differ in."""
     if isinstance(node, list):
-        return [_syntax(item) for item in node if not _is_remark(item)]
+        return [syntax(item) for item in node if not _is_remark(item)]
     if isinstance(node, ast.Constant):
         return ascii(node.value)
     if isinstance(node, ast.JoinedStr):
-        return "f", [part for part in _syntax(node.values) if part != "''"]
+        return "f", [part for part in syntax(node.values) if part != "''"]
     if isinstance(node, ast.AST):
         fields = sorted(ast.iter_fields(node))
         kept = [(name, value) for name, value in fields if name not in ("annotation", "returns")]
-        return type(node).__name__, [(n, _syntax(v)) for n, v in kept if v not in (None, [])]
+        return type(node).__name__, [(n, syntax(v)) for n, v in kept if v not in (None, [])]
     return node
 
 
@@ -185,7 +185,7 @@ def code_digest(function: FunctionType) -> str:
         if node := _definition(function):
             arguments = dict(ast.iter_fields(node.args))
             names = [value for name, value in sorted(arguments.items()) if "defaults" not in name]
-            said = _syntax([isinstance(node, ast.AsyncFunctionDef), *names, node.body])
+            said = syntax([isinstance(node, ast.AsyncFunctionDef), *names, node.body])
         else:
             said = _operations(code)
         digests[code] = hashlib.sha256(ascii(said).encode()).hexdigest()
