@@ -2,7 +2,11 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
 PYTHON ?= python3
 ENV := .venv
+ifeq ($(OS),Windows_NT)
+RUN := $(ENV)/$(if $(CONDA),,Scripts/)python.exe -m
+else
 RUN := $(ENV)/bin/python -m
+endif
 # Start kernels in this environment, even if the user has a python3 kernel of their own.
 export JUPYTER_PREFER_ENV_PATH ?= 1
 
@@ -15,7 +19,7 @@ test: $(ENV)/.tools
 	$(RUN) pytest -n 2 --dist loadgroup $(ARGS)
 
 test-slow: $(ENV)/.tools
-	$(RUN) pytest -m slow $(ARGS)
+	$(RUN) pytest -n 2 --dist worksteal -m slow $(ARGS)
 
 lint: $(ENV)/.tools
 	$(RUN) ruff check .

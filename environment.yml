@@ -10,19 +10,20 @@ dependencies:
   - deap>=1.4
   - distributed>=2024.8
   - filelock>=3.16
-  - ipykernel>=6.29,!=7.0.*
-  - ipywidgets>=8.1
+  - ipykernel>=6.17,!=7.0.*
+  - ipywidgets>=7.7
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - nbconvert-core>=7.16
-  - numba>=0.62,<0.69
-  - numpy>=2
+  - numba>=0.61,<0.69
+  - numpy>=1.26
   - onnx>=1.17
   - onnxruntime>=1.20
   - onnxscript>=0.5.4
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=10
+  - platformdirs>=4
   - psutil>=5.9
   - pytorch>=2.10
   - safetensors>=0.4

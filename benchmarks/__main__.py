@@ -1,7 +1,9 @@
 """`python -m benchmarks [NAME …]` prints Markdown tables, and fails if a target is missed."""
 
 import argparse
+import os
 import sys
+from tempfile import TemporaryDirectory
 
 from plylab.store.provenance import provenance
 
@@ -15,13 +17,14 @@ from benchmarks import (
     scaling,
     search,
     solver,
+    waiting,
 )
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(search.speed, search.strength, scaling.cores, scaling.small, scaling.large),
-        *(scaling.first_move, scaling.interrupt, scaling.evilbot, solver.solver),
+        *(waiting.first_move, scaling.interrupt, scaling.evilbot, solver.solver),
         *(learning.evolve, learning.selfplay, learning.pons),
         *(networks.guided, networks.clock),
         exporting.kaggle,
@@ -36,6 +39,8 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(BENCHMARKS
 names = parser.parse_args().names or list(BENCHMARKS)
 if unknown := set(names) - BENCHMARKS.keys():
     parser.error(f"there is no benchmark {min(unknown)}: choose from {' '.join(BENCHMARKS)}")
+cache = TemporaryDirectory()  # so that no figure depends on what was compiled before
+os.environ["PLYLAB_CACHE"] = cache.name
 print(provenance())
 missed = False
 for name in names:

@@ -13,7 +13,7 @@ import bitbully
 import numpy as np
 import plylab as pl
 
-from benchmarks.measure import Row, in_new_process, median_seconds
+from benchmarks.measure import Row, median_seconds
 from benchmarks.solver import PONS
 
 SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
@@ -45,9 +45,6 @@ def guided() -> Iterator[Row]:
     agent.network.register_forward_hook(lambda *_: None)  # which only torch can call
     count = replace(agent, simulations=200, seconds=1).search(start).run().simulations
     yield Row("The same network through torch, under a clock", f"{count:,}/s")
-    work = "pl.AlphaZero.pretrained(game := pl.UltimateTicTacToe()).choose(game.start())"
-    took = in_new_process("", work)[0]
-    yield Row("A new kernel's first move, with imports and compilation", f"{took:.1f} s")
 
 
 def _against_bitbully(agent, solver, seed: int) -> float:

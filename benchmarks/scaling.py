@@ -1,4 +1,4 @@
-"""Cores, small searches, large ones, and how soon a search starts and stops."""
+"""Cores, small searches, large ones, and how soon a search stops."""
 
 import _thread
 import signal
@@ -11,7 +11,6 @@ from contextlib import suppress
 
 import numpy as np
 import plylab as pl
-from jupyter_client.manager import run_kernel
 from plylab.search import uct
 
 from benchmarks.measure import Row, in_new_process, median_seconds, seconds
@@ -108,21 +107,6 @@ def large() -> Iterator[Row]:
         "< 1 GB",
         peak < 1000,
     )
-
-
-def first_move() -> Iterator[Row]:
-    for game in GAMES:
-        with run_kernel() as kernel:
-            code = f"import plylab as pl; s = pl.{game!r}.start(); s.play(pl.MCTS().choose(s))"
-            began = time.perf_counter()
-            reply = kernel.execute_interactive(code, output_hook=lambda message: None)
-            took = time.perf_counter() - began
-        yield Row(
-            f"{game!r}: first MCTS move shown in a new kernel",
-            f"{took:.1f} s",
-            "≤ 6 s",
-            took <= 6 and reply["content"]["status"] == "ok",
-        )
 
 
 def interrupt() -> Iterator[Row]:

@@ -148,8 +148,9 @@ def test_broken_sets_favor_no_seat():
 
 
 def test_a_match_interrupted_before_any_game_has_no_scores():
-    with pytest.warns(UserWarning, match="0 of 100 games finished. No set is whole"):
-        match = pl.match(FOUR, [impatient(0), pl.Random()])
+    with pytest.raises(KeyboardInterrupt):
+        pl.match(FOUR, [impatient(0), pl.Random()])
+    assert "0 of 100 games finished. No set is whole" in repr(match := pl.interrupted())
     summary = match.summary()
     assert match.partial and match.games.empty and set(match.by_seat().played) == {0}
     assert summary.score.isna().all() and pl.elo(summary.low).isna().all()

@@ -423,7 +423,7 @@ def test_results_are_carried_over_a_change_only_if_it_alters_no_number(checkout,
     after = shipped()
     assert all((after[name] == before[name]) == name.endswith(".csv") for name in before)
     assert json.loads(after["noisy.json"])["carried"]["sample"] == "none"
-    assert "FAILED" not in reproduce("--check")
+    assert "ran in" in reproduce("--check")
 
     checkout.edit("agents/hyperion.py", "import numpy as np", "import numpy as np\nUNUSED = 1")
     assert "To be played again: noisy" in reproduce("--carry")

@@ -278,10 +278,16 @@ def indifferent(priors):
 def test_gumbel_halves_its_candidates_and_among_equals_plays_by_the_priors():
     priors = np.array([0.4, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05])
     found, moves = halved([FOUR.start()] * 2000, 16, indifferent(priors))
-    assert (np.sort(found.visits) == [0, 0, 0, 2, 2, 6, 6]).all()
-    assert (found.visits[np.arange(2000), moves] == 6).all()
+    assert (np.sort(found.visits) == [1, 1, 1, 1, 2, 5, 5]).all()
+    assert (found.visits[np.arange(2000), moves] == 5).all()
     assert np.bincount(moves) / 2000 == pytest.approx(priors, abs=0.03)
     np.testing.assert_allclose(found.policy, found.priors, atol=1e-5)
+
+
+def test_each_tree_halves_by_its_own_number_of_moves_as_mctx_does():
+    states = [FOUR.start(), FOUR.position("111111777777")]
+    found, _ = halved(states, 64, indifferent(np.full(7, 1 / 7)))
+    assert np.sort(found.visits).tolist() == [[3, 3, 3, 3, 10, 21, 21], [0, 0, 4, 4, 4, 26, 26]]
 
 
 def test_gumbel_teaches_the_priors_raised_by_the_values():

@@ -118,9 +118,10 @@ MIXES = [
     [45, 0, 0, 0, 55],
     [4, 0, 992, 0, 4],
 ]
+FEWEST = [[3, 0, 95, 0, 2], [0, 0, 8, 0, 92], [0, 10, 80, 10, 0], [0, 0, 0, 32, 68]]
 
 
-@pytest.mark.parametrize("counts", MIXES)
+@pytest.mark.parametrize("counts", MIXES + FEWEST)
 def test_pairs_get_little_more_than_their_own_interval(counts):
     games = paired(counts)
     found = pl.interval(games.ravel(), groups=np.arange(games.size) // 2)

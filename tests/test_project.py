@@ -34,7 +34,7 @@ def test_the_two_lists_of_packages_agree():
         for line in conda + pip["pip"]
     }
     assert renamed - {"pip", "python=3.12"} == {
-        *project["dependencies"],
+        *(line for line in project["dependencies"] if ";" not in line and "torch" not in line),
         *extras["dask"],
         *extras["onnx"],
     }
@@ -43,16 +43,17 @@ def test_the_two_lists_of_packages_agree():
 @pytest.mark.parametrize(
     ("package", "refused", "allowed"),
     [
-        ("ipykernel", ["7.0.0", "7.0.1"], ["6.29.5", "7.4.0"]),
-        ("numba", ["0.69.0"], ["0.68.0"]),
-        ("torch", ["2.6.0"], ["2.10.0"]),
+        ("ipykernel", ["7.0.0", "7.0.1"], ["6.17.1", "7.4.0"]),
+        ("ipywidgets", ["7.6.0"], ["7.7.1", "8.1.0"]),
+        ("numba", ["0.69.0"], ["0.61.2", "0.68.0"]),
+        ("torch", ["2.1.2"], ["2.2.2", "2.11.0"]),
         ("onnxscript", ["0.3.0"], ["0.5.4"]),
     ],
 )
 def test_versions_that_do_not_work_are_excluded(package, refused, allowed):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     lines = project["dependencies"] + project["optional-dependencies"]["onnx"]
-    (versions,) = [line.specifier for line in map(Requirement, lines) if line.name == package]
+    versions = next(line.specifier for line in map(Requirement, lines) if line.name == package)
     assert list(versions.filter(refused + allowed)) == allowed
 
 
@@ -163,12 +164,13 @@ def test_lab_starts_our_own_python(workspace, other_kernel, monkeypatch):
     )
 
 
-def test_reproduce_reports_a_failure(workspace, other_kernel, capsys):
+def test_reproduce_reports_a_failure(workspace, other_kernel, capfd):
     cells = [nbformat.v4.new_code_cell("raise ValueError(EFFORT)")]
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     nbformat.write(
         nbformat.v4.new_notebook(cells=cells, metadata=metadata), workspace / "notebooks/01_x.ipynb"
     )
     assert main(["reproduce", "1", "--effort", "quick"]) == main(["reproduce", "02"]) == 1
-    printed = capsys.readouterr()
+    printed = capfd.readouterr()
+    assert "unencrypted" not in printed.err and "without encryption" not in printed.err
     assert "ValueError: quick" in printed.out and "no notebook 02" in printed.err

@@ -4,11 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import plylab as pl
 import pytest
@@ -258,19 +258,19 @@ pl.train(pl.{GAME!r}, pl.{CONFIG!r}, folder=sys.argv[1], on_progress=lambda run:
 @pytest.fixture
 def read_only(monkeypatch):
     """Make a folder read-only, also for an administrator, whom permissions do not bind."""
-    folders, create = [], tempfile.TemporaryFile
+    folders, touch = [], Path.touch
 
-    def refuse(*arguments, dir=None, **options):
-        if dir in folders:
+    def refuse(path, *arguments, **options):
+        if path.parent in folders:
             raise PermissionError(13, "Permission denied")
-        return create(*arguments, dir=dir, **options)
+        return touch(path, *arguments, **options)
 
     def protect(folder):
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o555)
         folders.append(folder)
         if os.access(folder, os.W_OK):
-            monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+            monkeypatch.setattr(Path, "touch", refuse)
 
     yield protect
     for folder in folders:

@@ -10,9 +10,12 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from plylab.fingerprint.library import drop_stale_bytecode
 from plylab.jobs.interrupts import noting
 
 __version__ = "0.3.0"
+
+drop_stale_bytecode()
 
 _HOMES = {
     alias.name: str(node.module)

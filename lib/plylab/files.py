@@ -1,13 +1,16 @@
 """Where the project's files are, and writing one whole or not at all."""
 
 import os
+import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from plylab.errors import InputError
+from plylab.errors import InputError, StoredFileError
 
 _PACKAGE = Path(__file__).resolve().parent
+PAUSES = (0.01, 0.03, 0.1, 0.3, 1)  # seconds
 
 
 def shipped(name: str) -> Path:
@@ -31,15 +34,40 @@ def as_path(name: str, value: Any) -> Path:
     return Path(os.path.expanduser(value))
 
 
+def cannot_write(path: Path, error: OSError) -> StoredFileError:
+    """The error for a file or a folder that the system refuses."""
+    remedy = "mend that, or work elsewhere"
+    if isinstance(error, PermissionError):
+        remedy = "close any program that has it open, or work where you may write"
+    return StoredFileError(f"{path} cannot be written ({error.strerror}): {remedy}")
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while the target is open. A reader or a virus scanner soon lets go."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
+
+
+def discard(path: Path) -> None:
+    """Remove a file that is no longer needed. On Windows, one that is open somewhere stays."""
+    with suppress(OSError):
+        path.unlink()
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """Replace `path` in one step, so that a crash leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
+    except OSError as error:
+        raise cannot_write(path, error) from None
     finally:
-        partial.unlink(missing_ok=True)
+        discard(partial)

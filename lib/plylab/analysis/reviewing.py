@@ -46,7 +46,7 @@ def _sign(seat: int, state: State) -> int:
 
 
 def _ranked(reasons: Reasons) -> list[int]:
-    order = np.argsort(np.negative(reasons["score"]), stable=True)
+    order = np.argsort(np.negative(reasons["score"]), kind="stable")
     return np.asarray(reasons["move"])[order].tolist()
 
 

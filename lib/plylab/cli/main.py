@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from plylab import __version__
-from plylab.cli import hadron, lab, reproduce
+from plylab.cli import cache, hadron, lab, reproduce
 from plylab.errors import InputError
 
 
@@ -48,6 +48,10 @@ def _parser() -> argparse.ArgumentParser:
         "--html", action="store_true", help="also write build/*.html, for no network"
     )
     command.set_defaults(run=reproduce.run)
+
+    command = commands.add_parser("cache", help="show where compiled code is kept")
+    command.add_argument("--clear", action="store_true", help="remove all of it")
+    command.set_defaults(run=cache.run)
 
     roles = commands.add_parser("hadron", help="play Hadron over TCP").add_subparsers(
         required=True, metavar="role"

@@ -15,6 +15,7 @@ from typing import Any
 
 from plylab.errors import InputError
 from plylab.files import workspace, write_whole
+from plylab.jit.cache_files import COMPILING
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -32,6 +33,8 @@ def _tidy(notebook: Any) -> None:
             if name not in ("papermill", "execution") and value
         }
         for output in list(cell.get("outputs", ())):
+            if output.get("text") == COMPILING:
+                cell.outputs.remove(output)
             data = output.get("data", {})
             if data.pop(WIDGET, None) and "text/html" not in data:
                 cell.outputs.remove(output)
@@ -46,13 +49,17 @@ def _execute(path: Path, effort: str, into: Path, html: bool = False) -> tuple[b
     """Run one notebook. Return whether it passed, and what to say of it."""
     import nbformat
     import papermill
+    from traitlets.config import Config
 
     logging.disable(logging.WARNING)
     began = time.perf_counter()
     try:
-        notebook = papermill.execute_notebook(
-            path, None, {"EFFORT": effort}, cwd=path.parent, progress_bar=False
-        )
+        with TemporaryDirectory() as private:  # Jupyter's default, TCP, is open to other users
+            manager = {"transport": "ipc", "ip": f"{private}/kernel"} if os.name == "posix" else {}
+            options = {"progress_bar": False, "config": Config(KernelManager=Config(manager))}
+            notebook = papermill.execute_notebook(
+                path, None, {"EFFORT": effort}, cwd=path.parent, **options
+            )
     except papermill.PapermillExecutionError as error:
         cause = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback[-2:]))
         return False, f"{path.stem}: FAILED in cell {error.exec_count}\n{cause}"

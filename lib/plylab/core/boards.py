@@ -133,7 +133,7 @@ def _readings(game: Game, values: list[Any], coding: str | None) -> dict[str, Ar
         codes = {
             n: code
             for n, code in codes.items()
-            if isinstance(value, Real | np.bool) and value in code
+            if isinstance(value, Real | np.bool_) and value in code
         }
         if not codes:
             shown = (

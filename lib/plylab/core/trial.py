@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import warnings
 from contextlib import suppress
@@ -17,7 +18,10 @@ from plylab.core.outcomes import CHANCE, EMPTY, ENDLESS, LONGEST_GAME
 from plylab.core.state import State, random_line
 from plylab.core.variants import members_used
 from plylab.errors import RulesError
+from plylab.fingerprint import library
 from plylab.fingerprint.sources import is_users
+from plylab.jit import cache_files
+from plylab.jit.cache import announce, key_of
 from plylab.jit.decorators import DEBUGGING, LEAN
 from plylab.jit.functions import BRISK, CHECKED, explain, unseeded
 
@@ -30,18 +34,30 @@ _passed: dict[Any, Verdict] = {}
 
 def trial(game: Game, fit: Fit) -> Verdict:
     """Raise `RulesError` at a fault, or tell what was found. An edition is tried once."""
-    engine, rng = engine_of(game), np.random.default_rng(0)
-    key = engine.edition, engine.checked
-    if key not in _passed:
-        if game.max_plies not in (None, *range(1, LONGEST_GAME + 1)):
-            cause = f"max_plies is {game.max_plies!r}: give 1 to {LONGEST_GAME}, or None"
-            raise RulesError(f"{type(game).__name__}.{cause}")
-        _no_chance(game)
-        if engine.checked:  # the others may count on integers that wrap, as Python's do not
-            _play_plainly(game, rng)
-        options = _compile(game, fit)
-        _passed[key] = _play_compiled(game, rng)._replace(options=options)
-    return _passed[key]
+    edition = engine_of(game).edition, engine_of(game).checked
+    if edition not in _passed:
+        # The compiled rules know the libraries and constants that an edition takes by name.
+        key = key_of("trial", library.text_digest(), edition, type(fit(CHECKED).inner).__name__)
+        if kept := key and cache_files.read(key):
+            _passed[edition] = Verdict(*json.loads(kept))
+        else:
+            announce()
+            _passed[edition] = verdict = _try_out(game, fit)
+            if key and verdict.symmetric:  # else the next kernel is to warn again
+                cache_files.write(key, json.dumps(verdict).encode())
+    return _passed[edition]
+
+
+def _try_out(game: Game, fit: Fit) -> Verdict:
+    rng = np.random.default_rng(0)
+    if game.max_plies not in (None, *range(1, LONGEST_GAME + 1)):
+        cause = f"max_plies is {game.max_plies!r}: give 1 to {LONGEST_GAME}, or None"
+        raise RulesError(f"{type(game).__name__}.{cause}")
+    _no_chance(game)
+    if engine_of(game).checked:  # the others may count on integers that wrap, as Python's do not
+        _play_plainly(game, rng)
+    options = _compile(game, fit)
+    return _play_compiled(game, rng)._replace(options=options)
 
 
 def _no_chance(game: Game) -> None:

@@ -7,10 +7,12 @@ read when plylab is imported, since that is the code which runs, whatever is edi
 import ast
 import hashlib
 import inspect
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +49,21 @@ def digest(part: str) -> str:
     """Of a file such as `agents/greedy.py`, or of a folder such as `search/`."""
     trees = [(file, sources.syntax(_tree(file))) for file in _LOADED if file.startswith(part)]
     return hashlib.sha256(ascii(trees).encode()).hexdigest()[:16]
+
+
+@cache
+def text_digest(part: str = "") -> str:
+    """As `digest`, but of the very bytes, which is far quicker."""
+    texts = [text for file, text in _LOADED.items() if file.startswith(part)]
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()
+
+
+def drop_stale_bytecode() -> None:
+    """Python misses an edit that keeps a file's length and its second, and runs the old code."""
+    for path in (_ROOT / file for file in _LOADED):
+        with suppress(OSError):
+            if os.stat(compiled := cache_from_source(str(path))).st_mtime < path.stat().st_mtime:
+                os.remove(compiled)
 
 
 def _imported_by(file: str) -> Iterator[str]:

@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -38,9 +39,21 @@ Chain = tuple[str, ...]  # a variable and the attributes taken of it, as in `np.
 digests: dict[CodeType, str] = {}  # sent to workers, which cannot read a notebook's cells
 
 
+@lru_cache(maxsize=1024)
+def _installed_in(folder: Path) -> frozenset[str]:
+    """The names of what an installer has put into a folder, as `pip install --target` does."""
+    records = (path.read_text("utf-8") for path in folder.glob("*.dist-info/RECORD"))
+    return frozenset(name for text in records for name in re.findall(r"(?m)^[^/,]+", text))
+
+
+@lru_cache(maxsize=4096)
 def is_users_file(path: str) -> bool:
     """Whether code from this file or cell is the user's, and not plylab's or a library's."""
-    return not (path.startswith((PLYLAB, *_STANDARD)) or re.search(r"(site|dist)-packages", path))
+    if path.startswith((PLYLAB, *_STANDARD)) or re.search(r"(site|dist)-packages", path):
+        return False
+    places = (Path(path), *Path(path).parents) if os.path.isabs(path) else ()
+    roots = set(map(os.path.abspath, sys.path))
+    return not any(p.name in _installed_in(p.parent) for p in places if str(p.parent) in roots)
 
 
 def is_users(value: Any) -> bool:

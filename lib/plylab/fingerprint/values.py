@@ -312,6 +312,8 @@ def _is_written(cls: type, name: str, member: Any) -> bool:
     function = (
         inspect.unwrap(getattr(member, "__func__", member)) if inspect.isroutine(member) else None
     )
+    if name.startswith("__annotat"):  # since Python 3.14, annotations are a function of the class
+        return False
     if is_users(function) or isinstance(member, property):
         return True
     if name.startswith("__") and name.endswith("__"):

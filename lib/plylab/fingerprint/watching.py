@@ -146,14 +146,21 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         _EVENTS[event](os.fsdecode(arguments[0] or "."), *arguments[1:])
 
 
-_plain_stat, _PlainEnvironment = os.stat, type(os.environ)
+# On Windows, those of `os.path` do not go through `os.stat`.
+_LOOKUPS: dict[Any, Any] = {(os, "stat"): os.stat} | {
+    (os.path, name): getattr(os.path, name) for name in ("exists", "isdir", "isfile")
+}
+_PlainEnvironment = type(os.environ)
 
 
-@wraps(_plain_stat)
-def _watched_stat(path: Any, *args: Any, **options: Any) -> Any:
-    if isinstance(path, str | os.PathLike) and _is_for_the_user(False):
-        note_file(path, "path")
-    return _plain_stat(path, *args, **options)
+def _watched(lookup: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(lookup)
+    def look(path: Any, *args: Any, **options: Any) -> Any:
+        if isinstance(path, str | os.PathLike) and _is_for_the_user(False):
+            note_file(path, "path")
+        return lookup(path, *args, **options)
+
+    return look
 
 
 class _WatchedEnvironment(_PlainEnvironment):  # type: ignore[misc, valid-type]
@@ -171,7 +178,8 @@ def _listen() -> None:
 def _wrap_or_unwrap() -> None:
     with _lock:
         _listen()
-        os.stat = _watched_stat if _all else _plain_stat
+        for (module, name), lookup in _LOOKUPS.items():
+            setattr(module, name, _watched(lookup) if _all else lookup)
         os.environ.__class__ = _WatchedEnvironment if _all else _PlainEnvironment
 
 

@@ -15,6 +15,8 @@ from plylab.errors import InputError, RulesError
 from plylab.jit.decorators import Array
 from plylab.search.puct import features_of
 
+RENDER_MODES = ["ansi", "human"]
+
 
 def _planes(state: State, seat: int) -> Array:
     """A network's input. Cells that hold counts have none by default, so the position serves."""
@@ -42,6 +44,12 @@ class Episode:
     def __init__(self, game: Game, rng: np.random.Generator) -> None:
         self.state, self._rng = settled(game.start(), rng), rng
         self.forfeiter: int | None = None
+
+    def render(self, mode: str | None) -> str | None:
+        """The board as text: printed for "human", and returned for "ansi"."""
+        if mode == "human":
+            print(self.state, end="\n\n")
+        return str(self.state) if mode == "ansi" else None
 
     @property
     def is_over(self) -> bool:

@@ -11,14 +11,14 @@ from plylab.core.agent import Agent
 from plylab.core.game import Game
 from plylab.core.state import State
 from plylab.errors import InputError, one_of, whole
-from plylab.interop.episode import Episode, observation_space
+from plylab.interop.episode import RENDER_MODES, Episode, observation_space
 from plylab.jit.decorators import Array
 
 
 class GymnasiumGame(gymnasium.Env[Any, Any]):
     """`position` is the present `pl.State`, and `seat` the learner's in this episode."""
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
     def __init__(
         self, game: Game, opponent: Any, seat: int | None, render_mode: str | None = None
@@ -29,7 +29,7 @@ class GymnasiumGame(gymnasium.Env[Any, Any]):
         self._seats = (
             range(game.players) if seat is None else [whole("seat", seat, 0, game.players - 1)]
         )
-        self.render_mode = one_of("render_mode", render_mode, [None, "ansi"])
+        self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
         self.observation_space = observation_space(game)
         self.action_space = gymnasium.spaces.Discrete(len(game.moves))
         self.spec = EnvSpec("plylab/Game-v0", partial(GymnasiumGame, game, opponent, seat))
@@ -58,6 +58,8 @@ class GymnasiumGame(gymnasium.Env[Any, Any]):
         episode = self._episode
         episode.play(action)
         self._answer()
+        if self.render_mode == "human":
+            self.render()
         observation, reward = episode.observation(self.seat), episode.reward(self.seat)
         return observation, reward, episode.is_over, False, self._info()
 
@@ -66,7 +68,7 @@ class GymnasiumGame(gymnasium.Env[Any, Any]):
         return self._episode.observation(self.seat)["action_mask"].astype(bool)
 
     def render(self) -> Any:
-        return str(self.position) if self.render_mode else None
+        return self._episode.render(self.render_mode)
 
     def close(self) -> None:
         self._players = None

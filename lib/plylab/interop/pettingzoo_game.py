@@ -9,7 +9,7 @@ from pettingzoo import AECEnv
 from plylab.core.game import Game
 from plylab.core.state import State
 from plylab.errors import InputError, one_of
-from plylab.interop.episode import Episode, observation_space
+from plylab.interop.episode import RENDER_MODES, Episode, observation_space
 
 
 class PettingZooGame(AECEnv):
@@ -18,8 +18,12 @@ class PettingZooGame(AECEnv):
     def __init__(self, game: Game, render_mode: str | None) -> None:
         super().__init__()
         self.game = game
-        self.metadata = {"name": repr(game), "render_modes": ["ansi"], "is_parallelizable": False}
-        self.render_mode = one_of("render_mode", render_mode, [None, "ansi"])
+        self.metadata = {
+            "name": repr(game),
+            "render_modes": RENDER_MODES,
+            "is_parallelizable": False,
+        }
+        self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
         self.possible_agents = [f"player_{seat}" for seat in range(game.players)]
         self.observation_spaces = {name: observation_space(game) for name in self.possible_agents}
         self.action_spaces = {n: spaces.Discrete(len(game.moves)) for n in self.possible_agents}
@@ -55,9 +59,11 @@ class PettingZooGame(AECEnv):
         else:
             self._episode.play(action)
             self._show()
+            if self.render_mode == "human":
+                self.render()
 
     def render(self) -> str | None:
-        return str(self.position) if self.render_mode else None
+        return self._episode.render(self.render_mode)
 
     def close(self) -> None:
         pass

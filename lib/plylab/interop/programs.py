@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import random
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
@@ -28,8 +29,8 @@ def plain_lines(state: State, ask: Ask, known: int) -> str:
     return ask(f"{' '.join(state.history)}\n{' '.join(state.legal_moves)}\n")
 
 
-def codingame_lines(state: State, ask: Ask, known: int) -> str:
-    """The opponent's last cell, the count of legal cells, and those. The answer is a cell.
+def codingame_lines(state: State, ask: Ask, known: int, seed: int = 0) -> str:
+    """The opponent's last cell, the count of legal cells, and those shuffled. The answer is a cell.
 
     It cannot show a position, so an opening is played through with one legal cell at each turn.
     """
@@ -38,7 +39,7 @@ def codingame_lines(state: State, ask: Ask, known: int) -> str:
     before = ["-1 -1", *(cells[move] for move in state.played)]
 
     def turn(ply: int, moves: Sequence[int]) -> int:
-        offered = {cells[move]: move for move in moves}
+        offered = {cells[move]: move for move in random.Random(seed).sample(moves, len(moves))}
         answer = ask("\n".join([before[ply], str(len(offered)), *offered]))
         if (cell := " ".join(answer.split()[:2])) not in offered:
             why = ": to follow an opening, it must choose among them" * (ply < len(state.played))
@@ -70,6 +71,10 @@ class ProgramAgent(FrozenAgent):
         words = [_content(Path(self.folder, word)) or word for word in self.command]
         return self.name, words, self.protocol, self.seconds, self.first_seconds
 
+    def talk(self, state: State, ask: Ask, known: int, seed: int) -> Any:
+        """The name of the program's move."""
+        return self.protocol(state, ask, known)
+
     def for_game(self) -> Agent:
         return _Seated(self)
 
@@ -84,6 +89,9 @@ class ProgramAgent(FrozenAgent):
 @dataclass(frozen=True, repr=False)
 class CodinGameAgent(ProgramAgent):
     plays = UltimateTicTacToe
+
+    def talk(self, state: State, ask: Ask, known: int, seed: int) -> Any:
+        return codingame_lines(state, ask, known, seed)
 
 
 def _content(path: Path) -> bytes | None:
@@ -111,7 +119,7 @@ class _Seated(Agent):
             process = self._process = self._process or Process(
                 owner.command, owner.folder, variables
             )
-            answer = owner.protocol(state, lambda text: process.ask(text, seconds), self._known)
+            answer = owner.talk(state, lambda text: process.ask(text, seconds), self._known, seed)
             move = state.read(answer, "the program's move")
         except BaseException:
             self.close()

@@ -24,11 +24,12 @@ from numba.extending import lower_builtin, type_callable
 from plylab.errors import InputError
 from plylab.fingerprint.sources import is_users
 from plylab.fingerprint.values import fingerprint
+from plylab.jit.cache import kept
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.faults import Trace, in_plain_python, name_of, traced
 from plylab.jit.functions import CHECKED, explain, outline, unseeded, with_helpers
 from plylab.jit.rng import derive
-from plylab.jit.upcalls import call_python
+from plylab.jit.upcalls import call_python, symbol_for
 
 Callback = Callable[..., float]
 NOTHING = 0  # the handle of no function
@@ -82,6 +83,9 @@ def _in_python(handle: int, *args: Any) -> float:
     raise ZeroDivisionError(_COMPILED_ONLY)
 
 
+_IN_PYTHON = vars(ask)["symbol"] = symbol_for(_in_python)
+
+
 @type_callable(ask)
 def _typing(context: Any) -> Any:
     return lambda handle, args: types.float64
@@ -104,7 +108,7 @@ def _lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(value, answer)
         builder.store(status.is_error, failed)
     with cgutils.if_unlikely(builder, builder.load(failed)):
-        value = call_python(context, builder, _in_python, [types.int64, *kinds], [handle, *values])
+        value = call_python(context, builder, _IN_PYTHON, [types.int64, *kinds], [handle, *values])
         builder.store(value, answer)
     return builder.load(answer)
 
@@ -131,7 +135,7 @@ def _compile(function: FunctionType, role: Role, sample: tuple[Any, ...]) -> int
 
     drive = role.driver(checked)
     drive = drive if drive is checked else _inner(drive)
-    entry = njit(no_cpython_wrapper=True, **LEAN)(lambda args: float(drive(*args)))
+    entry = kept(njit(no_cpython_wrapper=True, **LEAN)(lambda args: float(drive(*args))))
     try:
         with warnings.catch_warnings(action="ignore"):
             entry.compile((numba.typeof(sample),))
@@ -183,6 +187,7 @@ def seed_parts(handles: Iterable[int], seed: int) -> None:
         _seed_generators(derive(seed, PARTS) % 2**32)
 
 
+@kept
 @njit
 def _seed_generators(seed: int) -> None:
     np.random.seed(seed)

@@ -1,9 +1,8 @@
 """The ways in which plylab's own functions are compiled.
 
 None of them counts references, so hot loops run no atomic instructions and threads scale. The
-price is that they cannot allocate: callers hand them their buffers. There is no disk cache (it
-keeps edited rules and races between processes), and only networks get `fastmath` (it changes
-results).
+price is that they cannot allocate: callers hand them their buffers. Only networks get
+`fastmath`, since it changes results. Entry points keep their code on disk.
 """
 
 from collections.abc import Callable
@@ -13,6 +12,8 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from plylab.jit.cache import kept
 
 F = TypeVar("F", bound=Callable[..., Any])
 Array = NDArray[Any]
@@ -26,17 +27,17 @@ LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper
 
 def kernel(function: F) -> F:
     """Compile an entry point for Python. It releases the GIL while it runs."""
-    return cast(F, njit(nogil=True, **LEAN)(function))
+    return cast(F, kept(njit(nogil=True, **LEAN)(function)))
 
 
 def rounding_kernel(function: F) -> F:
     """Compile a kernel whose sums may be reordered, so that their rounding depends on the CPU."""
-    return cast(F, njit(nogil=True, fastmath={"reassoc", "contract"}, **LEAN)(function))
+    return cast(F, kept(njit(nogil=True, fastmath={"reassoc", "contract"}, **LEAN)(function)))
 
 
 def brief(function: F) -> F:
     """Compile an entry point too short to be worth handing the GIL to another thread."""
-    return cast(F, njit(**LEAN)(function))
+    return cast(F, kept(njit(**LEAN)(function)))
 
 
 def inline(function: F) -> F:

@@ -37,7 +37,7 @@ _CAUSES = {  # Numba's words, and plainer ones
         r"Numba cannot call `\1` with these arguments, or it calls itself"
     ),
     "yield in a closure": "a generator, as in `any(… for …)`, must be written as a loop",
-    r"Unknown attribute '(\w+)' of type \w+_v\d+\(": (
+    r"Unknown attribute '(\w+)' of type \w+_v[0-9a-f]+\(": (
         r"`self.\1` is not a number, an array or a tuple of numbers that the game has by then, "
         "nor a plain method"
     ),
@@ -60,7 +60,7 @@ def with_helpers(function: FunctionType, options: Any = CHECKED, done: Any = Non
     if function not in done:
         code = function.__code__
         scope = {"__builtins__": function.__globals__["__builtins__"]}
-        scope["__name__"] = function.__module__
+        scope["__name__"] = "__main__"  # which Numba imports when it loads kept code
         cells = {name: CellType() for name in code.co_freevars}
         twin = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
         done[function] = twin

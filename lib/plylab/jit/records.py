@@ -6,6 +6,7 @@ use, once for each version of the class's code, whatever the values of its field
 """
 
 import inspect
+import secrets
 import threading
 from collections import namedtuple
 from collections.abc import Mapping
@@ -24,10 +25,12 @@ from numba.extending import lower_builtin, models, register_model, typeof_impl
 from plylab.errors import RulesError
 from plylab.fingerprint.sources import functions_of, is_users, names_in
 from plylab.fingerprint.values import fingerprint
+from plylab.jit.cache import key_of
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.functions import CHECKED, helpers_of, with_helpers
 
 _classes: dict[Any, Any] = {}
+_by_name: dict[str, Any] = {}
 _lock = threading.Lock()
 TRIED = "tried_"  # before a method's name: an error in it becomes FAILED
 FAILED = (
@@ -95,7 +98,7 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 
 
 def _compile(function: FunctionType, options: dict[str, Any]) -> Any:
-    helpers = CHECKED if options is LEAN else options
+    helpers = CHECKED if options == LEAN else options
     source = with_helpers(function, helpers) if is_users(function) else function
     return njit(no_cpython_wrapper=True, **options | {"forceinline": not options["_nrt"]})(source)
 
@@ -115,9 +118,14 @@ def _as_field(value: Any) -> Any:
 
 
 def _define(name: str, fields: list[str], methods: Mapping[str, Any], options: Any) -> Any:
+    compiled = {role: _compile(method, options) for role, method in methods.items()}
+    # Numba and the cache tell records apart by name, so each version of the code gets its own.
+    name = f"{name}_v{key_of(fields, compiled) or secrets.token_hex(16)}"
+    if name in _by_name:
+        return _by_name[name]
     cls: Any = cast(Any, namedtuple)(name, fields, rename=True)
     cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
-    cls.methods = {name: _compile(method, options) for name, method in methods.items()}
+    cls.methods = compiled
     if DEBUGGING:  # Python is to find the methods and fields that Numba would
         getters = {field: property(itemgetter(index)) for index, field in enumerate(fields)}
         tried = {TRIED + name: method for name, method in cls.methods.items()}
@@ -128,7 +136,7 @@ def _define(name: str, fields: list[str], methods: Mapping[str, Any], options: A
     for method in methods:
         _lower_calls(method)
         _lower_calls(TRIED + method)
-    return cls
+    return _by_name.setdefault(name, cls)
 
 
 def fields_of(thing: Any, methods: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,8 +159,7 @@ def record(thing: Any, methods: Mapping[str, Any] | None = None, options: Any = 
     key = name, str(options), fingerprint(own, local=True) if own else None, *ours, *fields
     with _lock:
         if key not in _classes:
-            # Numba tells named tuples apart by name, so each version of the code gets its own.
-            _classes[key] = _define(f"{name}_v{len(_classes)}", list(fields), methods, options)
+            _classes[key] = _define(name, list(fields), methods, options)
     return _classes[key](*fields.values())
 
 

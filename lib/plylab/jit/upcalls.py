@@ -6,15 +6,23 @@ Numba's own `objmode` turns an Interrupt that arrives at the wrong moment into a
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 
-def call_python(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
+def symbol_for(function: Callable[..., Any], name: str = "") -> str:
+    """A name by which compiled code finds `function` in any process. That must stay alive."""
+    symbol = f"{function.__module__}.{name or function.__name__}"
+    llvm.add_symbol(symbol, id(function))
+    return symbol
+
+
+def call_python(context: Any, builder: Any, symbol: str, kinds: Any, values: Any) -> Any:
     """Emit a call that takes the GIL and gives a float. An error in it unwinds the callers.
 
-    The values are integers, and whole arrays that came from Python. `function` must stay alive.
+    The values are integers, and whole arrays that came from Python.
     """
     python, boxed = context.get_python_api(builder), []
     gil = python.gil_ensure()
@@ -24,7 +32,7 @@ def call_python(context: Any, builder: Any, function: Any, kinds: Any, values: A
             python.incref(boxed[-1])
         else:
             boxed.append(python.long_from_longlong(context.cast(builder, value, kind, types.int64)))
-    address = context.add_dynamic_addr(builder, id(function), info=repr(function))
+    address = context.get_c_value(builder, cgutils.int8_t, symbol)
     result = python.call_function_objargs(address, boxed)
     for argument in boxed:
         python.decref(argument)
@@ -44,6 +52,7 @@ def upcall(function: Callable[[], None]) -> Callable[[], float]:
         function()
         return 0.0
 
+    symbol = vars(call)["symbol"] = symbol_for(call, function.__name__)
     type_callable(call)(lambda context: lambda: types.float64)
-    lower_builtin(call)(lambda context, builder, *_: call_python(context, builder, call, (), ()))
+    lower_builtin(call)(lambda context, builder, *_: call_python(context, builder, symbol, (), ()))
     return call

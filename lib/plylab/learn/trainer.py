@@ -38,6 +38,7 @@ from plylab.networks.checkpoints import Manifest, as_tensors, file_name
 
 WEIGHTS, PLAY, FIT, TEST, GATE, DEAL = range(6)  # labels that keep the uses of a run's seed apart
 GATE_GAMES = 96
+CAN_FUSE = torch.__version__ >= "2.4"  # an optimizer's steps, on the CPU
 OWN_COLUMNS = {
     *("iteration", "minutes", "cpu_minutes", "best", "positions", "game_length", "learning_rate"),
     *("score", "low", "high", "elo", "elo_low", "elo_high"),
@@ -110,7 +111,7 @@ class Trainer:
         add = {} if manifest.files else {file_name("weights", 0): self.network.state_dict()}
         checkpoints.commit(folder, manifest, add, [])
         self.optimizer = torch.optim.AdamW(
-            self.network.parameters(), weight_decay=config.weight_decay, fused=True
+            self.network.parameters(), weight_decay=config.weight_decay, fused=CAN_FUSE
         )
         self.opening = next(n for n in (2, 1, 0) if can_open(game.start(), n)) * (game.players == 2)
         self.window: list[replay.Examples] = []

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from plylab.errors import InputError, StoredFileError
-from plylab.files import write_whole
+from plylab.files import discard, write_whole
 from plylab.fingerprint.values import fingerprint
 from plylab.jit.decorators import Array
 from plylab.networks import inference, modules
@@ -171,7 +171,7 @@ def commit(folder: Path, manifest: Manifest, add: dict[str, Tensors], drop: list
     text = json.dumps({"format": FORMAT, "sha256": _seal(run), "run": run})
     write_whole(folder / MANIFEST, text.encode() + b"\n")
     for name in drop:
-        (folder / name).unlink(missing_ok=True)
+        discard(folder / name)
 
 
 def warn_if_partial(folder: Path, manifest: Manifest) -> None:

@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from plylab.errors import InputError
 from plylab.files import write_whole
 from plylab.jit.decorators import Array
 from plylab.networks.inference import device_of
+
+LOWEST_TORCH = "2.10"  # 2.6 fixes the size of a batch
 
 
 def export_onnx(network: nn.Module, features: Array, path: Path) -> None:
@@ -18,6 +21,11 @@ def export_onnx(network: nn.Module, features: Array, path: Path) -> None:
     The export sees two positions, and the check one and then all, which must be three or more: some
     versions of the exporter fix the batch's size.
     """
+    if torch.__version__ < LOWEST_TORCH:
+        raise InputError(
+            f"ONNX export needs torch {LOWEST_TORCH} or later, and this is {torch.__version__}: "
+            'upgrade it with pip install ".[onnx]"'
+        )
     import onnxruntime
 
     sample = torch.from_numpy(features).float().to(device_of(network))

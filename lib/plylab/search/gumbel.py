@@ -7,6 +7,7 @@ which say little when most moves have none. Below the root, the search is the us
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from plylab.search import puct
 from plylab.search.puct_forest import Findings, Network, Settings, forest_for
 from plylab.search.tree import ROOT
 
-MOST_ROUNDS = 4  # so at most 16 candidates
+MOST_CANDIDATES = 16
 TRUST = 50  # a reward counts as this many logits, and one more for each visit of the favorite
 TINY = 1e-12
 
@@ -36,6 +37,21 @@ def improved_logits(found: Findings, estimates: Array) -> Array:
     return np.where(found.policy > 0, logits, -np.inf)
 
 
+@cache
+def halving(moves: int, simulations: int) -> list[tuple[int, int]]:
+    """For each round of sequential halving: its candidates, and the simulations spent by its end.
+
+    The rounds share the budget equally, but each tries its candidates at least once.
+    """
+    candidates, spent, plan = min(moves, MOST_CANDIDATES), 0, []
+    rounds = math.ceil(math.log2(max(candidates, 2)))
+    while candidates > 2 and spent < simulations:
+        spent += candidates * max(1, simulations // (rounds * candidates))
+        plan.append((candidates, min(spent, simulations)))
+        candidates //= 2
+    return plan + [(2, simulations)] * (spent < simulations)
+
+
 def search(
     states: Sequence[State],
     network: Network,
@@ -52,11 +68,12 @@ def search(
     found = forest.findings()
     logits = improved_logits(found, estimates)
     noise, candidates = rng.gumbel(size=logits.shape), found.legal
-    rounds = max(n for n in range(1, MOST_ROUNDS + 1) if n == 1 or n * 2**n <= simulations)
-    for done in range(rounds):
+    plans = [halving(moves, simulations) for moves in found.legal.sum(1).tolist()]
+    for stage in range(max(map(len, plans))):
+        kept, spent = np.array([plan[min(stage, len(plan) - 1)] for plan in plans]).T
         ranks = np.where(candidates, -(logits + noise), np.inf).argsort(1, kind="stable").argsort(1)
-        candidates = candidates & (ranks < 2 ** (rounds - done))
-        forest.grow(network, 1 + math.ceil(simulations * (done + 1) / rounds), among=candidates)
+        candidates = candidates & (ranks < kept[:, None])
+        forest.grow(network, 1 + spent, among=candidates)
         found = forest.findings()
         logits = improved_logits(found, estimates)
     policy = np.exp(logits - logits.max(1, keepdims=True))

@@ -249,7 +249,7 @@ def simulate(
     forest: Array,
     roots: Ints,
     seats: Ints,
-    limits: tuple[int, int, int],
+    limits: tuple[Ints, int, int],
     c_puct: float,
     temperature: float,
     rollouts: int | None,
@@ -262,7 +262,7 @@ def simulate(
 ) -> tuple[int, bool, bool]:
     """Take the answers in `batch`, and simulate in each tree, which may fill the batch anew.
 
-    limits: the visits that a root is to reach; the most leaves that may wait in one tree; and
+    limits: the visits that each root is to reach; the most leaves that may wait in one tree; and
         with the network inside, about how many simulations to run before returning.
     among: by tree and move, the only ones that the roots try, in turn; or no columns.
     Return the number of evaluations, whether all trees are done, and whether one needs more room.
@@ -277,7 +277,7 @@ def simulate(
         nodes = forest[tree]
         full = batch.size[0] + min(leaves, 1 + nodes[ROOT].visits // SPARSITY)
         for _ in range(stride if is_inside else 64):
-            if nodes[ROOT].visits >= visits or nodes[ROOT].proof != ONGOING:
+            if nodes[ROOT].visits >= visits[tree] or nodes[ROOT].proof != ONGOING:
                 break
             done = False
             copy(roots[tree], scratch.position)

@@ -116,7 +116,7 @@ class Forest:
         self.nodes["parent"][:, ROOT], self.nodes["proof"][:, ROOT] = 1, ONGOING
 
     def grow(
-        self, network: Network, visits: int, gather: bool = False, among: Array | None = None
+        self, network: Network, visits: int | Ints, gather: bool = False, among: Array | None = None
     ) -> None:
         """Simulate until each root has so many visits or is proven, or a tree is full.
 
@@ -128,7 +128,8 @@ class Forest:
         inside = network if isinstance(network, Perceptron) else OUTSIDE
         choice = float(self._settings.c_puct), float(self._settings.prior_temperature)
         rollouts = int(self._settings.rollouts)
-        limits = visits, MOST_LEAVES if gather else 1, STRIDE // (1 + rollouts)
+        goals = np.full(len(self.nodes), visits, np.int64)
+        limits = goals, MOST_LEAVES if gather else 1, STRIDE // (1 + rollouts)
         batch, done = self._batch, False
         room = new_activations(inside, batch.features[0].size)
         while not done:
@@ -144,7 +145,7 @@ class Forest:
             )
             self._evaluations += evaluations
             if cramped and not self._enlarge():
-                limits = 0, 0, 0  # only take the answers
+                limits = 0 * goals, 0, 0  # only take the answers
 
     def advance(self, state: State, network: Callable[[], Network]) -> None:
         """Keep of a lone tree what lies under the last move of `state`."""

@@ -1,5 +1,6 @@
 """One UCT tree, from Python: its memory, and the calls that grow it and cut it down."""
 
+import sys
 from math import inf
 from time import perf_counter
 
@@ -15,6 +16,8 @@ from plylab.search.tree import FEW_MOVES, ROOT, child_by_move, keep_subtree
 
 FIRST_SLICE = 256  # simulations; fewer where the rules or the parts may be slow
 FIRST_ROOM = 1 << 16  # slots of a tree that grows
+# Other systems give memory when it is first written, but Windows when it is asked for.
+MOST_RESERVED = 1 << 20 if sys.platform == "win32" else inf
 
 
 class Grower:
@@ -36,6 +39,7 @@ class Grower:
         self._room = slots = uct.most_slots(moves, room, threads)
         # All the room at once is a waste if few of the moves are legal, or the search is brief.
         self._grows = moves > FEW_MOVES or (settings.seconds or inf) <= SLICE
+        self._grows |= slots > MOST_RESERVED
         self.best = 0  # the index of the most visited move
         filler = guide = policy = None
         if parts:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from plylab.errors import StoredFileError
-from plylab.files import write_whole
+from plylab.files import cannot_write, write_whole
 
 FORMAT = 2
 ABOUT, GAMES = "about.json", "games.csv"
@@ -170,12 +170,12 @@ class Rows:
                     text = text[file.write(text) :]
             except OSError as error:
                 file.seek(file.truncate(end))
-                raise self._unwritable(error) from None
+                raise cannot_write(self.path, error) from None
 
         try:
             file = self.path.open("r+b", buffering=0)
         except OSError as error:
-            raise self._unwritable(error) from None
+            raise cannot_write(self.path, error) from None
         with file:
             file.seek(-self._torn - 1, os.SEEK_END)
             if file.read(1) not in b"\r\n":
@@ -184,8 +184,3 @@ class Rows:
                 file.truncate()
             yield append
             os.fsync(file.fileno())
-
-    def _unwritable(self, error: OSError) -> StoredFileError:
-        return StoredFileError(
-            f"{self.path} cannot be written ({error.strerror}): mend that, and call again"
-        )

@@ -3,7 +3,7 @@
 A lock's file is empty and means nothing by itself. It stays, since removing it can let two in.
 """
 
-import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from plylab.errors import StoredFileError
+from plylab.files import cannot_write, discard
 
 LOCK = ".lock"
 
@@ -19,12 +20,11 @@ def require_writable(folder: Path) -> None:
     """Make `folder` if need be, and refuse it unless a file can be written there."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        # Not `tempfile`, which on Windows takes a refusal for a clash and tries 2³¹ other names.
+        (probe := folder / f".{uuid.uuid4().hex}.probe").touch()
+        discard(probe)
     except OSError as error:
-        raise StoredFileError(
-            f"{folder} cannot be written ({error.strerror}): make it a folder that you may write "
-            "to, or work elsewhere"
-        ) from None
+        raise cannot_write(folder, error) from None
 
 
 @contextmanager
@@ -54,5 +54,5 @@ def writing(folder: Path) -> Iterator[None]:
         ) from None
     with held:
         for leftover in folder.glob(".*.partial"):
-            leftover.unlink()
+            discard(leftover)
         yield

@@ -54,7 +54,7 @@ def recheck(experiment: Experiment, path: Path, wanted: Collection[str] = ()) ->
     sample = sorted({costs.argmin(), *order[costs[order].cumsum() < SAMPLE_SECONDS]})
     met, done = Causes(), 0
     refresh(experiment.function, experiment.parameters)
-    for index in dict.fromkeys([*sample, *costs.argsort(stable=True)]):
+    for index in dict.fromkeys([*sample, *costs.argsort(kind="stable")]):
         if done >= len(sample) and met.keys() >= set(wanted):
             break
         old, (new, made) = (

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from plylab.errors import StoredFileError
-from plylab.files import write_whole
+from plylab.files import discard, write_whole
 from plylab.store import table_text
 
 FORMAT = 3
@@ -47,7 +47,7 @@ def write(path: Path, table: pd.DataFrame, about: About) -> None:
     write_whole(csv, text.encode())
     write_whole(path, description(about).encode())
     if replaced != csv:
-        replaced.unlink(missing_ok=True)
+        discard(replaced)
 
 
 def read_about(path: Path) -> About:

@@ -3,9 +3,11 @@ const KEYS = { ArrowLeft: "back", ArrowRight: "forward", ArrowUp: "up", ArrowDow
 const BUSY = "The kernel is busy: this board waits until it is done.";
 const AWAY = "The connection to the kernel is lost: this board waits for it.";
 const GONE = "This board's kernel is gone: run the cell again.";
+const POLL = 300; // milliseconds
 const CONTROLS = "button, select, input";
 
-function download({ name, type }, content) {
+function download({ name, type, base64 }) {
+  const content = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([content], { type }));
   link.download = name;
@@ -124,7 +126,10 @@ export default () => {
         trouble = text;
         views.forEach((draw) => draw());
       });
-      model.on("msg:custom", (message, [content]) => message.do === "save" && download(message, content));
+      model.on("msg:custom", (message) => message.do === "save" && download(message));
+      const poll = () => model.get("_parts").working && !trouble && model.send({ do: "poll" });
+      const timer = model.get("_polls") && setInterval(poll, POLL);
+      return () => clearInterval(timer);
     },
     render({ model, el }) {
       const draw = view(model, el, () => trouble);

@@ -1,5 +1,7 @@
 """The board to play and study on: the widget, and what each of its controls does."""
 
+import sys
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
@@ -48,6 +50,8 @@ class Board(anywidget.AnyWidget):
     _page = traitlets.Unicode((HERE / "board.html").read_text("utf-8")).tag(sync=True)
     _parts = traitlets.Dict().tag(sync=True)
     _busy = traitlets.Bool().tag(sync=True)
+    # Colab shows nothing that another thread sends, so there the page asks while work goes on.
+    _polls = traitlets.Bool().tag(sync=True)
 
     def __init__(
         self,
@@ -65,11 +69,12 @@ class Board(anywidget.AnyWidget):
         judge = None if judge is None else as_agent(judge, game)
         session = Session(opened, seats, analyst, judge, check_seed(seed))
         self._face = Face(session)
-        super().__init__()
+        super().__init__(_polls="google.colab" in sys.modules)
+        self._downloads: list[dict[str, str]] = []
         self._session, self._still = session, Still(self, "play")
         self._is_watched, self._pictured = False, opened.state
         self._life = Life(session, partial(setattr, self, "_busy"))
-        self.on_msg(lambda _, request, buffers: self._handle(**request))
+        self.on_msg(lambda _, request, *buffers: self._handle(**request))
         session.on_change = self._draw
         session.change()
 
@@ -151,6 +156,10 @@ class Board(anywidget.AnyWidget):
         with session.lock:
             if do == "left":
                 self._life.sleep()
+            elif do == "poll":
+                self._draw()
+                self.send_state("_parts")
+                self._deliver()
             elif do not in ("move", "cells") or at == session.node.number:
                 try:
                     self._do(actions[do])
@@ -179,11 +188,18 @@ class Board(anywidget.AnyWidget):
         make = saving.maker(session, self._face.names, kind, heat)
 
         def send(content: bytes) -> None:
-            self.send({"do": "save", "name": f"{stem}.{kind}", "type": mime}, [content])
+            file = {"name": f"{stem}.{kind}", "type": mime, "base64": b64encode(content).decode()}
+            self._downloads.append({"do": "save", **file})
+            if not self._polls:
+                self._deliver()
             self._draw()
 
         session.saving.start(f"Saving {stem}.{kind}…", lambda: partial(send, make()))
         self._draw()
+
+    def _deliver(self) -> None:
+        while self._downloads:
+            self.send(self._downloads.pop(0))
 
     def _see(self) -> None:
         """Somebody watches, so the notebook's still picture follows the game from here on."""
@@ -191,7 +207,8 @@ class Board(anywidget.AnyWidget):
         self._draw()
 
     def _draw(self) -> None:
-        self._parts = self._face.parts()
+        errands = self._session.thinking, self._session.reviewing, self._session.saving
+        self._parts = self._face.parts() | {"working": any(errand.label for errand in errands)}
         if self._is_watched and self._pictured is not self.state:
             self._still.update(self._picture())
 

@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from plylab.errors import InputError
-from plylab.view.stills import Still, bundle_of
+from plylab.view.stills import WIDGET, Still, bundle_of
 from plylab.view.svg import image_tag
 
 
@@ -41,9 +41,8 @@ class _Explorer(widgets.VBox):
         return "<sliders>"
 
     def _ipython_display_(self) -> None:
-        self._still.show(
-            self._repr_mimebundle_(), {}, bundle_of(self.children[-1].value, repr(self))
-        )
+        view = {"model_id": self.model_id, "version_major": 2, "version_minor": 0}
+        self._still.show({WIDGET: view}, {}, bundle_of(self.children[-1].value, repr(self)))
 
 
 def explore(function: Callable[..., Any], /, **controls: Any) -> widgets.Widget:
