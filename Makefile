@@ -9,8 +9,10 @@ RUN := $(ENV)/bin/python -m
 endif
 # Start kernels in this environment, even if the user has a python3 kernel of their own.
 export JUPYTER_PREFER_ENV_PATH ?= 1
+LIGHT := numba pandas scipy choix cloudpickle filelock matplotlib platformdirs tqdm hypothesis pytest pytest-xdist
+PORTABLE := tests/test_portable.py
 
-.PHONY: lab test test-slow lint check benchmark
+.PHONY: lab test test-slow test-pythons lint check benchmark
 
 lab: $(ENV)/.ready
 	$(RUN) plylab lab . $(ARGS)
@@ -20,6 +22,14 @@ test: $(ENV)/.tools
 
 test-slow: $(ENV)/.tools
 	$(RUN) pytest -n 2 --dist worksteal -m slow $(ARGS)
+
+# The oldest and the newest Python, with the oldest and the newest Numba, on tests that need no torch.
+test-pythons: test-python-3.11 test-python-3.14
+test-python-3.11: PINS := "numba==0.61.*" "numpy<2" "pandas==2.2.*"
+test-python-%:
+	$(or $(CONDA),$(error this needs conda)) create --quiet --yes --prefix ./.venv-$* --channel conda-forge python=$* pip
+	.venv-$*/bin/python -m pip install --quiet $(PINS) $(LIGHT)
+	PYTHONPATH=lib .venv-$*/bin/python -m pytest -p no:cacheprovider $(PORTABLE)
 
 lint: $(ENV)/.tools
 	$(RUN) ruff check .

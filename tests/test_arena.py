@@ -150,7 +150,8 @@ def test_broken_sets_favor_no_seat():
 def test_a_match_interrupted_before_any_game_has_no_scores():
     with pytest.raises(KeyboardInterrupt):
         pl.match(FOUR, [impatient(0), pl.Random()])
-    assert "0 of 100 games finished. No set is whole" in repr(match := pl.interrupted())
+    match = pl.interrupted()
+    assert "0 of 100 games finished. No set is whole" in repr(match)
     summary = match.summary()
     assert match.partial and match.games.empty and set(match.by_seat().played) == {0}
     assert summary.score.isna().all() and pl.elo(summary.low).isna().all()

@@ -100,9 +100,7 @@ def test_an_edit_or_a_patch_of_plylab_compiles_anew(cache, tmp_path, monkeypatch
     rules = package / "games/connectx.py"
     rules.touch()
     assert [run(code), run(code)] == [("0", True), ("0", False)]
-    patch = (
-        "import plylab.games.connectx as it; it.has_four.__code__ = (lambda a, b: False).__code__"
-    )
+    patch = "from plylab.games.connectx import *; has_four.__code__ = (lambda a, b: 0).__code__"
     assert run(f"{patch}; {code}") == ("None", True)
     (compiled,) = package.glob(f"games/__pycache__/connectx.{sys.implementation.cache_tag}.pyc")
     os.utime(compiled, ns=(0, rules.stat().st_mtime_ns))  # as if all this had taken no time

@@ -11,7 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import ROOT, cell, gallery
 from open_spiel.python.algorithms import mcts
-from pettingzoo.test import api_test, seed_test
+from pettingzoo.test import api_test, render_test, seed_test
 
 FOUR = pl.ConnectX()
 # It opens with a roll, its cells hold counts, and it has no features of its own.
@@ -52,6 +52,7 @@ GAMES = [FOUR, pl.Cube(), KALAH, PIG, Dice(1), SIX]
 @pytest.mark.parametrize("game", GAMES, ids=repr)
 def test_the_libraries_own_checks_pass(game):
     api_test(pl.pettingzoo_env(game, render_mode="ansi"), num_cycles=200)
+    render_test(lambda render_mode=None: pl.pettingzoo_env(game, render_mode=render_mode))
     seed_test(lambda: pl.pettingzoo_env(game), num_cycles=50)
     check_env(pl.gymnasium_env(game, pl.Random() if game.players > 1 else None))
 

@@ -95,6 +95,13 @@ def test_codingames_protocol(bot, opening):
     assert_all_gone()
 
 
+def test_codingames_cells_come_shuffled_by_the_seed(bot):
+    first = bot(CODINGAME.replace("max(cells)", "cells[0]"))
+    agent = pl.codingame(first, seconds=60, first_seconds=60)
+    moves = [agent.choose(ULTIMATE.start(), seed=seed) for seed in (0, 1, 2, 0)]
+    assert len(set(moves)) == 3 and moves[0] == moves[3]
+
+
 def test_a_protocol_of_ones_own_with_several_lines(bot):
     def protocol(state, ask, known):
         line = ask(f"go {known}")

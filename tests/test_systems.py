@@ -8,45 +8,11 @@ import types
 import pandas as pd
 import plylab as pl
 import pytest
-from helpers import ROOT, cell, press, wait_until
+from helpers import press, wait_until
 from plylab import files
-from plylab.fingerprint.values import fingerprint
 from plylab.search import uct_tree
 
 FOUR = pl.ConnectX()
-
-
-def test_an_annotated_class_has_one_fingerprint_on_every_python(workspace):
-    source = """
-import dataclasses
-
-@dataclasses.dataclass
-class Settings:
-    depth: int = 2
-    names: list[str] = ()
-
-class Bot:
-    level: int = 1
-
-    def __call__(self, state: pl.State, rng: object) -> str:
-        def pick(moves: tuple) -> str:
-            return moves[self.level * Settings().depth % len(moves)]
-
-        return pick(state.legal_moves)
-"""
-    bot = cell(source)["Bot"]()
-    assert fingerprint(bot) == "FINGERPRINT"
-    assert len(pl.match(FOUR, [bot, pl.Random()], games=2, folder="kept").games) == 2
-
-
-def test_the_shipped_results_are_current_on_this_python():
-    from plylab.fingerprint import causes
-    from plylab.store import result_files
-
-    for path in (ROOT / "data/results").glob("*.json"):
-        found = result_files.read_about(path)["causes"]
-        assert not causes.changed(found), f"{path.name}: run `plylab reproduce --carry`"
-        assert all(cause.startswith(("code ", "file <plylab>/")) for cause in found)
 
 
 def test_a_library_in_a_target_folder_is_no_code_of_the_users(tmp_path):

@@ -102,7 +102,7 @@ def _of_a_library(value: Any) -> str:
         return value.__name__
     if type(value).__module__.startswith("numba.core.types."):
         return str(value)
-    if isinstance(value, np.ufunc) and getattr(np, value.__name__, None) is value:
+    if isinstance(value, np.ufunc) and any(value is each for each in vars(np).values()):
         return value.__name__
     if isinstance(value, type) or inspect.isroutine(value):
         owner = value if getattr(value, "__module__", None) else type(getattr(value, "__self__", 0))

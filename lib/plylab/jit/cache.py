@@ -57,8 +57,12 @@ def key_of(*values: Any) -> str | None:
 def _spelled_out(kind: Any) -> Any:
     """A type, with the names of its fields. That of a record says what its methods are."""
     if isinstance(kind, types.BaseTuple):
-        return str(kind).partition("(")[0], getattr(kind, "fields", ()), [*map(_spelled_out, kind)]
+        return str(kind).partition("(")[0], getattr(kind, "fields", ()), _all_spelled_out(kind)
     return str(kind)
+
+
+def _all_spelled_out(kinds: Any) -> list[Any]:
+    return [_spelled_out(kind) for kind in kinds]
 
 
 @cache
@@ -104,7 +108,7 @@ class _Cache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         kinds = sigutils.normalize_signature(signature)[0]
-        key = self._keys[kinds] = key_of(self._dispatcher, [*map(_spelled_out, kinds)])
+        key = self._keys[kinds] = key_of(self._dispatcher, _all_spelled_out(kinds))
         if content := key and cache_files.read(key):
             with suppress(ImportError, AttributeError):  # a module of the user's has gone
                 imports, parts = _Reader(content, kinds).load()
