@@ -86,6 +86,21 @@ def test_a_kept_match_goes_on_once_a_missing_file_is_there(workspace):
     assert len(pl.match(FOUR, agents, games=4, folder="kept").games) == 4
 
 
+def test_a_kept_match_goes_on_once_a_file_is_mended(workspace):
+    source = """
+def bot(state, rng):
+    with open("book.txt") as book:
+        return state.legal_moves[int(book.read().split()[state.history[0] == "7"])]
+"""
+    agents, options = [cell(source)["bot"], pl.Random()], {"games": 60, "opening": 1}
+    (workspace / "book.txt").write_text("0")
+    with pytest.raises(IndexError):
+        pl.match(FOUR, agents, folder="kept", **options)
+    (workspace / "book.txt").write_text("-1 -1")
+    went_on = pl.match(FOUR, agents, folder="kept", **options)
+    assert went_on.games.equals(pl.match(FOUR, agents, **options).games)
+
+
 class Booked(pl.Agent):
     def __init__(self, book=("7",)):
         self.book = list(book)
@@ -139,7 +154,7 @@ def test_an_agent_that_cannot_be_copied_says_so_or_plays_itself():
     for agent in (shared := Locked(), alone := Booked()):
         agent.lock = threading.Lock()
     with pytest.raises(pl.InputError, match=r"cannot be copied.*for_game"):
-        pl.match(FOUR, [alone, pl.Random()], games=2)
+        pl.match(FOUR, [alone, pl.Random()], games=2, errors="forfeit")
     pl.match(FOUR, [shared, pl.Random()], games=2)
     assert shared.book == []
 

@@ -177,8 +177,9 @@ def test_a_tournament_interrupted_while_it_warms_up_rates_nobody(monkeypatch):
         time.sleep(0.5)
 
     monkeypatch.setattr(pl.Random, "pick", slow)
-    with pytest.warns(UserWarning, match="0 of 100 games"):
-        played = pl.tournament(FOUR, dict.fromkeys("ab", pl.Random()))
+    with pytest.raises(KeyboardInterrupt):
+        pl.tournament(FOUR, dict.fromkeys("ab", pl.Random()))
+    played = pl.interrupted()
     assert played.partial and played.games.empty and "none is rated: a, b" in repr(played)
     assert played.ratings(anchor="a").elo.isna().all() and set(played.ratings().games) == {0}
     assert played.cross_table()[["a", "b"]].isna().all().all()

@@ -5,8 +5,9 @@ import shutil
 import subprocess
 import sys
 
+import plylab as pl
 import pytest
-from helpers import ROOT
+from helpers import ROOT, cell
 from plylab.cli.main import main
 from plylab.fingerprint import machine_code
 from plylab.jit import cache_files
@@ -106,6 +107,23 @@ def test_an_edit_or_a_patch_of_plylab_compiles_anew(cache, tmp_path, monkeypatch
     os.utime(compiled, ns=(0, rules.stat().st_mtime_ns))  # as if all this had taken no time
     edit(rules, "return fours != 0", "return fours == 9")
     assert run(code) == ("None", True)
+
+
+@pytest.mark.parametrize("call", ["TERMS[0](board)", "through_default(board)"])
+def test_a_compiled_helper_is_renewed_wherever_it_is_held(call):
+    names = cell(f"""
+import numba
+W = 5
+@numba.njit
+def term(board): return W
+TERMS = (term,)
+def through_default(board, f=term): return f(board)
+def heuristic(board, seat, weights): return {call}
+""")
+    agent, start = pl.Negamax(names["heuristic"], depth=1), pl.Y(3).start()
+    assert agent.analyze(start).score.max() == 5
+    names["W"] = 6
+    assert agent.analyze(start).score.max() == 6
 
 
 def test_two_processes_write_at_once_and_damage_only_costs_a_compilation(cache):

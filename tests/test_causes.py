@@ -13,8 +13,10 @@ from pathlib import Path
 import nbformat
 import plylab as pl
 import pytest
+import torch
 from helpers import ROOT, cell
 from plylab.agents import greedy
+from plylab.jit.cache_files import COMPILING
 
 FOUR = pl.ConnectX()
 CONFIG = pl.AlphaZeroConfig(iterations=1, games=4, width=8, simulations=4, opening=1, test_games=0)
@@ -41,6 +43,7 @@ READERS = {
     "a path as a parameter": ("int(path.read_text())", {"path": Path("input.txt")}),
     "a library": ("int(np.loadtxt('input.txt'))", {}),
     "another thread": ("int(POOL(1).submit(lambda: open('input.txt').read()).result())", {}),
+    "a library on another thread": ("int(POOL(1).submit(np.loadtxt, 'input.txt').result())", {}),
     "a suite": (
         "int(pl.match(pl.ConnectX(), [pl.Random()] * 2, games=2, start='input.txt').games.moves[0][0])",  # noqa: E501
         {},
@@ -134,6 +137,7 @@ def experiment(pool):
         ("sys.path.insert(0, 'bots')", "sys.path"),
         ("import subprocess", "subprocess"),
         ("from sys import argv", "sys.argv"),
+        ("import os, sys; os.path.join(*sys.argv)", "sys.argv"),
         ("os.system('true')", "os.system"),
         ("from safetensors.numpy import load_file", "safetensors"),
     ],
@@ -228,6 +232,79 @@ def test_a_stopped_experiment_reuses_no_case_from_an_older_file(stored):
     assert stored(source, case=[1, 2])[0].x.tolist() == [2, 3]
 
 
+def test_no_case_is_reused_that_had_an_older_file_through_a_cache(stored):
+    source = """
+import functools
+@functools.cache
+def read(): return int(Path("input.txt").read_text())
+def experiment(case): return {"x": 12 // (read() - case)}
+"""
+    write("3")()
+    with pytest.raises(ZeroDivisionError):
+        stored(source, case=[1, 2, 3])
+    write("4")()
+    assert stored(source, case=[1, 2, 3])[0].x.tolist() == [4, 6, 12]
+
+
+def test_a_cached_property_is_renewed_and_a_ufunc_with_a_constant_refused(stored):
+    source = """
+import functools
+class Book:
+    @functools.cached_property
+    def first(self): return int(Path("input.txt").read_text())
+book = Book()
+book.first
+def experiment(): return {"x": book.first}
+"""
+    for text in "12":
+        write(text)()
+        assert stored(source)[0].x[0] == int(text)
+    source = "import numba\nW = 1\nscaled = numba.vectorize(lambda x: x * W)\n"
+    with pytest.raises(pl.InputError, match="scaled` keeps its constants"):
+        stored(source + "def experiment(): return {'x': scaled(1)}")
+
+
+def test_a_file_that_is_made_only_if_missing_is_a_cause(stored):
+    source = """
+def experiment():
+    if not os.path.exists("input.txt"):
+        Path("input.txt").write_text("1")
+    return {"x": int(Path("input.txt").read_text())}
+"""
+    assert [stored(source)[1].split()[0] for _ in range(2)] == ["Stored", "Loaded"]
+    write("9")()
+    assert stored(source)[0].x[0] == 9
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "torch.save(seed, 'best.pt'); x = torch.load('best.pt')",
+        "x = pl.load_result('other').x[0]",
+        "import os, sys; x = os.path.basename(sys.version)",
+        "from mybot import score; x = score()",
+    ],
+)
+def test_an_ordinary_experiment_loads_the_second_time(stored, workspace, monkeypatch, body):
+    pl.stored("other", lambda: {"x": 1})
+    Path("mybot.py").write_text("import sys\ndef score(): return 1\ndef main(): print(sys.argv)")
+    monkeypatch.syspath_prepend(workspace)
+    monkeypatch.delitem(sys.modules, "mybot", raising=False)
+    source = f"import torch\ndef experiment(seed):\n    {body}\n    return {{'x': x}}"
+    stored(source, seed=[0, 1])
+    assert stored(source, seed=[0, 1])[1].startswith("Loaded")
+
+
+def test_training_on_several_threads_is_no_patch_of_plylab(stored):
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        pl.train(pl.Y(3), CONFIG, folder="run")
+        assert stored("def experiment(): return {'x': 1}")[0].x[0] == 1
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_a_picture_is_no_cause(stored):
     source = (ROOT / "notebooks/games/kalah.py").read_text()
     source += "def experiment(): return {'x': len(Kalah().moves)}"
@@ -311,7 +388,7 @@ def checkout(workspace):
             done = subprocess.run(
                 [sys.executable, *arguments], env=os.environ | changes, capture_output=True
             )
-            return (done.stdout + done.stderr).decode()
+            return (done.stdout + done.stderr).decode().replace(COMPILING, "")
 
     shutil.rmtree(Checkout.package / "agents/__pycache__", ignore_errors=True)
     return Checkout()

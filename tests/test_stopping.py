@@ -106,6 +106,17 @@ def test_interrupt_ends_a_loop_of_matches(workspace, play):
     assert len(ended) == 1 and pl.interrupted().partial and not ended[0].partial
 
 
+def test_an_older_part_is_not_taken_for_that_of_a_call_which_had_not_begun():
+    class Slow(pl.Agent):
+        def check(self, game):
+            raise KeyboardInterrupt
+
+    for agents, left in (([pl.Random()] * 2, True), ([Slow(), pl.Random()], False)):
+        with pytest.raises(KeyboardInterrupt):
+            pl.match(GAME, agents, games=10**5, on_progress=stop)
+        assert (pl.interrupted() is not None) == left
+
+
 def test_interrupt_waits_for_the_end_of_an_import(workspace, monkeypatch):
     (workspace / "slow_library.py").write_text(
         "import _thread, time\n_thread.interrupt_main()\ntime.sleep(0.2)\nWHOLE = True"

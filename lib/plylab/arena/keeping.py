@@ -90,13 +90,15 @@ def _require_same_terms(folder: Path, old: About, new: About) -> None:
             raise StoredFileError(f"{folder} holds {held}: go back to that, or give another folder")
 
 
-def _require_same_causes(folder: Path, old: About) -> None:
+def _changed_inputs(folder: Path, old: About) -> bool:
+    """Whether a file or the like was mended after an agent failed. Any other change is refused."""
     if old["format"] == 1:
         cause = "an earlier release of plylab played its games"
-    elif changed := causes.changed(old["causes"]):
-        cause = f"this has changed since its games were played: {causes.in_words(changed)}"
     else:
-        return
+        changed = causes.changed(old["causes"])
+        if not changed or (old["failed"] and not any(c.startswith("code ") for c in changed)):
+            return bool(changed)
+        cause = f"this has changed since its games were played: {causes.in_words(changed)}"
     kind = old["terms"]["kind"]
     raise StoredFileError(
         f"{folder} cannot go on, for {cause}. Give another folder. pl.load_{kind} opens this one"
@@ -115,7 +117,7 @@ def _continued(rows: Rows, old: About, new: About, played: Played) -> tuple[Abou
     An agent that raised is expected to change. Its games are then set aside, to be played again.
     """
     folder = rows.path.parent
-    _require_same_causes(folder, old)
+    has_new_input = _changed_inputs(folder, old)
     _require_same_terms(folder, old, new)
     edited = _edited(old, new, played)
     if strangers := sorted(edited.difference(old["failed"])):
@@ -125,12 +127,16 @@ def _continued(rows: Rows, old: About, new: About, played: Played) -> tuple[Abou
             f"or what it refers to, since it played in {folder}: undo the edit, {rename}or give "
             "another folder"
         )
+    if has_new_input:  # nothing tells who read it
+        edited = {name for names in played for name in names}
     if edited:
         copy = rows.set_aside(partial(has_one_of, edited, old))
         played = {names: games for names, games in played.items() if edited.isdisjoint(names)}
-        print(f"{' and '.join(sorted(edited))} plays again. Its earlier games stay in {copy}.")
+        print(
+            f"The games of {', '.join(sorted(edited))} are played again. {copy} has the old ones."
+        )
     veterans = {name: old["agents"][name] for names in played for name in names}
-    kept = {"agents": veterans | new["agents"], "causes": old["causes"]}
+    kept = {"agents": veterans | new["agents"], "causes": (new if has_new_input else old)["causes"]}
     kept |= {"failed": sorted(set(old["failed"]) - edited), "played_on": old["played_on"]}
     return new | kept, played
 

@@ -231,6 +231,7 @@ def _watch(
     return enough
 
 
+@leaving()
 def match(
     game: Game,
     agents: Any,
@@ -291,7 +292,7 @@ def match(
     if on_progress:
         on_progress(played)
     for notice in played._warnings:
-        warnings.warn(notice, stacklevel=2)
+        warnings.warn(notice, stacklevel=3)
     return played
 
 

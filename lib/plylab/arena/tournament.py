@@ -284,6 +284,7 @@ def _label(names: tuple[str, ...]) -> int:
     return int(hashlib.sha256(json.dumps(names).encode()).hexdigest()[:15], 16)
 
 
+@leaving()
 def tournament(
     game: Game,
     agents: Any,
@@ -351,7 +352,7 @@ def tournament(
         schedule.play(fixtures, executor, progress)
     result = so_far()
     if notices := result._warnings:
-        warnings.warn("\n".join(notices), stacklevel=2)
+        warnings.warn("\n".join(notices), stacklevel=3)
     return result
 
 

@@ -145,10 +145,13 @@ def as_agent(player: Any, game: Game | None = None) -> Agent:
         note_class(type(player))
         if any(_own(player, hook) for hook in _HOOKS):
             _warn_if_unseeded(player.name, player)
+            if not _own(player, "for_game"):
+                _copied(player, player.name, 0)  # so that it is refused now, if at all
             player = UsersAgent(player, name=player.name)
     elif callable(player):
         name = getattr(player, "__name__", type(player).__name__)
         _warn_if_unseeded(name, player)
+        _copied(player, name, 0)
         player = FunctionAgent(player, name=name)
     else:
         raise InputError(

@@ -87,17 +87,16 @@ def _unwinds(
 ) -> bool | None:
     """Whether the pieces can be taken back in turn; None if the search ends undecided.
 
-    One bad choice can hold a search for very long, so it starts again and again, and remembers only
-    its dead ends. Pieces that were stuck at those are tried sooner, in every other attempt.
+    One bad choice can hold a search for very long, so it starts again and again in another order,
+    and remembers only its dead ends.
     """
     owned = [[at for at, cell in enumerate(cells) if cell == seat] for seat in range(players)]
     dead, rng, pieces = set[tuple[int, int]](), np.random.default_rng(0), sum(map(len, owned))
-    urgency, steps, left_over = np.zeros(len(cells)), 0, cells
+    steps = 0  # that are left before the next start
 
     def take_back(left: int, taken: int, candidates: list[int], following: int | None) -> Any:
-        nonlocal steps, left_over
+        nonlocal steps
         if left == 0 or (steps := steps - 1) < 0:
-            left_over = cells.copy()
             return left == 0 or None
         for cell in candidates:
             if cells[cell] == EMPTY or (taken, cell) in dead:
@@ -111,15 +110,12 @@ def _unwinds(
                 dead.add((taken, cell))
         return False
 
-    for attempt in range(UNWINDING_LIMIT // (PATIENCE * pieces)):
-        steps, order = PATIENCE * pieces, (rng.random(len(cells)) - attempt % 2 * urgency).tolist()
+    for _ in range(UNWINDING_LIMIT // (PATIENCE * pieces)):
+        steps = PATIENCE * pieces
         for candidates in (*owned, last_cells):
-            candidates.sort(key=order.__getitem__)
+            rng.shuffle(candidates)
         if (found := take_back(pieces, 0, last_cells, None)) is not None:
             return found
-        urgency *= 0.95
-        for cell in np.flatnonzero(np.not_equal(left_over, EMPTY)).tolist():
-            urgency[cell] += -0.1 if could_be_last(left_over, cell, None) else 0.4
     return None
 
 

@@ -19,6 +19,7 @@ _WORDS = {
     "code": "plylab's {}",
     "file": "the file {}",
     "folder": "the list of files in {}",
+    "pattern": "which files match {}",
     "path": "whether {} exists",
     "variable": "the environment variable {}",
 }
@@ -58,6 +59,8 @@ def present(cause: str) -> str:
     try:
         if kind == "folder":
             return _hash(ascii(sorted(os.listdir(path))).encode())
+        if kind == "pattern":
+            return _hash(ascii(sorted(each.name for each in path.parent.glob(path.name))).encode())
         if kind == "path" or not path.is_file():  # reading a pipe would empty it
             return "there" if path.exists() else ABSENT
         with path.open("rb") as file:

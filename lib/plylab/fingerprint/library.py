@@ -92,7 +92,7 @@ def _is_as_written(node: ast.stmt, scope: Any) -> bool:
     """Whether a function or a plain constant in a module or a class is still what `node` made."""
     if isinstance(node, ast.FunctionDef) and inspect.isfunction(found := scope.get(node.name)):
         return inspect.unwrap(found).__name__ == node.name and not sources.is_users(found)
-    if isinstance(node, ast.Assign):
+    if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).isupper():
         with suppress(ValueError, KeyError):  # no literal, or not bound to plain names
             written, target = ast.literal_eval(node.value), node.targets[0]
             names = target.elts if isinstance(target, ast.Tuple) else [target]

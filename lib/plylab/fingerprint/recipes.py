@@ -1,7 +1,9 @@
 """The user's side of a result, and those of its causes that can be told before it is computed."""
 
+import dis
 import os
 from collections.abc import Iterator
+from itertools import pairwise
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -37,8 +39,11 @@ def _dotted_names(function: FunctionType) -> Iterator[str]:
             yield f"{getattr(value, '__module__', '')}.{getattr(value, '__name__', '')}"
         elif first not in known:
             yield first
-    for module in sources.imports(code):
-        yield from (module, *(f"{module}.{name}" for name in sources.names_in(code)))
+    yield from (imported := sources.imports(code))
+    for step, following in pairwise(dis.get_instructions(code) if imported else ()):
+        loaded = step.argval[-1] if step.opname.count("FAST") == 2 else step.argval
+        if following.opname in ("LOAD_ATTR", "LOAD_METHOD") and loaded in imported:
+            yield f"{loaded}.{following.argval}"
 
 
 def _require_followed(function: FunctionType) -> None:
@@ -76,8 +81,10 @@ class Recipe:
     def causes(self) -> Causes:
         """plylab's code that it leads to. Raises `InputError` for what cannot be followed."""
         found = self._survey
+        named = set[str]().union(*(sources.names_in(each.__code__) for each in found.functions))
         for function in found.functions:
-            _require_followed(function)
+            if function.__name__ not in found.members - named:  # such as a module's own `main`
+                _require_followed(function)
         modules = found.modules.union(*map(_modules_used, found.functions))
         files = [file for module in modules for file in library.reached_from(module)]
         return causes.of_code([*library.SHARED, *sorted(files)])

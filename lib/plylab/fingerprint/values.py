@@ -63,6 +63,7 @@ class Survey:
     parts: dict[str, str] = dataclasses.field(default_factory=dict)  # digests by the user's names
     functions: list[FunctionType] = dataclasses.field(default_factory=list)  # the user's
     modules: set[str] = dataclasses.field(default_factory=set)  # the homes of all that was met
+    members: set[str] = dataclasses.field(default_factory=set)  # of the modules that count whole
 
     def add(self, value: Any, kind: str, parts: Mapping[str, Any], digests: dict[str, str]) -> None:
         """Note the user's function, class or module, so that an edit can be told by its name."""
@@ -71,6 +72,7 @@ class Survey:
         self.parts[getattr(value, "__qualname__", value.__name__)] = _hash((kind, own))[:8]
         self.parts |= {name: digest[:8] for name, digest in data.items()}
         self.functions += [value] * is_users(value)
+        self.members.update(parts if isinstance(value, ModuleType) else ())
 
 
 def survey(*values: Any) -> Survey:
@@ -106,6 +108,8 @@ def refresh(*values: Any) -> None:
     """
     walk = _Walk(local=True)
     walk.digest(list(values), ())
+    for holder, name in walk.remembered:
+        vars(holder).pop(name, None)
     for memo in walk.memos.values():  # helpers before those that call them
         memo.cache_clear() if hasattr(memo, "cache_clear") else memo.recompile()
 
@@ -127,6 +131,7 @@ class _Walk:
         self.code: dict[int, tuple[int, Any]] = {}  # the functions, classes and modules met so far
         self.around: list[int] = []  # the data that encloses the present value
         self.memos: dict[int, Any] = {}  # what remembers the work of a user's function
+        self.remembered: list[tuple[Any, str]] = []  # likewise, each `cached_property` by name
 
     def digest(self, value: Any, path: tuple[str, ...]) -> str:
         if type(value) in _ATOMS:
@@ -170,6 +175,14 @@ class _Walk:
                 f"{type(value).__name__}: make it inside the function that uses it, give the plain "
                 "data in its place, or wrap it in a class whose __fingerprint__() returns such data"
             ) from None
+        if kind == "instance" and _is_users_class(type(value)):
+            names = getattr(value, "__dict__", ())
+            self.remembered += [(value, name) for name in names if is_cached(value, name)]
+        if self.found and _holds_constants(value):
+            raise InputError(
+                f"`{' → '.join(path)}` keeps its constants as they were when Numba compiled it, "
+                "and cannot be renewed: give them as arguments, or write it under @njit"
+            )
         if isinstance(parts, list):
             return _hash((kind, [self.digest(part, path) for part in parts]))
         if self.found and is_picture(parts.get("draw")):
@@ -186,6 +199,15 @@ class _Walk:
 
 class _OpaqueError(Exception):
     """The value does not show what it holds."""
+
+
+def _holds_constants(value: Any) -> bool:
+    """Whether this is a function under `@vectorize` or the like that reads more than modules."""
+    if not type(value).__module__.startswith("numba.") or hasattr(value, "recompile"):
+        return False
+    inner: Any = getattr(value, "__wrapped__", None)
+    read = sources.variables(inner).values() if is_users(inner) else ()
+    return not all(isinstance(each, ModuleType) for each in read)
 
 
 def _home(value: Any) -> str:

@@ -5,6 +5,7 @@ Python's audit hook tells of each file that is opened. It says nothing of `os.st
 counts: plylab's loaders say themselves what they read, by `note_file`.
 """
 
+import inspect
 import os
 import sys
 import threading
@@ -29,7 +30,7 @@ class Watch:
 
     def __init__(self) -> None:
         self.causes: Causes = {}
-        self.made: set[str] = set()  # files that the computation wrote, which are no causes of it
+        self.made: set[str] = set()  # the files, folders and variables that it has set itself
         self.folder = os.getcwd()
 
     @contextmanager
@@ -39,11 +40,15 @@ class Watch:
         yield
         self.causes = before
 
+    def _has_made(self, cause: str) -> bool:
+        if not self.made or cause.startswith(("code ", "variable ")):
+            return cause in self.made
+        path = Path(os.path.abspath(causes.path_of(cause)))
+        return not self.made.isdisjoint(map(str, (path, *path.parents)))
+
     def add(self, found: Causes) -> None:
         for cause, digest in found.items():
-            if self.made and os.path.abspath(causes.path_of(cause)) in self.made:
-                continue
-            if self.causes.setdefault(cause, digest) != digest:
+            if not self._has_made(cause) and self.causes.setdefault(cause, digest) != digest:
                 self.causes[cause] = causes.UNSTEADY
 
 
@@ -81,9 +86,10 @@ def note_file(name: str | os.PathLike[str], kind: str = "file") -> None:
 
 
 def _note_made(name: str) -> None:
+    """What is only made if it is missing stays a cause, since it may be edited by hand."""
     for watch in active():
-        watch.made.add(os.path.abspath(name))
-        watch.causes.pop(f"path {causes.portable(Path(name))}", None)
+        if watch.causes.pop(f"path {causes.portable(Path(name))}", None) != causes.ABSENT:
+            watch.made.add(os.path.abspath(name))
 
 
 def _is_for_the_user(through_libraries: bool) -> bool:
@@ -97,6 +103,8 @@ def _is_for_the_user(through_libraries: bool) -> bool:
             return False
         if sources.is_users_file(frame.f_code.co_filename):
             return True
+        if through_libraries and frame.f_globals.get("__name__") == "concurrent.futures.thread":
+            return True  # as in `pool.map(pd.read_csv, paths)`
         if not (through_libraries or package in sys.stdlib_module_names):
             return False
         frame = frame.f_back
@@ -163,11 +171,28 @@ def _watched(lookup: Callable[..., Any]) -> Callable[..., Any]:
     return look
 
 
+def _heard(save: Callable[..., Any]) -> Callable[..., Any]:
+    """`torch.save` writes in C++, where Python does not hear of it."""
+
+    @wraps(save)
+    def noted(obj: Any, f: Any, *args: Any, **options: Any) -> Any:
+        if isinstance(f, str | os.PathLike):
+            _note_made(os.fspath(f))
+        return save(obj, f, *args, **options)
+
+    return noted
+
+
 class _WatchedEnvironment(_PlainEnvironment):  # type: ignore[misc, valid-type]
     def __getitem__(self, name: str) -> Any:
         if _is_for_the_user(False):
             note({f"variable {name}": causes.present(f"variable {name}")})
         return super().__getitem__(name)
+
+    def __setitem__(self, name: str, value: str) -> None:
+        for watch in active():
+            watch.made.add(f"variable {name}")
+        super().__setitem__(name, value)
 
 
 @cache
@@ -180,6 +205,9 @@ def _wrap_or_unwrap() -> None:
         _listen()
         for (module, name), lookup in _LOOKUPS.items():
             setattr(module, name, _watched(lookup) if _all else lookup)
+        if save := getattr(sys.modules.get("torch"), "save", None):
+            plain = inspect.unwrap(save)
+            sys.modules["torch"].save = _heard(plain) if _all else plain  # type: ignore[attr-defined]
         os.environ.__class__ = _WatchedEnvironment if _all else _PlainEnvironment
 
 

@@ -224,9 +224,22 @@ class Hadron(Game):
     def state_with(self, cells: Array) -> State:
         neighbors = [[cell for cell in row if cell >= 0] for row in self.neighbors.tolist()]
 
+        def pairs(board: list[int], cell: int) -> int:
+            near = [board[other] for other in neighbors[cell]]
+            return min(near.count(0), near.count(1))
+
+        def can_have_come(board: list[int], cell: int) -> bool:
+            """A neighbor that has no red and blue pair around it came first, and needs a match."""
+            first = [board[other] for other in neighbors[cell] if not pairs(board, other)]
+            return board[cell] == EMPTY or max(first.count(0), first.count(1)) <= pairs(board, cell)
+
         def could_be_last(board: list[int], cell: int, following: int | None) -> bool:
             near = [board[other] for other in neighbors[cell]]
-            return near.count(0) == near.count(1)
+            if near.count(0) != near.count(1):
+                return False
+            before = [*board[:cell], EMPTY, *board[cell + 1 :]]
+            around = {far for other in neighbors[cell] for far in (other, *neighbors[other])}
+            return all(can_have_come(before, other) for other in around)
 
         seat, _ = seat_and_outcome(self, cells, could_be_last)
         position = self.start().position.copy()

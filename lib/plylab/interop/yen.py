@@ -30,7 +30,7 @@ def _symbols(players: Any) -> str:
 def loads(text: str | bytes) -> State:
     """The state that a YEN text describes.
 
-    B is seat 0 and R seat 1, and the stones say whose turn it is, as in yovi. With other letters,
+    As in yovi, B is seat 0 and R seat 1. The count of stones says who moves. With other letters,
     the first of `players` is seat 0, and `turn` must agree with the stones.
     """
     try:

@@ -62,8 +62,9 @@ def with_helpers(function: FunctionType, options: Any = CHECKED, done: Any = Non
         scope = {"__builtins__": function.__globals__["__builtins__"]}
         scope["__name__"] = "__main__"  # which Numba imports when it loads kept code
         cells = {name: CellType() for name in code.co_freevars}
-        twin = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
+        twin = FunctionType(code, scope, None, None, tuple(cells.values()))
         done[function] = twin
+        twin.__defaults__ = _frozen(function.__defaults__, False, options, done)
         register_jitable(**options)(twin)
         found = references(function, _is_namespace)
         for chain, value in found.items():
@@ -75,6 +76,10 @@ def with_helpers(function: FunctionType, options: Any = CHECKED, done: Any = Non
         for name, cell in cells.items():
             cell.cell_contents = scope.pop(name, None)
     return done[function]
+
+
+def _holds_jitted(value: Any) -> bool:
+    return is_jitted(value) or (isinstance(value, tuple) and any(map(_holds_jitted, value)))
 
 
 def _frozen(value: Any, is_method: bool, options: Any, done: Any) -> Any:
@@ -89,6 +94,9 @@ def _frozen(value: Any, is_method: bool, options: Any, done: Any) -> Any:
             if numbers
             else tuple(_frozen(item, False, options, done) for item in value)
         )
+    if isinstance(value, tuple) and _holds_jitted(value):
+        items = (_frozen(item, False, options, done) for item in value)
+        return getattr(value, "_make", tuple)(items)
     return value.copy() if isinstance(value, np.ndarray) else value
 
 

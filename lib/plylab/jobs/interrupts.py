@@ -12,6 +12,7 @@ from typing import Any
 
 _interrupted: ContextVar[threading.Event | None] = ContextVar("interrupted", default=None)
 _part: Any = None
+NOTE = "pl.interrupted() gives what was done so far."
 RETRY = 0.05  # seconds after which an Interrupt that had to wait comes again
 PATIENCE = 30  # seconds; an import that takes longer may never end
 
@@ -25,8 +26,11 @@ def interrupted() -> Any:
 
 
 @contextmanager
-def leaving(so_far: Callable[[], Any]) -> Iterator[None]:
-    """A block that leaves `so_far()` for `interrupted`, if Interrupt stops it."""
+def leaving(so_far: Callable[[], Any] = lambda: None) -> Iterator[None]:
+    """A block that leaves `so_far()` for `interrupted`, if Interrupt stops it.
+
+    Around a whole function, it sees to it that no older part is taken for this call's.
+    """
     global _part
     try:
         with noting(threading.Event()) as heard:
@@ -36,8 +40,10 @@ def leaving(so_far: Callable[[], Any]) -> Iterator[None]:
     except KeyboardInterrupt as error:
         if whole := _interrupted.get():
             whole.set()
-        if (_part := so_far()) is not None:
-            error.__notes__ = ["pl.interrupted() gives what was done so far."]
+        if (part := so_far()) is not None:
+            _part, error.__notes__ = part, [NOTE]
+        elif NOTE not in getattr(error, "__notes__", ()):
+            _part = None
         raise
 
 

@@ -169,7 +169,7 @@ def stream(
             with lock:
                 closed.set()
             if executor is None:
-                pool.shutdown(wait=not pending)
+                pool.shutdown(wait=not (pending or sys.exception()))
 
 
 def _numbered(task: Task[R], pairs: Sequence[tuple[int, Any]]) -> Iterator[tuple[int, R]]:

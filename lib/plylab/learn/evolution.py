@@ -120,6 +120,7 @@ def _named(genes: Sequence[Any]) -> dict[str, Any]:
     return {f"gene{index}": gene for index, gene in enumerate(genes, 1)}
 
 
+@leaving()
 def evolve(
     game: Game,
     *,

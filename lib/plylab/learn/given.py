@@ -96,7 +96,7 @@ def read(game: Game, source: Any) -> list[Line]:
         warnings.warn(
             f"{count - len(lines)} of the {count} games stop before their end, as after a forfeit, "
             "and are left out.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return lines
 

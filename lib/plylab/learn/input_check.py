@@ -80,5 +80,5 @@ def require_seen(game: Game) -> None:
         warnings.warn(
             f"The network will not see how near a game of {game!r} is to its max_plies, which "
             "random games reach. Only the search will.",
-            stacklevel=3,
+            stacklevel=4,
         )

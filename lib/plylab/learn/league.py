@@ -56,6 +56,7 @@ def _tables(checkpoints: list[str], anchors: list[str], players: int) -> list[It
     ]
 
 
+@leaving()
 def league(
     run: Run,
     *,
@@ -97,10 +98,10 @@ def league(
     agents = fixed | {name: run.agent(iteration=n, **options) for name, n in named.items()}
     clocks = run.log.filter(["minutes", "cpu_minutes"]).rename(index=lambda row: row + 1)
     clocks = clocks.reindex(named.values(), fill_value=0).rename_axis("iteration").reset_index()
-    clocks, earlier = clocks.astype({"iteration": "Int64"}).set_axis(list(named)), interrupted()
+    clocks = clocks.astype({"iteration": "Int64"}).set_axis(list(named))
 
     def so_far() -> League | None:
-        return None if interrupted() is earlier else League(interrupted(), list(agents), clocks)
+        return interrupted() and League(interrupted(), list(agents), clocks)
 
     with leaving(so_far):
         played = tournament(

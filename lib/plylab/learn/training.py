@@ -13,6 +13,7 @@ from plylab.core.state import random_line
 from plylab.errors import InputError
 from plylab.files import as_path
 from plylab.fingerprint import causes
+from plylab.fingerprint.library import reached_from
 from plylab.fingerprint.recipes import Recipe
 from plylab.fingerprint.watching import watching
 from plylab.jobs import running
@@ -32,6 +33,7 @@ from plylab.store.provenance import provenance
 MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 
 
+@leaving()
 def train(
     game: Game,
     config: AlphaZeroConfig | DQNConfig,
@@ -87,7 +89,9 @@ def train(
         own_network=None if network is None else inputs.name_of(network),
         provenance=provenance() | {"device": where.type},
         inputs=given.record,
-        causes=Recipe(train, loss).causes() | causes.of_class(type(game)),
+        causes=Recipe(loss).causes()
+        | causes.of_class(type(game))
+        | causes.of_code(reached_from(__name__)),
     )
     manifest = resuming.manifest_for(folder, wanted, game, network)
     warn_if_loose(folder, manifest, game)

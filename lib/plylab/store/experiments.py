@@ -15,7 +15,7 @@ from plylab.fingerprint.recipes import Recipe
 from plylab.fingerprint.values import fingerprint, refresh
 from plylab.jobs import running
 from plylab.store import result_files
-from plylab.store.cases import Case, cases_of, join, rows_of
+from plylab.store.cases import cases_of, join, rows_of
 from plylab.store.provenance import provenance
 from plylab.store.result_files import About
 from plylab.store.result_paths import is_current
@@ -66,35 +66,39 @@ class Experiment:
             edited = [f"`{name}`" for name in now if before.get(name) != now[name]] or ["your code"]
         return edited + causes.changed(old["causes"])
 
-    def run(self, case: Case) -> tuple[pd.DataFrame | None, About]:
-        """The rows of one case, and their description with the causes met on the way."""
-        began = time.perf_counter()
-        with watching.watching() as watch:
-            table = rows_of(self.function, self.parameters, case)
-        seconds = round(time.perf_counter() - began, 2)
-        cost = {"rows": 0 if table is None else len(table), "seconds": seconds}
-        return table, self.about | provenance() | {"causes": watch.causes, "cases": [cost]}
+    def rows(self, index: int) -> pd.DataFrame | None:
+        """Compute one case."""
+        return rows_of(self.function, self.parameters, self.cases[index])
 
     def compute(self, scraps: Path) -> tuple[pd.DataFrame, About]:
-        """The table of all cases, and its description. Each case is kept in `scraps` as it ends."""
+        """The table of all cases, and its description.
+
+        Each case is kept in `scraps` as it ends. It gets the causes of those before it too, since a
+        cache may spare it reading their files again.
+        """
         refresh(self.function, self.parameters)
-        tables, abouts = list[pd.DataFrame | None](), list[About]()
-        with running.progress_bar(len(self.cases), "case") as bar:
-            for index, case in enumerate(self.cases):
-                scrap = scraps / f"{index}.json"
+        tables, costs = list[pd.DataFrame | None](), list[dict[str, float]]()
+
+        def described(cases: list[dict[str, float]]) -> About:
+            found = causes.joined(self.about["causes"], watch.causes.copy())
+            return self.about | provenance() | {"causes": found, "cases": cases}
+
+        with watching.watching() as watch, running.progress_bar(len(self.cases), "case") as bar:
+            for index in range(len(self.cases)):
+                scrap, began = scraps / f"{index}.json", time.perf_counter()
                 table: pd.DataFrame | None
                 if scrap.exists() and is_current(
                     result_files.read_about(scrap), self.recipe.digest
                 ):
-                    about, table = result_files.read(scrap)
+                    saved, table = result_files.read(scrap)
+                    watch.add(saved["causes"])
+                    costs += saved["cases"]
                 else:
-                    table, about = self.run(case)
-                    about["causes"] = causes.joined(self.about["causes"], about["causes"])
+                    table = self.rows(index)
+                    seconds = round(time.perf_counter() - began, 2)
+                    costs.append({"rows": 0 if table is None else len(table), "seconds": seconds})
                     if table is not None:
-                        result_files.write(scrap, table, about)
+                        result_files.write(scrap, table, described(costs[-1:]))
                 tables.append(table)
-                abouts.append(about)
                 bar.update()
-        found = causes.joined(*(about["causes"] for about in abouts))
-        costs = [about["cases"][0] for about in abouts]
-        return join(tables), self.about | provenance() | {"causes": found, "cases": costs}
+        return join(tables), described(costs)

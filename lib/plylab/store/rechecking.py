@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from plylab.errors import StoredFileError
-from plylab.fingerprint.causes import Causes, joined
+from plylab.fingerprint.causes import Causes
 from plylab.fingerprint.values import refresh
+from plylab.fingerprint.watching import watching
 from plylab.store import result_files
 from plylab.store.experiments import Experiment
 
@@ -52,19 +53,17 @@ def recheck(experiment: Experiment, path: Path, wanted: Collection[str] = ()) ->
     order = np.random.default_rng(0).permutation(len(costs))
     order = order[costs[order] < SAMPLE_SECONDS]
     sample = sorted({costs.argmin(), *order[costs[order].cumsum() < SAMPLE_SECONDS]})
-    met, done = Causes(), 0
     refresh(experiment.function, experiment.parameters)
-    for index in dict.fromkeys([*sample, *costs.argsort(kind="stable")]):
-        if done >= len(sample) and met.keys() >= set(wanted):
-            break
-        old, (new, made) = (
-            table[ends[index] : ends[index + 1]],
-            experiment.run(experiment.cases[index]),
-        )
-        if not _agrees(old, new, experiment.exact):
-            raise StoredFileError(
-                f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}"
-            )
-        met, done = joined(met, made["causes"]), done + 1
+    with watching() as watch:
+        done = 0
+        for index in dict.fromkeys([*sample, *costs.argsort(kind="stable")]):
+            if done >= len(sample) and watch.causes.keys() >= set(wanted):
+                break
+            old, new = table[ends[index] : ends[index + 1]], experiment.rows(index)
+            if not _agrees(old, new, experiment.exact):
+                raise StoredFileError(
+                    f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}"
+                )
+            done += 1
     print(f"Checked {done} of the {len(costs)} cases of {path.stem}.")
-    return met
+    return watch.causes

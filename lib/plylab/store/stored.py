@@ -137,8 +137,8 @@ def load_result(name: str | os.PathLike[str]) -> pd.DataFrame:
     paths = ResultPaths(str(name))
     if isinstance(name, str) and _NAME.fullmatch(name):
         found = paths.by_age()
-        for folder in (paths.official.parent, paths.local):
-            watching.note_file(folder, "folder")
+        watching.note_file(paths.official, "path")
+        watching.note_file(paths.local / f"{name}-????????????????-*.json", "pattern")
     else:
         path = as_path("name", name)
         path = path.with_suffix("").with_suffix(".json") if path.suffix == ".csv" else path
