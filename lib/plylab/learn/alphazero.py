@@ -60,15 +60,11 @@ def _search(
     settings = puct_forest.Settings(config.c_puct, config.rollouts)
     task = roots, network, config.simulations, settings, cache
     if config.gumbel:
-        found, best = gumbel.search(*task, rng)
-        # A proof can end a search before any move is tried.
-        shares = np.where(found.policy > 0, found.visits + 1e-9, 0)
-    else:
-        found = puct_forest.search(*task, rng if config.dirichlet_noise else None)
-        shares, best = found.policy, found.policy.argmax(1)
-    drawn = (shares / rng.exponential(size=shares.shape)).argmax(1)
+        return gumbel.search(*task, rng)
+    found = puct_forest.search(*task, rng if config.dirichlet_noise else None)
+    drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
     early = [len(root.played) < config.sampled_plies for root in roots]
-    return found, np.where(early, drawn, best)
+    return found, np.where(early, drawn, found.policy.argmax(1))
 
 
 def play(

@@ -60,7 +60,7 @@ class AlphaZeroConfig(Config):
     sampled_plies: until this ply, moves are drawn in proportion to their visits.
     gate: if set, a network takes over self-play only by scoring this against the reigning one.
     gumbel: in self-play, share the simulations among a few moves drawn from the priors, and learn
-        from their values. It replaces `dirichlet_noise`.
+        from their values. It replaces `sampled_plies` and `dirichlet_noise`.
 
     AlphaUT3's five improvements:
     terminal_scaling: a win counts fully with a sixth of the cells played, a tenth with all.
