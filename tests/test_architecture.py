@@ -85,11 +85,20 @@ def test_each_file_in_agents_holds_a_public_player_that_reads_no_layout():
 
 
 def test_no_module_uses_a_private_name_of_another():
-    libraries = {"_asdict", "_fields", "_replace", "_current_frames", "_parameters", "_buffers"}
+    libraries = {
+        "_asdict",
+        "_fields",
+        "_replace",
+        "_current_frames",
+        "_getframe",
+        "_parameters",
+        "_buffers",
+    }
     libraries |= {
         "_repr_html_",
         "_can_compile",
         "_getvalue",
+        *("_cache", "_final_module", "_rebuild", "_reduce", "_unique_ids"),
         "_modules",
         "_forward_hooks",
         "_forward_pre_hooks",

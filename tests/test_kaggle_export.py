@@ -94,11 +94,11 @@ def test_the_file_needs_only_numpy_and_beats_kaggles_negamax_from_both_seats(tmp
     kaggle = pytest.importorskip("kaggle_environments")
     path = str(pl.kaggle.export(pl.AlphaZero.pretrained(FOUR), tmp_path / "submission.py"))
     code = f"""
-import runpy, sys
+import numpy, runpy, sys
 before = set(sys.modules)
 runpy.run_path({path!r})
 loaded = {{name.split(".")[0] for name in sys.modules.keys() - before}}
-assert loaded - sys.stdlib_module_names == {{"numpy"}}
+assert loaded - sys.stdlib_module_names <= {{"numpy"}}
 """
     subprocess.run([sys.executable, "-I", "-c", code], check=True)
     for seat in (0, 1):
@@ -116,7 +116,7 @@ def test_what_the_file_cannot_hold_is_refused(tmp_path, monkeypatch):
     next(broken.network.parameters()).data[0] = torch.nan
     monkeypatch.setattr(submitting, "_WRITTEN", submitting._WRITTEN - {"c_puct"})
     for agent, cause in [
-        (pl.MCTS(), "give a pl.SevenRow, or a pl.AlphaZero"),
+        (pl.MCTS(), "give a pl.SevenRow or a pl.AlphaZero"),
         (Mine(network=plain.network, trained_on=repr(FOUR)), "no subclass"),
         (untrained(pl.Y(3)), r"plays Y\(size=3\)"),
         (replace(plain, rules="0" * 16), "other rules"),

@@ -6,7 +6,6 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-import onnxruntime
 import plylab as pl
 import pytest
 import torch
@@ -264,6 +263,7 @@ def test_a_module_of_ones_own(tmp_path):
 
 @pytest.mark.parametrize("network", ["mlp", "sparse", "resnet"])
 def test_onnx_agrees_with_torch(tmp_path, network):
+    onnxruntime = pytest.importorskip("onnxruntime")
     game = pl.Y(5)
     agent = pl.train(
         game, replace(ZERO, iterations=1, network=network), folder=tmp_path / "run"
@@ -277,6 +277,7 @@ def test_onnx_agrees_with_torch(tmp_path, network):
 
 
 def test_an_export_with_a_fixed_batch_is_refused(tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime")
     export = torch.onnx.export
 
     def as_older_versions_do(*arguments, dynamic_shapes, **options):
@@ -322,6 +323,7 @@ def test_a_tilde_is_the_home_folder(workspace, monkeypatch):
         monkeypatch.setenv(name, str(workspace / "home"))
     pl.train(FOUR, replace(ZERO, iterations=1), folder="~/run")
     pl.load_run("~/run").export("~/shared")
+    pytest.importorskip("onnxruntime")
     pl.AlphaZero.load("~/shared").export_onnx(FOUR, "~/net.onnx")
     assert {"run", "shared", "net.onnx"} <= {path.name for path in workspace.glob("home/*")}
     assert not (workspace / "~").exists()

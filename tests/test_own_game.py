@@ -50,7 +50,8 @@ def test_autoreload_takes_effect():
     ("old", "new", "message"),
     [
         ("range(9)", "range(10)", r"legal_moves raised IndexError at line \d+, `if board\[cell\]"),
-        ("board[move] = seat", "pass", "past 2000 plies"),
+        ("board[move] = seat", "pass", "never changes the position"),
+        ("board[move] = seat", "board[0] = seat", "past 2000 plies"),
         ("board[move] = seat", "while True: seat += 0", "never to end"),
         ("pl.ONGOING if (board == pl.EMPTY).any() else pl.DRAW", "pl.ONGOING", "found no move"),
         ("return seat", "return True", "play must return"),

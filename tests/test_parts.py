@@ -1,5 +1,6 @@
 """A user's own parts of MCTS: what they are told, what they decide, and what their faults say."""
 
+import inspect
 import math
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -52,7 +53,8 @@ EVERYTHING |= {"final": "mean", "weights": (0.7,), "rave": True, "solve": True}
 
 def in_python(function):
     """`function` behind an object, which Numba cannot compile."""
-    return type("Part", (), {"__call__": staticmethod(function)})()
+    members = {"__call__": staticmethod(function), "__signature__": inspect.signature(function)}
+    return type("Part", (), members)()
 
 
 def test_each_step_follows_the_highest_of_the_users_rule():

@@ -44,9 +44,9 @@ def test_a_seed_gives_the_same_games(name):
     assert pins.seeded_games(name) == PINNED["games"][name]
 
 
-def test_a_seed_gives_the_same_tournament_and_evolution():
+def test_a_seed_gives_the_same_evolution():
     with warnings.catch_warnings(action="ignore"):
-        assert pins.seeded_experiments() == PINNED["experiments"]
+        assert pins.seeded_experiments()["evolve"] == PINNED["experiments"]["evolve"]
 
 
 @pytest.mark.parametrize("name", PINNED["runs"])

@@ -122,8 +122,8 @@ def test_any_numbers_get_students_interval_and_scores_keep_theirs():
     for values, options in ((ratings, {}), (losses, {"scores": False})):
         known = stats.ttest_1samp(values, 0).confidence_interval()
         assert pl.interval(values, **options).tolist() == pytest.approx([np.mean(values), *known])
-    assert pl.interval(losses).equals(pl.interval(losses, scores=True))
-    assert pl.interval(losses).low < 0.1
+    assert pl.interval(losses).equals(pl.interval(losses, scores=False))
+    assert pl.interval(losses, scores=True).low < 0.1
     twice = pl.interval(ratings * 2, groups=[*"abcd"] * 2)
     assert twice.tolist() == pytest.approx(pl.interval(ratings).tolist())
     assert pl.interval([7]).tolist() == [7, -np.inf, np.inf]

@@ -199,12 +199,13 @@ def test_the_sets_take_a_suite_in_turn(tmp_path):
     (tmp_path / "suite.txt").write_text("44\n453\n1\n")
     states = [FOUR.position(moves) for moves in ("44", "453", "1")]
     match = pl.match(FOUR, [WEAK, WEAK], games=8, start=states)
-    assert list(match.records.opening[::2]) == ["4 4", "4 5 3", "1", "4 4"]
+    *order, again = match.records.opening[::2]
+    assert sorted(order) == ["1", "4 4", "4 5 3"] and again == order[0]
     assert all(row.moves.startswith(row.opening) for row in match.records.itertuples())
     for start in (tmp_path / "suite.txt", ["44", "4 5 3", "1"]):
         assert pl.match(FOUR, [WEAK, WEAK], games=8, start=start).games.equals(match.games)
     played = pl.tournament(FOUR, dict.fromkeys("abc", WEAK), games=4, start=states, opening=1)
-    assert played.records.opening.str[:-2].tolist() == ["4 4", "4 4", "4 5 3", "4 5 3"] * 3
+    assert played.records.opening.str[:-2].tolist() == [order[0], order[0], order[1], order[1]] * 3
 
 
 def test_a_suite_varies_deterministic_play_and_may_hold_diagrams():

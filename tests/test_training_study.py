@@ -139,6 +139,7 @@ def test_cpu_time_counts_once_on_threads_and_also_on_other_processes(tmp_path, m
     with ThreadPoolExecutor(1) as pool:
         here = pl.train(GAME, ZERO, folder=tmp_path / "here", executor=pool)
         play = trainer._play
+        monkeypatch.setattr("plylab.fingerprint.library.require_as_loaded", lambda: None)
         monkeypatch.setattr(trainer, "_play", lambda *given: play(*given[:-2], -1, given[-1]))
         abroad = pl.train(GAME, ZERO, folder=tmp_path / "abroad", executor=pool)
     assert here.log.cpu_minutes.tolist() == [0, 0] and abroad.log.cpu_minutes.tolist() == [2, 4]

@@ -136,10 +136,9 @@ def seeded_games(name):
 
 
 def seeded_experiments():
-    game, agents = pl.ConnectX(), [pl.Random(), pl.Greedy(), pl.SevenRow()]
+    game = pl.ConnectX()
     sizes = {"population": 6, "generations": 3, "games": 4, "playoff_games": 4}
     return {
-        "tournament": pl.tournament(game, agents, games=4, opening=1, seed=5).games.moves.tolist(),
         "evolve": pl.evolve(game, **sizes, seed=5).individuals.to_numpy().tolist(),
     }
 

@@ -64,8 +64,6 @@ class ProgramAgent(FrozenAgent):
     first_seconds: float
     folder: str = field(repr=False)
 
-    is_outside = True
-
     def __fingerprint__(self) -> tuple[Any, ...]:
         """A file in the command counts by its content, so that an edit or a build is noticed."""
         words = [_content(Path(self.folder, word)) or word for word in self.command]
@@ -103,6 +101,8 @@ def _content(path: Path) -> bytes | None:
 
 class _Seated(Agent):
     """One run of the program, from its first move until the game ends or anything goes wrong."""
+
+    is_outside = True
 
     def __init__(self, owner: ProgramAgent) -> None:
         self.name, self._owner, self._known = owner.name, owner, 0

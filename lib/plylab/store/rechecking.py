@@ -59,7 +59,7 @@ def recheck(experiment: Experiment, path: Path, wanted: Collection[str] = ()) ->
         for index in dict.fromkeys([*sample, *costs.argsort(kind="stable")]):
             if done >= len(sample) and watch.causes.keys() >= set(wanted):
                 break
-            old, new = table[ends[index] : ends[index + 1]], experiment.rows(index)
+            old, new = table[ends[index] : ends[index + 1]], experiment.rows(int(index))
             if not _agrees(old, new, experiment.exact):
                 raise StoredFileError(
                     f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}"
