@@ -96,6 +96,7 @@ def test_no_module_uses_a_private_name_of_another():
     }
     libraries |= {
         "_repr_html_",
+        "_set",  # Agent's, which a subclass calls on a copy of itself
         "_can_compile",
         "_getvalue",
         *("_cache", "_final_module", "_rebuild", "_reduce", "_unique_ids"),

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,9 +16,14 @@ from plylab.view.scene import Scene, scene
 from plylab.view.shapes import Label, Mark
 
 
+@lru_cache(maxsize=1000)
+def _outline(text: str) -> TextPath:
+    return TextPath((0, 0), text.replace("$", r"\$"), size=1)
+
+
 def _patch(mark: Mark, points_per_unit: float) -> Circle | Polygon | PathPatch:
     if isinstance(mark, Label):
-        outline = TextPath((0, 0), mark.text.replace("$", r"\$"), size=1)
+        outline = _outline(mark.text)
         middle = (outline.vertices[:, 0].min() + outline.vertices[:, 0].max()) / 2
         place = (
             Affine2D().translate(-middle, -0.36).scale(mark.size, -mark.size).translate(*mark.at)
@@ -24,12 +31,16 @@ def _patch(mark: Mark, points_per_unit: float) -> Circle | Polygon | PathPatch:
         return PathPatch(
             place.transform_path(outline), facecolor=mark.color, linewidth=0, snap=False
         )
-    patch = Circle(tuple(mark.points[0]), mark.radius) if mark.radius else Polygon(mark.points)
-    patch.set(facecolor=mark.fill, edgecolor=mark.stroke, joinstyle="round")
-    patch.set(
-        linewidth=mark.width * points_per_unit, alpha=None if mark.opacity == 1 else mark.opacity
-    )
-    return patch
+    look: dict[str, Any] = {
+        "facecolor": mark.fill,
+        "edgecolor": mark.stroke,
+        "joinstyle": "round",
+        "linewidth": mark.width * points_per_unit,
+        "alpha": None if mark.opacity == 1 else mark.opacity,
+    }
+    if mark.radius:
+        return Circle(tuple(mark.points[0]), mark.radius, **look)
+    return Polygon(mark.points, **look)
 
 
 def plot(state: State, ax: Axes | None, scores: Mapping[str, float] | None) -> Axes:
