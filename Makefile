@@ -29,7 +29,7 @@ test-python-3.11: PINS := "numba==0.61.*" "numpy<2" "pandas==2.2.*"
 test-python-%:
 	$(or $(CONDA),$(error this needs conda)) create --quiet --yes --prefix ./.venv-$* --channel conda-forge python=$* pip
 	.venv-$*/bin/python -m pip install --quiet $(PINS) $(LIGHT)
-	PYTHONPATH=lib .venv-$*/bin/python -m pytest -p no:cacheprovider $(PORTABLE)
+	PYTHONPATH="$(CURDIR)/lib" .venv-$*/bin/python -m pytest -p no:cacheprovider $(PORTABLE)
 
 lint: $(ENV)/.tools
 	$(RUN) ruff check .
