@@ -30,17 +30,16 @@ for path in sorted((ROOT / "tests" / "suggestions").glob("*.toml")):
 
 
 def watch_panels():
-    """Have `pl.explore` add its panels to the list that this returns. It runs in the kernel."""
+    """A stand-in for `pl.explore`, and the list that it adds its panels to. In the kernel."""
     import plylab as pl
 
-    explore, panels = pl.explore, []
+    panels = []
 
     def watched(function, /, **controls):
-        panels.append(explore(function, **controls))
+        panels.append(pl.explore(function, **controls))
         return panels[-1]
 
-    pl.explore = watched
-    return panels
+    return watched, panels
 
 
 def drive(panel):
@@ -110,7 +109,9 @@ def test_an_error_at_a_slider_s_end_is_noticed():
 @pytest.mark.parametrize("run", RUNS)
 def test_the_things_to_try_and_the_sliders_work(workspace, run):
     name, notebook = edited(run)
-    first = f"{inspect.getsource(watch_panels)}\n_panels = watch_panels()"
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("pl.explore(", "_explore(")
+    first = f"{inspect.getsource(watch_panels)}\n_explore, _panels = watch_panels()"
     last = f"{inspect.getsource(drive)}\nfor _panel in _panels:\n    drive(_panel)"
     notebook.cells = [new_code_cell(first), *notebook.cells, new_code_cell(last)]
     shutil.copytree(ROOT / "notebooks", workspace / "notebooks", dirs_exist_ok=True)
