@@ -9,7 +9,7 @@ RUN := $(ENV)/bin/python -m
 endif
 # Start kernels in this environment, even if the user has a python3 kernel of their own.
 export JUPYTER_PREFER_ENV_PATH ?= 1
-LIGHT := numba pandas scipy choix cloudpickle filelock matplotlib platformdirs tqdm hypothesis pytest pytest-xdist
+LIGHT := numba pandas scipy choix cloudpickle filelock lazy-loader matplotlib platformdirs tqdm hypothesis pytest pytest-xdist
 PORTABLE := tests/test_portable.py
 
 .PHONY: lab test test-slow test-pythons lint check benchmark
@@ -35,6 +35,7 @@ lint: $(ENV)/.tools
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(dir $(firstword $(RUN)))lint-imports
 
 check: $(ENV)/.ready
 	$(RUN) plylab reproduce --check --exact-only

@@ -13,6 +13,7 @@ dependencies:
   - ipykernel>=6.17,!=7.0.*
   - ipywidgets>=7.7
   - jupyterlab>=4.2
+  - lazy-loader>=0.4
   - matplotlib-base>=3.9
   - nbconvert-core>=7.16
   - numba>=0.61,<0.69

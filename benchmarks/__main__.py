@@ -5,7 +5,7 @@ import os
 import sys
 from tempfile import TemporaryDirectory
 
-from plylab.store.provenance import provenance
+from plylab.store.manifest import provenance
 
 from benchmarks import (
     exporting,

@@ -11,9 +11,8 @@ import pandas as pd
 import plylab as pl
 import pytest
 from plylab.arena import tournament as tournaments
-from plylab.arena.conditions import Conditions
-from plylab.arena.match import Match, prepare
-from plylab.arena.referee import Result
+from plylab.arena.match import Match
+from plylab.arena.records import Conditions, GameRecord
 from plylab.arena.tournament import Tournament
 
 FOUR = pl.ConnectX()
@@ -106,7 +105,7 @@ def invented(names, outcomes, planned):
     """A match of two in which game n was won by seat `outcomes[n]`."""
     referee, _ = prepare(FOUR, [pl.Random()] * 2, planned, 0, 0, None)
     results = [
-        Result(n, referee.seatings[n % 2], (n % 7, n // 7 % 7), seat, None, "", (1, 1), (1, 1))
+        GameRecord(n, referee.seatings[n % 2], (n % 7, n // 7 % 7), seat, None, "", (1, 1), (1, 1))
         for n, seat in outcomes.items()
     ]
     return Match(Conditions.of(referee), list(names), results, planned)

@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from PIL.ImageSequence import Iterator as Frames
 from plylab.analysis.reviewing import Review
-from plylab.view import hints, panels, session, sharing, stills, words
-from plylab.view.shapes import SEAT_NAMES
-from plylab.view.variations import Thought
+from plylab.view import snapshots, words
+from plylab.view.board.variations import Thought
+from plylab.view.draw.shapes import SEAT_NAMES
 
 FOUR, SMALL = pl.ConnectX(), pl.Y(3)
 LOST = "4 4 5 6 1 2 2 6 5 5 2 4 4 6 6 5 2 2 4 3 3 3"  # Blue wins
@@ -204,9 +204,9 @@ def test_a_board_tells_colab_which_widgets_it_needs(monkeypatch):
     )
     monkeypatch.setitem(sys.modules, "google.colab.output", colab)
     outputs = []
-    monkeypatch.setattr(stills, "display", lambda bundle, **more: outputs.append(more))
+    monkeypatch.setattr(snapshots, "display", lambda bundle, **more: outputs.append(more))
     pl.Board(FOUR)._ipython_display_()
-    assert outputs[0]["metadata"][stills.WIDGET]["colab"] == {
+    assert outputs[0]["metadata"][snapshots.WIDGET]["colab"] == {
         "custom_widget_manager": {"url": "js"}
     }
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, cell
 from plylab.cli.main import main
 from plylab.fingerprint import machine_code
-from plylab.jit import cache_files
+from plylab.jit import cache
 
 GAME = """
 import plylab as pl
@@ -62,7 +62,7 @@ def start(code):
 def finish(process):
     """What a process printed, and whether it said that it was compiling."""
     out, errors = process.communicate()
-    assert errors in ("", cache_files.COMPILING)
+    assert errors in ("", cache.COMPILING)
     return out.strip(), bool(errors)
 
 
@@ -156,14 +156,14 @@ def test_a_folder_that_is_full_or_cannot_be_made_changes_nothing(cache):
 
 
 def test_the_least_recently_used_go_when_the_cap_is_reached(cache, monkeypatch):
-    monkeypatch.setattr(cache_files, "MOST_BYTES", 3500)
+    monkeypatch.setattr(cache, "MOST_BYTES", 3500)
     keys = [f"{number:032x}" for number in range(4)]
     for age, key in enumerate(keys[:3]):
-        cache_files.write(key, bytes(1000))
+        cache.write(key, bytes(1000))
         os.utime(cache / f"{key}.compiled", (age, age))
-    assert cache_files.read(keys[0]) == bytes(1000)
-    cache_files.write(keys[3], bytes(1000))
-    assert [bool(cache_files.read(key)) for key in keys] == [True, False, True, True]
+    assert cache.read(keys[0]) == bytes(1000)
+    cache.write(keys[3], bytes(1000))
+    assert [bool(cache.read(key)) for key in keys] == [True, False, True, True]
 
 
 def test_what_cannot_be_told_is_not_kept():

@@ -15,8 +15,7 @@ import plylab as pl
 import pytest
 import torch
 from helpers import ROOT, cell
-from plylab.agents import greedy
-from plylab.jit.cache_files import COMPILING
+from plylab.jit.cache import COMPILING
 
 FOUR = pl.ConnectX()
 CONFIG = pl.AlphaZeroConfig(iterations=1, games=4, width=8, simulations=4, opening=1, test_games=0)

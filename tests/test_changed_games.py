@@ -13,7 +13,7 @@ from types import ModuleType
 import plylab as pl
 import pytest
 from helpers import TIC_TAC_TOE, cell, minimax, random_line
-from plylab.core.labels import game_named
+from plylab.arena.records import game_named
 from plylab.fingerprint.values import fingerprint
 
 RANDOM = [pl.Random(), pl.Random()]

@@ -9,10 +9,9 @@ import pytest
 from helpers import GAMES, random_line
 from hypothesis import given
 from hypothesis import strategies as st
-from plylab.core.engine import engine_of
-from plylab.core.rollouts import NOBODY
-from plylab.jit.decorators import kernel
-from plylab.search.puct import features_of
+from plylab.core import NOBODY, engine_of
+from plylab.jit import kernel
+from plylab.search.puct_memory import features_of
 
 SIZES = [
     pl.ConnectX(16, 16, 5),

@@ -10,10 +10,10 @@ import plylab as pl
 import pytest
 import torch
 from helpers import gallery, interrupt_after, random_line
-from plylab.jit.effort import effort
+from plylab.jit import effort
 from plylab.learn import alphazero
 from plylab.networks import inference, modules, packing
-from plylab.search import gumbel, puct, puct_forest, puct_search
+from plylab.search import gumbel, puct, puct_search
 from plylab.search.perceptron import Perceptron
 from plylab.search.tree import ROOT, children_of
 from torch import nn

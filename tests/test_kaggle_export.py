@@ -13,7 +13,7 @@ import plylab as pl
 import pytest
 import torch
 from helpers import random_line
-from plylab.interop import submitting
+from plylab.interop import kaggle_export
 from plylab.networks import modules
 
 FOUR = pl.ConnectX()
@@ -114,7 +114,7 @@ def test_what_the_file_cannot_hold_is_refused(tmp_path, monkeypatch):
     plain, hooked, broken = (untrained(FOUR) for _ in range(3))
     hooked.network.register_forward_hook(lambda *given: None)
     next(broken.network.parameters()).data[0] = torch.nan
-    monkeypatch.setattr(submitting, "_WRITTEN", submitting._WRITTEN - {"c_puct"})
+    monkeypatch.setattr(kaggle_export, "_WRITTEN", kaggle_export._WRITTEN - {"c_puct"})
     for agent, cause in [
         (pl.MCTS(), "give a pl.SevenRow or a pl.AlphaZero"),
         (Mine(network=plain.network, trained_on=repr(FOUR)), "no subclass"),

@@ -17,8 +17,7 @@ from helpers import ROOT, TIC_TAC_TOE, cell, interrupt, interrupt_after, wait_un
 from hypothesis import given
 from hypothesis import strategies as st
 from plylab.arena.referee import Referee
-from plylab.core import labels
-from plylab.core.game import defined
+from plylab.authoring.game import defined
 from plylab.fingerprint import library
 from plylab.store.game_records import Rows
 from plylab.store.locks import writing

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import plylab as pl
 import pytest
-from plylab.jit.rng import derive
-from plylab.search import uct, uct_tree
+from plylab.jit import derive
+from plylab.search import uct
 
 FOUR = pl.ConnectX()
 START = FOUR.start()

@@ -8,7 +8,6 @@ import matplotlib.pyplot as plt
 import plylab as pl
 import pytest
 from plylab.learn import league as leagues
-from plylab.view import curves
 
 GAME = pl.Y(4)
 CONFIG = pl.AlphaZeroConfig(

@@ -10,7 +10,7 @@ import plylab as pl
 import pytest
 import torch
 from helpers import GAMES, TIC_TAC_TOE, cell, random_line, wait_until
-from plylab.core.engine import engine_of
+from plylab.core import engine_of
 from plylab.fingerprint import library
 from plylab.learn import alphazero, dqn, replay, trainer
 from plylab.networks import inference

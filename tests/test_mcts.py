@@ -2,8 +2,7 @@ import numpy as np
 import plylab as pl
 import pytest
 from helpers import GAMES, interrupt_after, minimax, random_line
-from plylab.jit import bits, rng, vectors
-from plylab.jit.decorators import kernel
+from plylab.jit import bits, kernel
 
 
 def wins_now(state):

@@ -11,7 +11,6 @@ import pytest
 from helpers import random_line
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plylab.core import position_files, texts
 
 FOUR, Y4 = pl.ConnectX(), pl.Y(4)
 STATE = FOUR.position("445366")

@@ -6,10 +6,10 @@ import numpy as np
 import plylab as pl
 import pytest
 from helpers import GAMES, minimax, random_line
-from plylab.jit.decorators import brief
-from plylab.search import puct, puct_forest, uct
+from plylab.jit import brief
+from plylab.search import puct, uct
 from plylab.search.tree import ROOT, children_of, keep_subtree
-from plylab.search.uct import view
+from plylab.search.uct_memory import view
 
 
 @brief

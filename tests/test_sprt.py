@@ -13,7 +13,6 @@ import pytest
 from helpers import interrupt_after
 from plylab.arena.intervals import at_any_time
 from plylab.arena.sprt import BLOCK, Evidence
-from plylab.view import curves
 from scipy.optimize import minimize
 
 FOUR = pl.ConnectX()

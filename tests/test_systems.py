@@ -10,7 +10,6 @@ import plylab as pl
 import pytest
 from helpers import press, wait_until
 from plylab import files
-from plylab.search import uct_tree
 
 FOUR = pl.ConnectX()
 

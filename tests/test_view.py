@@ -9,9 +9,9 @@ import pandas as pd
 import plylab as pl
 import pytest
 from helpers import GAMES, ROOT, cell, gallery, press, random_line, shown, wait_until
-from plylab.cli.lab import lay_out
-from plylab.view.scene import scene
-from plylab.view.shapes import INK, SEAT_COLORS, SEAT_NAMES, Label
+from plylab.cli.main import lay_out
+from plylab.view.draw.scene import scene
+from plylab.view.draw.shapes import INK, SEAT_COLORS, SEAT_NAMES, Label
 
 FOUR = pl.ConnectX()
 

@@ -10,6 +10,7 @@ from typing import Any
 from plylab.errors import InputError, StoredFileError
 
 _PACKAGE = Path(__file__).resolve().parent
+PathName = str | os.PathLike[str]
 PAUSES = (0.01, 0.03, 0.1, 0.3, 1)  # seconds
 
 

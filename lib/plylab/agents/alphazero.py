@@ -1,54 +1,54 @@
 """AlphaZero, as in the AlphaUT3 project: a tree search that a network guides."""
 
-import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from plylab.core.agent import Agent, Reasons, Thoughts, check_seed
-from plylab.core.state import State, require_move_left
-from plylab.errors import InputError, number, one_of, positive, whole
-from plylab.jit.effort import effort
+from plylab.core import State
+from plylab.errors import number, one_of, whole
+from plylab.jit import effort
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.packing import for_search
-from plylab.search import puct, puct_forest
-from plylab.search.following import follow
-from plylab.search.puct_forest import MOST_ROLLOUTS, Settings
-from plylab.search.puct_search import MOST_SLOTS, GuidedSearch
+from plylab.search import puct
+from plylab.search.puct_memory import new_cache
+from plylab.search.puct_search import (
+    MOST_ROLLOUTS,
+    MOST_SLOTS,
+    Forest,
+    PuctSearch,
+    options_of,
+    search_all,
+)
+from plylab.search.search import SearchAgent
 from plylab.search.tree import FEW_MOVES
+
+SIMULATIONS = 200
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class AlphaZero(NetworkAgent):
+class AlphaZero(NetworkAgent, SearchAgent):
     """A search guided by a network's priors and values. It has no use for a seed.
 
     Get one from `AlphaZero.pretrained(game)`, `AlphaZero.load(folder)` or `pl.train`.
 
-    simulations, seconds: the budget a move, one or the other.
+    simulations, seconds: the budget a move, one or the other; 200 simulations if neither.
     c_puct: c in the bound, mean reward + c·prior·√N / (1 + n).
     prior_temperature: it divides the network's logits. Above 1, unlikely moves are tried sooner.
     rollouts: so many random games from each leaf join the network's value, which counts as four.
     reuse: within a game, begin each search from what the last one found.
     """
 
-    simulations: int = 200
+    simulations: int | None = None
     seconds: float | None = None
     c_puct: float = 1.25
     rollouts: int = 0
     reuse: bool = False
     prior_temperature: float = 1
 
-    _kept = None  # in the copy that `for_game` makes, a list for its last search
-
     def _validate(self) -> None:
-        whole("simulations", self.simulations, 1, 100_000)
-        if self.seconds is not None:
-            positive("seconds", self.seconds)
-            if self.simulations != AlphaZero.simulations:
-                raise InputError("simulations= and seconds= are two budgets: give one of them")
+        self._check_budget("simulations", 100_000)
         number("c_puct", self.c_puct, 0)
         number("prior_temperature", self.prior_temperature, 0.01, 100)
         whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
@@ -64,58 +64,31 @@ class AlphaZero(NetworkAgent):
         _, rewards = inference.evaluate(self.network, self.features(state)[None])
         return tuple(np.roll(rewards[0], state.player).tolist()[: state.game.players])
 
-    def search(self, state: State, *, seed: int | None = None) -> GuidedSearch:
-        """A search from `state` that has not begun, to be run and looked into step by step."""
-        self.check(require_move_left(state).game)
-        check_seed(seed)
-        return self._begin(state)
+    @property
+    def budget(self) -> tuple[int | None, float | None]:
+        """The simulations, or else the seconds, that it spends on a move."""
+        return None if self.seconds else int(self.simulations or SIMULATIONS), self.seconds
 
-    def for_game(self) -> Agent:
-        if not self.reuse:
-            return self
-        player = copy.copy(self)
-        vars(player).update(_kept=[])
-        return player
+    @property
+    def options(self) -> puct.Options:
+        """The options as the compiled search takes them."""
+        return options_of(self.c_puct, self.rollouts, self.prior_temperature)
 
-    def _settings(self) -> Settings:
-        return Settings(self.c_puct, self.rollouts, self.prior_temperature)
-
-    def _begin(self, state: State) -> GuidedSearch:
-        network = partial(for_search, self.network, state.game)
-        count = self.simulations if self.seconds is None else None
-        settings = self._settings()
-        return GuidedSearch(state, network, count, self.seconds, settings, inference.one_thread)
-
-    def _take_up(self, state: State) -> GuidedSearch:
-        """The kept search, moved on to `state` if the game led there; otherwise a new one."""
-        kept: Any = self._kept
-        if kept is None:
-            return self._begin(state)
-        if not (kept and follow(kept[0], state)):
-            kept[:] = [self._begin(state)]
-        return kept[0]
+    def _new_search(self, state: State, seed: int, is_open_ended: bool) -> PuctSearch:
+        return PuctSearch(self, state, partial(for_search, self.network, state.game))
 
     def pick(self, state: State, seed: int) -> int:
-        return super().pick(state, seed) if self.batched else self._take_up(state).run().best
+        return self.pick_all([state], [seed])[0] if self.batched else super().pick(state, seed)
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
-        if self.seconds is not None:
-            return [self._begin(state).run().best for state in states]
+        if (simulations := self.budget[0]) is None:
+            return [self._new_search(state, 0, False).run().best for state in states]
         game, moves = states[0].game, []
-        network, settings = for_search(self.network, game), self._settings()
-        size = max(1, MOST_SLOTS // (self.simulations * min(len(game.moves), FEW_MOVES)))
+        network = for_search(self.network, game)
+        size = max(1, MOST_SLOTS // (simulations * min(len(game.moves), FEW_MOVES)))
         for part in (states[start : start + size] for start in range(0, len(states), size)):
-            cache = puct.new_cache(game, min(16, (len(part) * self.simulations).bit_length()))
-            with inference.one_thread():
-                found = puct_forest.search(part, network, self.simulations, settings, cache)
+            cache = new_cache(game, min(16, (len(part) * simulations).bit_length()))
+            found = search_all(Forest(part, self.options, cache, simulations), network, simulations)
             effort.simulations += int(found.visits.sum())
             moves += found.policy.argmax(1).tolist()
         return moves
-
-    def reasons(self, state: State, seed: int) -> Reasons:
-        return self._take_up(state).run().reasons()
-
-    def think(self, state: State, seed: int) -> Thoughts:
-        search = self._take_up(state)
-        for _ in search.slices():
-            yield search.best, search.reasons

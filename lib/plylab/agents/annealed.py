@@ -4,19 +4,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from plylab.agents.negamax import LARGEST, Deepening
-from plylab.core.agent import Reasons, check_seed
-from plylab.core.outcomes import EMPTY
-from plylab.core.state import State, require_move_left
+from plylab.core import EMPTY, Reasons, State, check_seed, require_move_left
 from plylab.errors import InputError, number, one_of, whole
 from plylab.games.hadron import Hadron
-from plylab.jit.decorators import Array, Ints, brief
-from plylab.jit.records import record
-from plylab.jit.rng import digest
+from plylab.jit import Array, Ints, brief, digest, record
 from plylab.search.alphabeta import Judge
 
 TERMS = ("mobility", "random", "parity")
@@ -76,7 +72,7 @@ class Annealed(Deepening):
     terms: tuple[str, ...] = TERMS
 
     plays = Hadron
-    _default_depth = 3
+    _default_budget: ClassVar[dict[str, Any]] = {"depth": 3}
 
     def _validate(self) -> None:
         super()._validate()

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plylab.core.agent import Reasons
-from plylab.core.options import Scorer
-from plylab.core.state import State
-from plylab.jit.decorators import Array
+from plylab.core import Reasons, Scorer, State
+from plylab.jit import Array
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
-from plylab.search import puct
+from plylab.search.puct_memory import features_of, legal_masks
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -21,9 +19,8 @@ class DQN(NetworkAgent, Scorer):
     """
 
     def _q_values(self, states: list[State]) -> Array:
-        with inference.one_thread():
-            values, _ = inference.evaluate(self.network, puct.features_of(states))
-        return np.where(puct.legal_masks(states), values, -np.inf)
+        values, _ = inference.evaluate(self.network, features_of(states))
+        return np.where(legal_masks(states), values, -np.inf)
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
         return self._q_values(states).argmax(1).tolist()

@@ -1,21 +1,18 @@
 """EvilBot, of the yovi project: MCTS on Y, whose playouts fill the sides first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from plylab.agents.mcts import MCTS
-from plylab.core.game import Game, require_unchanged
-from plylab.core.outcomes import EMPTY
-from plylab.core.rollouts import note
-from plylab.core.variants import PLAY
+from plylab.core import EMPTY, Rules, require_unchanged
+from plylab.core.rules import note
+from plylab.core.rules_version import PLAY
 from plylab.errors import InputError, number
 from plylab.games.y import Y
-from plylab.jit.decorators import Array, Ints
-from plylab.jit.records import record
-from plylab.jit.rng import shuffle
+from plylab.jit import Array, Ints, record, shuffle
 from plylab.search.playouts import Playout
 
 
@@ -41,12 +38,12 @@ class BiasedFill(Playout):
         scores = self.side * game.sides.sum(1) + self.neighbor * (game.neighbors >= 0).sum(1)
         return dict(zip(game.moves, scores.tolist(), strict=True))
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         if not isinstance(game, Y):
             raise InputError(f"BiasedFill fills Y boards only, not {game!r}: leave playout= out")
         require_unchanged(game, "BiasedFill", *PLAY)
 
-    def compiled(self, game: Game) -> Any:
+    def compiled(self, game: Rules) -> Any:
         return _tier_fill(self, game)
 
 
@@ -88,23 +85,13 @@ class EvilBot(MCTS):
     """
 
     max_nodes: int | None = 300_000
+    playout: Any = field(default=None, init=False, repr=False)
     side: float = 50
     neighbor: float = 5
 
     plays = Y
+    _default_budget: ClassVar[dict[str, Any]] = {"seconds": 4.8}
 
     def _validate(self) -> None:
-        own = BiasedFill(side=self.side, neighbor=self.neighbor)
-        if self.playout not in (None, own):
-            raise InputError(
-                f"EvilBot has its own playout, {own!r}, so playout={self.playout!r} will not do: "
-                "set side= and neighbor=, or use MCTS"
-            )
-        self._derive(playout=own)
+        self._set(playout=BiasedFill(side=self.side, neighbor=self.neighbor))
         super()._validate()
-
-    def _default_budget(self) -> None:
-        self._derive(seconds=4.8)
-
-    def __repr__(self) -> str:
-        return super().__repr__().replace(f", playout={self.playout!r}", "")

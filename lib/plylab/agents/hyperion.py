@@ -6,15 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.agent import Reasons, best_of
-from plylab.core.engine import engine_of
-from plylab.core.options import Scorer
-from plylab.core.outcomes import EMPTY
-from plylab.core.state import State
+from plylab.core import EMPTY, Reasons, Scorer, State, engine_of
+from plylab.core.agent import best_of
 from plylab.errors import InputError, numbers, one_of
 from plylab.games.cube import Cube
-from plylab.jit.bits import lowest_bit, popcount
-from plylab.jit.decorators import Array, Ints, brief
+from plylab.jit import Array, Ints, brief, lowest_bit, popcount
 
 MASKS = (1 << Cube().lines).sum(axis=1)
 LEVEL, STACK = (1 << 9) - 1, 1 | (1 << 9) | (1 << 18)  # the lowest level, and the first stack

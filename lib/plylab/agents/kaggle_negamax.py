@@ -8,16 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.agent import Reasons
-from plylab.core.engine import engine_of
-from plylab.core.game import Game, require_unchanged
-from plylab.core.options import FrozenAgent
-from plylab.core.state import State
+from plylab.core import FrozenAgent, Reasons, Rules, State, engine_of, require_unchanged
 from plylab.games.connectx import ConnectX
-from plylab.jit.bits import copy
-from plylab.jit.decorators import Array, Ints, kernel
-from plylab.jit.records import record
-from plylab.jit.rng import derive
+from plylab.jit import Array, Ints, copy, derive, kernel, record
 from plylab.search.alphabeta import WIN, Judge, Stack, move_value, new_stack
 
 PLIES = 4
@@ -56,19 +49,16 @@ class _KaggleJudge(Judge):
 def _scores(rules: Any, judge: Any, stack: Stack, position: Ints, seat: int, out: Array) -> None:
     """Kaggle's score of each column: infinite for a win, and NaN if it is full."""
     copy(position, stack.positions[0])
-    first: Any = np.int64(0)  # not literals, for which Numba would compile again
-    last: Any = np.int64(PLIES)
+    first: Any = np.int64(0)  # no literal, for which Numba would compile again
     for column in range(rules.columns):
         out[column] = np.nan
         if rules.column_height(position, column) < rules.rows:
-            value = move_value(
-                rules, judge, stack, None, first, seat, column, last, -np.inf, np.inf
-            )
+            value = move_value(rules, judge, stack, first, seat, column, -np.inf, np.inf)
             out[column] = np.inf if value == WIN else value / 2 + 0.0
 
 
 @lru_cache(maxsize=64)
-def _memory(game: Game, thread: int) -> tuple[Any, Stack]:
+def _memory(game: Any, thread: int) -> tuple[Any, Stack]:
     start = game.start()
     return record(_KaggleJudge(start.position)), new_stack(start, PLIES, 0.0, 0.0)
 
@@ -83,7 +73,7 @@ class KaggleNegamax(FrozenAgent):
 
     plays = ConnectX
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         super().check(game)
         require_unchanged(game, "Kaggle's negamax", "legal_moves", "next_seat")
 

@@ -5,30 +5,24 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from plylab.core.agent import Reasons, Thoughts
-from plylab.core.game import Game, require_two_players
-from plylab.core.options import FrozenAgent
-from plylab.core.state import State
-from plylab.errors import InputError, OutOfTimeError, numbers, one_of, positive, whole
-from plylab.jit.callbacks import NOTHING, Role, ask, handle_of, seed_parts
-from plylab.jit.control import deadline
-from plylab.jit.decorators import Array, Ints
-from plylab.jit.records import quick_record
-from plylab.search.alphabeta import (
-    DEEPEST,
-    HORIZON,
-    LARGEST_TABLE,
-    WIN,
-    Judge,
-    new_stack,
-    new_table,
-    root_values,
-    shuffled_moves,
+from plylab.core import FrozenAgent, Reasons, Rules, State, Thoughts, require_two_players
+from plylab.errors import InputError, OutOfTimeError, numbers, one_of
+from plylab.jit import (
+    NOTHING,
+    Array,
+    Ints,
+    Role,
+    ask,
+    deadline,
+    handle_of,
+    quick_record,
+    seed_parts,
 )
-from plylab.search.ordering import sort_moves
-from plylab.search.scoring import Desk, scorer, takes_fourth
+from plylab.search import alphabeta
+from plylab.search.alphabeta import DEEPEST, HORIZON, LARGEST_TABLE, WIN, Judge
+from plylab.search.scoring import MoveScorer, scorer, takes_fourth
 
 LARGEST = WIN / 1000  # the most that a heuristic can be worth
 HASTE = WIN / 1000
@@ -43,19 +37,12 @@ class Deepening(FrozenAgent):
     depth: int | None = None
     seconds: float | None = None
 
-    _default_depth = 4
+    _default_budget: ClassVar[dict[str, Any]] = {"depth": 4}
 
     def _validate(self) -> None:
-        if self.depth is not None and self.seconds is not None:
-            raise InputError("depth= and seconds= are two budgets: give one of them")
-        if self.seconds is not None:
-            positive("seconds", self.seconds)
-        elif self.depth is None:
-            self._derive(depth=self._default_depth)
-        else:
-            self._set(depth=whole("depth", self.depth, 1, DEEPEST))
+        self._check_budget("depth", DEEPEST)
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         super().check(game)
         require_two_players(game, type(self).__name__)
 
@@ -67,14 +54,16 @@ class Deepening(FrozenAgent):
 
     def _deepen(self, state: State, seed: int, prune: bool) -> Iterator[Reasons]:
         """The moves, best first, after each depth. Depth 1 is finished whatever the time."""
-        judge, moves = self._judge(state, seed), shuffled_moves(state, seed)
-        stack, end = new_stack(state, self.depth or DEEPEST, HASTE, 0.0), math.inf
-        table = self._table(state)
+        judge, moves = self._judge(state, seed), alphabeta.shuffled_moves(state, seed)
+        stack = alphabeta.new_stack(state, self.depth or DEEPEST, HASTE, 0.0, self._table(state))
+        end = math.inf
         with suppress(OutOfTimeError):
-            for depth in range(1, (self.depth or DEEPEST) + 1):
+            for depth in range(1, stack.depth + 1):
                 stack.tally[HORIZON] = 0
                 with deadline(end):
-                    values = root_values(state, judge, stack, moves, depth, prune, table)
+                    values = alphabeta.root_values(
+                        state, judge, stack._replace(depth=depth), moves, prune
+                    )
                 if depth == 1 and self.seconds is not None:
                     end = time.perf_counter() + self.seconds  # now that all is compiled
                 order = sorted(range(len(moves)), key=lambda index: -values[index])
@@ -97,10 +86,10 @@ class Deepening(FrozenAgent):
             yield reasons["move"][0], reasons.copy
 
 
-class _Heuristic(Desk, Judge):
+class _Heuristic(MoveScorer, Judge):
     """Asks a user's functions what the board is worth to the chooser, and what to try first."""
 
-    def __init__(self, game: Game, agent: "Negamax") -> None:
+    def __init__(self, game: Rules, agent: "Negamax") -> None:
         super().__init__(game, agent.weights)
         self.heuristic = handle_of(agent.heuristic, _HEURISTIC, (self.board, 0, self.weights))
         self.order = scorer("order", agent.order, "weights", game) if agent.order else NOTHING
@@ -116,7 +105,7 @@ class _Heuristic(Desk, Judge):
         if self.order != NOTHING:
             self.rank(self.order, rules, position, seat, moves, count)
         elif left > 1:
-            sort_moves(rules, position, seat, moves, count)
+            alphabeta.sort_moves(rules, position, seat, moves, count)
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,4 +147,6 @@ class Negamax(Deepening):
         if not self.table:
             return None
         half = min((self.depth or 0) / 2, LARGEST_TABLE)  # alpha-beta about halves the depth
-        return new_table(PACE * self.seconds if self.seconds else 8 * len(state.game.moves) ** half)
+        return alphabeta.new_table(
+            PACE * self.seconds if self.seconds else 8 * len(state.game.moves) ** half
+        )

@@ -9,13 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.agent import Reasons
-from plylab.core.game import Game, require_unchanged
-from plylab.core.options import Scorer
-from plylab.core.state import State
+from plylab.core import Reasons, Rules, Scorer, State, require_unchanged
 from plylab.errors import InputError, numbers, one_of
 from plylab.games.connectx import ConnectX
-from plylab.jit.decorators import Array, Ints, brief, inline
+from plylab.jit import Array, Ints, brief, inline
 
 
 @inline
@@ -99,7 +96,7 @@ class SevenRow(Scorer):
         one_of("defend", self.defend, (False, True))
         self._set(_weights=np.array(self.weights, np.float64))
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         super().check(game)
         require_unchanged(game, "SevenRow", "legal_moves")
 

@@ -4,12 +4,10 @@ import math
 from dataclasses import dataclass
 
 from plylab.agents.hyperion import AS_IT_IS, Outlook, outlooks
-from plylab.core.agent import Reasons
-from plylab.core.options import Scorer
-from plylab.core.state import State
+from plylab.core import Reasons, Scorer, State
 from plylab.errors import InputError, numbers, one_of
 from plylab.games.cube import Cube
-from plylab.jit.bits import bit
+from plylab.jit import bit
 
 DOOM = 1e6  # outweighs all attacks
 

@@ -8,26 +8,33 @@ from typing import Any
 
 import pandas as pd
 
-from plylab.analysis.solving import move_scores
+from plylab.analysis.exact import move_scores
 from plylab.arena.intervals import interval
-from plylab.core.adapters import as_agent
-from plylab.core.agent import Agent, check_seed
-from plylab.core.editions import Edition
-from plylab.core.engine import engine_of
-from plylab.core.game import Game, require_game, require_two_players
-from plylab.core.outcomes import EMPTY
-from plylab.core.position_files import Scores, read_scored
-from plylab.core.state import State, require_state
+from plylab.authoring import Game
+from plylab.core import (
+    EMPTY,
+    Agent,
+    State,
+    as_agent,
+    check_seed,
+    engine_of,
+    require_game,
+    require_state,
+    require_two_players,
+)
+from plylab.core.rules_version import RulesVersion
 from plylab.errors import InputError, OutOfTimeError, positive
+from plylab.files import PathName
 from plylab.games.connectx import ConnectX
-from plylab.jit.rng import derive
+from plylab.jit import derive
 from plylab.jobs import running
+from plylab.notation.position_files import Scores, read_scored
 
 STAGES = ["opening", "middle", "end"]  # by thirds of the cells filled
 
 
 @lru_cache(maxsize=100_000)
-def _solved(state: State, edition: Edition, seconds: float) -> Scores:
+def _solved(state: State, version: RulesVersion, seconds: float) -> Scores:
     """Kept, so that many agents can be graded for one solve, as long as the rules last."""
     return move_scores(state, seconds)
 
@@ -68,7 +75,7 @@ def _rows(
         cases, agent.pick_all(list(states), list(seeds)), strict=True
     ):
         try:
-            scores = known or _solved(state, engine_of(state.game).edition, seconds)
+            scores = known or _solved(state, engine_of(state.game).version, seconds)
         except OutOfTimeError as error:
             raise OutOfTimeError(f"{state!r}: {error}") from None
         pieces, best = int((state.board != EMPTY).sum()), max(scores.values())
@@ -86,7 +93,7 @@ def _rows(
 
 def grade(
     agent: Any,
-    states: Iterable[State] | str | PathLike[str],
+    states: Iterable[State] | PathName,
     *,
     game: Game | None = None,
     notation: str | None = None,

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -10,16 +11,22 @@ import numpy as np
 import pandas as pd
 
 from plylab.agents.mcts import MCTS
-from plylab.analysis.solving import LARGE_TABLE, is_solvable
-from plylab.core.adapters import as_agent
-from plylab.core.agent import Reasons, check_seed
-from plylab.core.game import require_game
-from plylab.core.outcomes import CHANCE, DRAW, reward
-from plylab.core.state import State, require_state
+from plylab.analysis.exact import LARGE_TABLE, is_solvable
+from plylab.core import (
+    CHANCE,
+    DRAW,
+    Reasons,
+    State,
+    as_agent,
+    check_seed,
+    require_game,
+    require_state,
+    reward,
+)
 from plylab.errors import InputError, OutOfTimeError, number, whole
-from plylab.jit.control import deadline, poll
+from plylab.jit import deadline, poll
 from plylab.search.solver import Solver
-from plylab.search.uct_search import Search
+from plylab.search.uct_search import UctSearch
 
 BLUNDER = 0.4  # the fall in an estimated value that counts as a blunder
 SLIGHT = 0.05  # a smaller fall is taken for noise
@@ -168,7 +175,8 @@ class Review:
         own = {} if self._judged is self._searched else _values(self._judged(state), players)
         if move in own:
             return own[move]
-        search = Search(self._mcts.settings._replace(solve=False), after, self._seed)
+        plain = replace(self._mcts, solve=False)
+        search = UctSearch(plain, None, after, self._seed, plain.simulations or 0)
         return 2 * search.worth(seat) - 1
 
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.special import betaincinv, logsumexp, stdtrit
 
-from plylab.core.outcomes import MOST_PLAYERS
+from plylab.core.rules import MOST_PLAYERS
 from plylab.errors import InputError, one_of
-from plylab.jit.decorators import Array
+from plylab.jit import Array
 
 Z = NormalDist().inv_cdf(0.975)
 FEW_SAMPLES = 60  # below this, Wilson's interval holds some rates in under 0.93 of runs
@@ -81,6 +80,8 @@ def _reach_at_any_time(values: Array) -> float:
     The bettor splits a purse between several stakes. By Ville's inequality, that of a fair game
     ever grows so much with a chance of at most 0.025.
     """
+    from scipy.optimize import brentq  # slow to import, and only a sequential test needs it
+
     (kinds, counts), stakes = np.unique(values, return_counts=True), 0.9 / 2 ** np.arange(10)
 
     def gain(mean: float) -> float:

@@ -1,29 +1,28 @@
 """A match or a tournament in a folder: whose games those are, and who may add to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from plylab.arena.conditions import Conditions
-from plylab.arena.game_rows import Played, games_in, has_one_of, row_of, rows_in
-from plylab.arena.referee import Result, who_raised
+from plylab.arena import schedule
+from plylab.arena.records import Conditions, GameRecord, each_seat, record_in, row_of
+from plylab.arena.referee import who_raised
 from plylab.arena.schedule import Fixture
-from plylab.core.agent import check_seed
-from plylab.core.engine import engine_of
+from plylab.core import check_seed, engine_of
 from plylab.errors import InputError, StoredFileError
 from plylab.files import workspace
 from plylab.fingerprint import causes, watching
 from plylab.fingerprint.recipes import Recipe
 from plylab.fingerprint.values import refresh
-from plylab.store import carrying, game_records
-from plylab.store.game_records import Rows
+from plylab.store import game_records, rechecking
+from plylab.store.game_records import RECORDS, Row, Rows, checksum
 from plylab.store.locks import writing
-from plylab.store.provenance import provenance
+from plylab.store.manifest import About, provenance
 
-About = dict[str, Any]  # the content of about.json
+Played = dict[tuple[str, ...], dict[int, GameRecord]]  # by the agents' names, then by number
 _TERMS = {  # what all games in a folder share, and what to say if a call differs in it
     "kind": "a {}",
     "rules": "games of {game}, under other rules than this game has",
@@ -39,6 +38,41 @@ def seed_for(folder: Path | None, seed: Any) -> int:
     """The seed of a call. None draws a fresh one, unless the folder has one."""
     about = game_records.read_about(folder) if folder and seed is None else None
     return about["terms"]["seed"] if about else check_seed(seed)
+
+
+def conditions_in(about: About) -> Conditions:
+    """Those under which a folder's games were played."""
+    known = about["terms"] | about["game"]
+    return Conditions(**{f.name: known[f.name] for f in fields(Conditions) if f.compare})
+
+
+def rows_in(folder: Path, about: About) -> Rows:
+    """The table of a folder with this manifest."""
+    each, salt = partial(each_seat, about["game"]["players"]), checksum(about["terms"])
+    columns: dict[str, type] = {"number": int, "set": int, "seed": str, "opening": str}
+    columns |= {"moves": str, "ending": str, "winner": int, "forfeiter": str, "reason": str}
+    columns |= dict.fromkeys(each("seat"), str) | dict.fromkeys(each("score", "seconds"), float)
+    columns |= dict.fromkeys(each("turns", "simulations"), int)
+    if about["format"] == 1:
+        return Rows(folder, columns, salt, ())
+    return Rows(folder, columns | {"position": str}, salt, each("seconds"))
+
+
+def _written(conditions: Conditions, names: Sequence[str], game: GameRecord) -> Row:
+    """A game's row in a form that a spreadsheet leaves alone. It would round a long number."""
+    row = row_of(conditions, names, game)
+    scores = {name: round(row[name], 4) for name in each_seat(conditions.players, "score")}
+    return row | scores | {"seed": hex(game.seed), "forfeiter": row["forfeiter"] or ""}
+
+
+def games_in(rows: Rows, about: About) -> Played:
+    """All games of a table."""
+    conditions, played = conditions_in(about), Played()
+    for row in rows.read():
+        sitting = (row[seat] for seat in each_seat(conditions.players, "seat"))
+        names, row["seed"] = tuple(about["terms"]["order"] or sorted(sitting)), int(row["seed"], 16)
+        played.setdefault(names, {})[row["number"]] = record_in(row, conditions, names)
+    return played
 
 
 def read(folder: Path, kind: str) -> tuple[About, Played]:
@@ -72,7 +106,7 @@ def _describe(conditions: Conditions, kind: str, seed: int, call: dict[str, Any]
     terms = {"kind": kind, "rules": engine_of(game).digest, "seed": seed}
     terms |= {name: shared.pop(name) for name in ("opening", "starts", "diagrams")}
     return {
-        "format": game_records.FORMAT,
+        "format": RECORDS.format,
         "call": call | {"agents": list(agents)},
         "agents": marks,
         "causes": common,  # and, once games are played, all that no agent's mark has
@@ -130,7 +164,8 @@ def _continued(rows: Rows, old: About, new: About, played: Played) -> tuple[Abou
     if has_new_input:  # nothing tells who read it
         edited = {name for names in played for name in names}
     if edited:
-        copy = rows.set_aside(partial(has_one_of, edited, old))
+        seats = each_seat(old["game"]["players"], "seat")
+        copy = rows.set_aside(lambda row: any(row[seat] in edited for seat in seats))
         played = {names: games for names, games in played.items() if edited.isdisjoint(names)}
         print(
             f"The games of {', '.join(sorted(edited))} are played again. {copy} has the old ones."
@@ -142,15 +177,15 @@ def _continued(rows: Rows, old: About, new: About, played: Played) -> tuple[Abou
 
 
 def write_match(
-    folder: Path, conditions: Conditions, names: list[str], results: list[Result], seed: int
+    folder: Path, conditions: Conditions, names: list[str], results: list[GameRecord], seed: int
 ) -> None:
     """Put games that no referee played into an empty folder. No agent can go on with them."""
     call = {"agents": dict.fromkeys(names), "games": len(results), "stop": None}
     about = _describe(conditions, "match", seed, call)
     with writing(folder):
-        game_records.write_about(folder, about)
+        RECORDS.write(folder / game_records.ABOUT, about)
         with rows_in(folder, about).appending() as append:
-            append([row_of(conditions, tuple(names), result) for result in results])
+            append([_written(conditions, names, result) for result in results])
 
 
 def _propose(shipped: Path, new: About, fixtures: list[Fixture]) -> None:
@@ -158,23 +193,25 @@ def _propose(shipped: Path, new: About, fixtures: list[Fixture]) -> None:
     old, played = read(shipped, new["terms"]["kind"])
     _require_same_terms(shipped, old, new)
     for fixture in fixtures:
-        fixture.results = played.get(fixture.names, {})
+        fixture.results = played.get(fixture.referee.names, {})
     marks = {name: new["agents"].get(name, mark) for name, mark in old["agents"].items()}
     common = {cause: causes.present(cause) for cause in old["causes"] | new["causes"]}
     about, target = old | {"agents": marks, "causes": common}, shipped / game_records.ABOUT
-    if about == old or carrying.proposal_for(target):
+    if about == old or rechecking.proposal_for(target):
         return
     for fixture in (fixture for fixture in fixtures if fixture.results):
-        for result in fixture.referee(range(len(fixture.referee.seatings))):
-            was = fixture.results[result.number]
+        again = Fixture(fixture.referee, len(fixture.referee.seatings))
+        schedule.play([again], None, False)
+        for number, result in again.results.items():
+            was = fixture.results[number]
             if (result.moves, result.outcome) != (was.moves, was.outcome):
                 raise StoredFileError(
-                    f"the code no longer gives the games of {fixture.names} in {shipped}"
+                    f"the code no longer gives the games of {fixture.referee.names} in {shipped}"
                 )
     known = [old["causes"], *(mark["causes"] for mark in old["agents"].values())]
     met = causes.joined(common, *(mark["causes"] for mark in marks.values()))
     changes = [c for c, digest in met.items() if causes.joined(*known).get(c) != digest]
-    carrying.Proposal(str(target), game_records.description(about), changes, "equal").save()
+    rechecking.Proposal(str(target), RECORDS.text(about), changes, "equal").save()
     print(f"Checked a set of each table of {shipped.name}.")
 
 
@@ -196,7 +233,10 @@ def kept(
         return
     about = _describe(conditions, kind, seed, call)
     refresh(call["agents"])
-    if carrying.is_on() and (shipped := workspace() / "data/tournaments" / folder.name).is_dir():
+    if (
+        rechecking.is_carrying()
+        and (shipped := workspace() / "data/tournaments" / folder.name).is_dir()
+    ):
         _propose(shipped, about, fixtures)
         yield
         return
@@ -213,9 +253,9 @@ def kept(
         def update(**changes: Any) -> None:
             nonlocal about, written
             if (about := about | changes) != written:
-                game_records.write_about(folder, written := about)
+                RECORDS.write(folder / game_records.ABOUT, written := about)
 
-        def keep(names: tuple[str, ...], results: list[Result]) -> None:
+        def keep(names: tuple[str, ...], results: list[GameRecord]) -> None:
             marked = {cause for name in call["agents"] for cause in about["agents"][name]["causes"]}
             met = {c: digest for c, digest in watch.causes.copy().items() if c not in marked}
             found = causes.joined(about["causes"], met)
@@ -228,13 +268,13 @@ def kept(
                 causes=found,
                 played_on=about["played_on"] + [here] * (here not in about["played_on"]),
             )
-            append([row_of(conditions, names, result) for result in results])
+            append([_written(conditions, names, result) for result in results])
 
         update()
         with rows.appending() as append:
             for fixture in fixtures:
-                fixture.results = played.get(fixture.names, {})
-                fixture.keep = partial(keep, fixture.names)
+                fixture.results = played.get(fixture.referee.names, {})
+                fixture.keep = partial(keep, fixture.referee.names)
             try:
                 yield
             except BaseException as error:

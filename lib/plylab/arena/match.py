@@ -2,54 +2,31 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from functools import cached_property
 from html import escape
-from os import PathLike
 from typing import Any
 
 import pandas as pd
 
 from plylab.arena import keeping, schedule
-from plylab.arena.conditions import Conditions, suite
-from plylab.arena.game_rows import conditions_in
-from plylab.arena.referee import ORDER, Referee, Result
-from plylab.arena.schedule import Fixture
+from plylab.arena.records import EFFORT, Conditions, GameRecord, each_seat, row_of
+from plylab.arena.schedule import ERRORS, Fixture, fixture_for, named_agents
 from plylab.arena.scoresheet import Scoresheet
 from plylab.arena.sprt import SPRT, Evidence
-from plylab.core.adapters import as_agent
-from plylab.core.agent import Agent, check_seed
-from plylab.core.game import Game, require_game
-from plylab.core.outcomes import LONGEST_GAME
-from plylab.core.state import State
-from plylab.errors import InputError, one_of, whole
-from plylab.files import as_path
-from plylab.jit.rng import derive
+from plylab.authoring import Game
+from plylab.core import State, require_game
+from plylab.errors import InputError, one_of
+from plylab.files import PathName, as_path
 from plylab.jobs.interrupts import leaving
 
-MOST_GAMES = 10_000_000
-ERRORS = ("raise", "forfeit")
 
-
-def named_agents(game: Game, agents: Any) -> dict[str, Agent]:
-    """Agents by name, from a list or a dict. Namesakes in a list are numbered."""
-    if isinstance(agents, Mapping):
-        return {str(name): as_agent(agent, game) for name, agent in agents.items()}
-    if not isinstance(agents, Iterable) or isinstance(agents, str):
-        raise InputError(f"{agents!r} is no list of agents: give a list, or a dict by name")
-    named: dict[str, Agent] = {}
-    for agent in (as_agent(player, game) for player in agents):
-        names = (agent.name, *(f"{agent.name} #{count}" for count in range(2, len(named) + 3)))
-        named[next(name for name in names if name not in named)] = agent
-    return named
-
-
-def with_progress(table: pd.DataFrame, played: Any, planned: Any) -> pd.DataFrame:
-    """A table of partial results, with the games behind each row and those that were to be."""
-    counts = pd.DataFrame({"played": played, "planned": planned}, table.index)
-    return pd.concat([table, counts], axis=1).rename_axis(columns=table.columns.name)
+def with_columns(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+    """`table` with more columns, even if an agent's column has the same name as one of them."""
+    more = pd.DataFrame(columns, table.index)
+    return pd.concat([table, more], axis=1).rename_axis(columns=table.columns.name)
 
 
 class Match:
@@ -58,17 +35,20 @@ class Match:
     def __init__(
         self,
         conditions: Conditions,
-        names: list[str],
-        results: list[Result],
-        planned: int = 0,
+        names: Sequence[str],
+        played: dict[int, GameRecord],
+        planned: int,
         stop: SPRT | None = None,
     ) -> None:
+        """Other threads may be adding to `played`, and it may hold more than the `planned`."""
+        played = played.copy()
+        results = [result for number, result in sorted(played.items()) if number < planned]
         self._test, samples = stop and Evidence(stop, conditions.players), None
         if self._test:  # it ends the match at its verdict, and counts no set that follows a gap
-            decided = self._test.follow({r.number: r for r in results}, conditions, planned)
+            decided = self._test.follow(played, conditions, planned)
             results, samples = results[: self._test.sets * conditions.set_size], self._test.samples
             planned = len(results) if decided else planned
-        self.sheet = Scoresheet(conditions, names, results, planned, samples)
+        self.sheet = Scoresheet(conditions, list(names), results, planned, samples)
 
     @property
     def partial(self) -> bool:
@@ -97,49 +77,25 @@ class Match:
         return table.assign(lower=self._test.test.bounds[0], upper=self._test.test.bounds[1])
 
     @cached_property
-    def games(self) -> pd.DataFrame:
-        """A row a game: who sat where, the moves, who won, how it ended and each seat's score."""
-        conditions, results = self.sheet.conditions, self.sheet.results
-        seats, rows = range(conditions.players), []
-        for result in results:
-            sitting, winner = [self.sheet.names[agent] for agent in result.seating], result.winner
-            moves = conditions.history(result.number, result.moves)
-            rows.append(
-                (
-                    self.sheet.set_of(result),
-                    *sitting,
-                    " ".join(moves),
-                    len(moves),
-                    winner,
-                    None if winner is None else sitting[winner],
-                    result.ending,
-                    None if result.forfeiter is None else sitting[result.forfeiter],
-                    result.reason,
-                    *map(result.reward, seats),
-                )
-            )
-        columns = ["set", *(f"seat{seat}" for seat in seats), "moves", "plies", "winner"]
-        columns += ["winner_name", "ending", "forfeiter", "reason"]
-        columns += [f"score{seat}" for seat in seats]
-        index = pd.Index([result.number for result in results], name="number")
-        table = pd.DataFrame(rows, index, columns).astype({"winner": "Int64"})
-        table = table.assign(**conditions.label)
-        if conditions.diagrams:
-            table["diagram"] = [conditions.diagrams[conditions.start_of(n)] for n in index]
-        return table.assign(planned=self.sheet.planned) if self.partial else table
-
-    @property
     def records(self) -> pd.DataFrame:
         """`games`, with seeds and openings, and each seat's time, turns and simulations."""
-        sheet, results = self.sheet, self.sheet.results
-        openings = (sheet.conditions.history(r.number, sheet.opening_of(r)) for r in results)
-        efforts = {
-            f"{name}{seat}": [getattr(result, name)[seat] for result in results]
-            for name in ("seconds", "turns", "simulations")
-            for seat in range(sheet.conditions.players)
-        }
-        seeds = [result.seed for result in results]
-        return self.games.assign(seed=seeds, opening=list(map(" ".join, openings)), **efforts)
+        conditions, players = self.sheet.conditions, self.sheet.conditions.players
+        columns = ["number", "set", *each_seat(players, "seat"), "moves", "plies", "winner"]
+        columns += ["winner_name", "ending", "forfeiter", "reason", *each_seat(players, "score")]
+        details = ["seed", "opening", *each_seat(players, *EFFORT)]
+        rows = [row_of(conditions, self.sheet.names, result) for result in self.sheet.results]
+        table = pd.DataFrame(rows, columns=columns + details).set_index("number")
+        games = table[columns[1:]].astype({"winner": "Int64"}).assign(**conditions.label)
+        if conditions.diagrams:
+            games["diagram"] = [conditions.diagrams[conditions.start_of(n)] for n in games.index]
+        if self.partial:
+            games["planned"] = self.sheet.planned
+        return games.join(table[details])
+
+    @cached_property
+    def games(self) -> pd.DataFrame:
+        """A row a game: who sat where, the moves, who won, how it ended and each seat's score."""
+        return self.records.iloc[:, : self.records.columns.get_loc("seed")].copy()
 
     def summary(self) -> pd.DataFrame:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
@@ -161,8 +117,8 @@ class Match:
     def _marked(self, table: pd.DataFrame, share: int) -> pd.DataFrame:
         """A table that shows it if the match is a test, or partial. A row has 1/`share` of it."""
         table = table.assign(interval="sequential") if self._test else table
-        counts = len(self.sheet.counted) // share, self.sheet.planned // share
-        return with_progress(table, *counts) if self.partial else table
+        played, planned = len(self.sheet.counted) // share, self.sheet.planned // share
+        return with_columns(table, played=played, planned=planned) if self.partial else table
 
     def lost_by(self, name: str) -> list[State]:
         """The final states of the games in which this agent scored nothing."""
@@ -200,19 +156,6 @@ class Match:
         return self.summary().round(3).to_html() + notices
 
 
-def prepare(
-    game: Game, agents: Iterable[Agent], games: int, seed: Any, opening: int, start: Any
-) -> tuple[Referee, range]:
-    """The referee of a match and the numbers of its games, rounded up to whole sets."""
-    starts, opening = suite(game, start), whole("opening", opening, 0, LONGEST_GAME)
-    seed = check_seed(seed)
-    # A suite may be sorted, and a short match plays only the first of its positions.
-    order = sorted(range(len(starts)), key=lambda index: derive(seed, ORDER, index))
-    referee = Referee(tuple(starts[index] for index in order), tuple(agents), opening, seed)
-    size = len(referee.seatings)
-    return referee, range(-(-whole("games", games, 1, MOST_GAMES) // size) * size)
-
-
 def _watch(
     fixture: Fixture, conditions: Conditions, stop: SPRT | None, report: Callable[[], Any] | None
 ) -> Callable[[], bool]:
@@ -241,7 +184,7 @@ def match(
     opening: int = 0,
     start: Any = None,
     stop: SPRT | None = None,
-    folder: str | PathLike[str] | None = None,
+    folder: PathName | None = None,
     errors: str = "raise",
     on_progress: Callable[[Match], Any] | None = None,
     executor: Executor | None = None,
@@ -275,13 +218,12 @@ def match(
         raise InputError(f"on_progress={on_progress!r} will not do: give a function of the match")
     path = None if folder is None else as_path("folder", folder)
     seed = keeping.seed_for(path, seed)
-    referee, numbers = prepare(game, named.values(), games, seed, opening, start)
-    referee = replace(referee, names=tuple(named), errors=one_of("errors", errors, ERRORS))
-    conditions, fixture = Conditions.of(referee), Fixture(referee, len(numbers))
+    fixture = fixture_for(game, named, games, seed, opening, start)
+    fixture.referee = replace(fixture.referee, errors=one_of("errors", errors, ERRORS))
+    conditions = fixture.referee.conditions
 
     def so_far() -> Match:
-        results = schedule.in_order(fixture.results, fixture.games)
-        return Match(conditions, list(named), results, fixture.games, stop)
+        return Match(conditions, list(named), fixture.results, fixture.games, stop)
 
     report = (lambda: on_progress(so_far())) if on_progress else None
     enough = _watch(fixture, conditions, stop, report) if stop or report else None
@@ -296,15 +238,15 @@ def match(
     return played
 
 
-def load_match(folder: str | PathLike[str]) -> Match:
+def load_match(folder: PathName) -> Match:
     """The match that the latest `pl.match(folder=)` gave, or as much of it as has been played.
 
     It runs no agent's or game's code. Only a board and `lost_by` need the game to be defined.
     """
     about, played = keeping.read(as_path("folder", folder), "match")
     names, games, stop = (about["call"][key] for key in ("agents", "games", "stop"))
-    results = schedule.in_order(played.get(tuple(names), {}), games)
-    loaded = Match(conditions_in(about), names, results, games, stop and SPRT(**stop))
+    results = played.get(tuple(names), {})
+    loaded = Match(keeping.conditions_in(about), names, results, games, stop and SPRT(**stop))
     for notice in loaded._warnings if loaded.partial else ():
         warnings.warn(notice, stacklevel=2)
     return loaded

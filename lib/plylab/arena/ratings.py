@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, log_expit, ndtri
 
 from plylab.arena.intervals import Z
-from plylab.jit.decorators import Array
+from plylab.jit import Array
 
 ELO = 400 / math.log(10)  # points for each unit of strength, which is in natural log odds
 PRIOR = 0.25  # each pair that met also shares half a game, so an unbeaten agent's rating is finite

@@ -3,59 +3,19 @@
 import hashlib
 import itertools
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
-from plylab.core.agent import Agent, draw_lots
-from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, sides
-from plylab.core.state import State
+from plylab.arena.records import Conditions, GameRecord, label
+from plylab.core import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, Agent, State, engine_of
+from plylab.core.agent import draw_lots
 from plylab.errors import FoulError, IllegalMoveError, InputError, RulesError
-from plylab.jit.effort import effort
-from plylab.jit.rng import derive
-from plylab.jobs.cleanup import cleaning_up
+from plylab.jit import derive, effort
+from plylab.jobs.interrupts import cleaning_up
 
 OPENING, PLAY, ROLLS, ORDER = range(4)  # labels that keep the uses of a match's seed apart
 LOCKSTEP = 48  # games that advance together when an agent evaluates a network
-
-
-class Result(NamedTuple):
-    """One finished game of a match."""
-
-    number: int
-    seating: tuple[int, ...]  # the agent in each seat
-    moves: tuple[int, ...]  # from the match's start, the opening included
-    outcome: int  # ONGOING after a forfeit
-    forfeiter: int | None  # a seat
-    reason: str
-    seconds: tuple[float, ...]  # spent by each seat
-    turns: tuple[int, ...]  # moves chosen by each seat
-    rolls: int = 0  # of chance, within the opening
-    seed: int = 0  # plus the number of a ply after the opening, it is what the agent is given
-    simulations: tuple[int, ...] = ()  # run by each seat
-    position: str = ""  # a digest of where the opening led, by whatever order of moves
-
-    @property
-    def winner(self) -> int | None:
-        """The seat that scored 1, if any did."""
-        return next((seat for seat in range(len(self.seating)) if self.reward(seat) == 1), None)
-
-    @property
-    def culprit(self) -> int | None:
-        """The agent that forfeited, if any did."""
-        return None if self.forfeiter is None else self.seating[self.forfeiter]
-
-    @property
-    def ending(self) -> str:
-        return "forfeit" if self.forfeiter is not None else "win" if self.outcome >= 0 else "draw"
-
-    def reward(self, seat: int) -> float:
-        """A forfeiter scores 0 and the others share 1, as all do in a draw."""
-        players = len(self.seating)
-        if self.forfeiter is not None:
-            return (seat != self.forfeiter) / max(players - 1, 1)
-        return float(self.outcome == seat) if self.outcome >= 0 else 1 / sides(players)
 
 
 def can_open(start: State, plies: int) -> bool:
@@ -100,7 +60,7 @@ def _digest(state: State) -> str:
 
 
 Answer = tuple[int, float, int] | None  # a move, and its share of a batch's time and simulations
-Playing = Generator[tuple[int, State, int], Answer, Result]
+Playing = Generator[tuple[int, State, int], Answer, GameRecord]
 
 
 @dataclass(frozen=True)
@@ -111,7 +71,7 @@ class Referee:
     agents: tuple[Agent, ...]
     opening: int
     seed: int
-    names: tuple[str, ...] = ()  # of the agents, where they are not their own
+    names: tuple[str, ...]  # of the agents
     errors: str = "raise"  # or "forfeit"
 
     @cached_property
@@ -129,19 +89,23 @@ class Referee:
         return rows + [row[::-1] for row in rows] * (count % 2)
 
     @property
+    def conditions(self) -> Conditions:
+        """Those under which it plays."""
+        game, states = self.starts[0].game, self.starts
+        kind = label(game), game.players, len(self.seatings), bool(engine_of(game).traits.chance)
+        starts = [" ".join(state.history) for state in states]
+        is_drawn = not all(state.is_from_start for state in states)
+        diagrams = [str(state.origin) for state in states if is_drawn]
+        return Conditions(*kind, list(game.moves), self.opening, starts, diagrams, states)
+
+    @property
     def batch(self) -> int | None:
+        """How many games advance together, if an agent gains by that."""
         return LOCKSTEP if any(agent.batched for agent in self.agents) else None
 
-    def __call__(self, numbers: Sequence[int]) -> Iterator[Result]:
-        if self.batch:
-            yield from self._in_lockstep(numbers)
-        else:
-            for number in numbers:
-                yield from self._in_lockstep([number])
-
     @cleaning_up()
-    def _in_lockstep(self, numbers: Sequence[int]) -> list[Result]:
-        """Advance all games until they wait for a batched agent, which moves in all at once."""
+    def play(self, numbers: Sequence[int]) -> list[GameRecord]:
+        """Advance these games until they wait for a batched agent, which moves in all at once."""
         games = {number: self._play(number) for number in numbers}
         answers: dict[int, Answer] = dict.fromkeys(numbers)
         results = {}
@@ -168,8 +132,7 @@ class Referee:
         return [results[number] for number in numbers]
 
     def _blame(self, error: BaseException, agent: int, state: State) -> None:
-        name = self.names[agent] if self.names else self.agents[agent].name
-        vars(error)["plylab_agent"] = name
+        vars(error)["plylab_agent"] = name = self.names[agent]
         error.add_note(
             f"The agent {name!r} caused this in {state!r}. Mend it and call again, or give "
             'errors="forfeit" to count such games as its losses.'
@@ -182,8 +145,7 @@ class Referee:
         state = random_opening(start, self.opening, derive(self.seed, OPENING, group))
         seconds, turns, simulations = [0.0] * len(seating), [0] * len(seating), [0] * len(seating)
         players = [self.agents[agent].for_game() for agent in seating]
-        forfeiter, reason, position = None, "", _digest(state)
-        early_rolls = len(state.played) - len(start.played) - self.opening
+        forfeiter, reason, position, opened = None, "", _digest(state), len(state.played)
         rolls = (derive(self.seed, ROLLS, group, count) for count in itertools.count())
         for ply in range(LONGEST_GAME + 1):
             if state.outcome != ONGOING:
@@ -201,9 +163,8 @@ class Referee:
                 except RulesError:
                     raise
                 except (Exception, SystemExit) as error:
-                    if not (
-                        self.errors == "forfeit" or agent.is_outside or type(error) is FoulError
-                    ):
+                    is_foul = agent.is_outside or type(error) is FoulError
+                    if self.errors == "raise" and not is_foul:
                         self._blame(error, seating[seat], state)
                         raise
                     forfeiter, reason = seat, _reason(error)
@@ -215,18 +176,8 @@ class Referee:
             state = state.after(move)
         else:
             raise RulesError(ENDLESS)
-        moves = state.played[len(start.played) :]
-        return Result(
-            number,
-            seating,
-            moves,
-            state.outcome,
-            forfeiter,
-            reason,
-            tuple(float(f"{spent:.4g}") for spent in seconds),  # as a folder holds them
-            tuple(turns),
-            early_rolls,
-            seed,
-            tuple(simulations),
-            position,
-        )
+        moves, before = state.played[len(start.played) :], len(start.played)
+        rounded = tuple(float(f"{spent:.4g}") for spent in seconds)  # as a folder holds them
+        played = number, seating, moves, opened - before, state.outcome
+        spending = rounded, tuple(turns), tuple(simulations)
+        return GameRecord(*played, *spending, seed, position, forfeiter, reason)

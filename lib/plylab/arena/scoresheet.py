@@ -7,10 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from plylab.arena.conditions import Conditions
 from plylab.arena.intervals import at_any_time, interval, of_independent_games
-from plylab.arena.referee import Result
-from plylab.jit.decorators import Array
+from plylab.arena.records import Conditions, GameRecord
+from plylab.jit import Array
 
 MOSTLY_NEW = 0.75  # with a larger share of different games, the repeats need no notice
 
@@ -21,7 +20,7 @@ class Scoresheet:
 
     conditions: Conditions
     names: list[str]
-    results: list[Result]
+    results: list[GameRecord]
     planned: int
     samples: list[int] | None = None  # the sets that a sequential test has weighed
 
@@ -47,9 +46,9 @@ class Scoresheet:
         return notices
 
     @cached_property
-    def forfeits(self) -> dict[int, list[Result]]:
+    def forfeits(self) -> dict[int, list[GameRecord]]:
         """The games that each agent forfeited, if it did."""
-        found: dict[int, list[Result]] = {}
+        found: dict[int, list[GameRecord]] = {}
         for result in self.results:
             if result.culprit is not None:
                 found.setdefault(result.culprit, []).append(result)
@@ -61,12 +60,12 @@ class Scoresheet:
         conditions = self.conditions
         return bool(conditions.opening) or len(conditions.starts) > 1 or conditions.chance
 
-    def set_of(self, result: Result) -> int:
+    def set_of(self, result: GameRecord) -> int:
         """The number of the set that a game belongs to."""
         return result.number // self.conditions.set_size
 
     @cached_property
-    def counted(self) -> list[Result]:
+    def counted(self) -> list[GameRecord]:
         """The games of whole sets. The others would favor whoever sat well in them."""
         sizes = Counter(map(self.set_of, self.results))
         return [
@@ -75,13 +74,9 @@ class Scoresheet:
             if sizes[self.set_of(result)] == self.conditions.set_size
         ]
 
-    def opening_of(self, result: Result) -> tuple[int, ...]:
-        """The random moves with which a game began."""
-        return result.moves[: self.conditions.opening + result.rolls]
-
-    def course_of(self, result: Result) -> Hashable:
+    def course_of(self, result: GameRecord) -> Hashable:
         """What two games share if one repeats the other."""
-        return result.seating, result.position, result.moves[self.conditions.opening :]
+        return result.seating, result.position, result.moves[result.opening :]
 
     @cached_property
     def positions(self) -> set[str]:
@@ -106,7 +101,7 @@ class Scoresheet:
         low, high = self._bounds(results, rewards)
         return row | {"score": rewards.mean() if results else np.nan, "low": low, "high": high}
 
-    def _bounds(self, results: list[Result], rewards: Array) -> tuple[float, float]:
+    def _bounds(self, results: list[GameRecord], rewards: Array) -> tuple[float, float]:
         if not results or (self.repeats and len(self.positions) == 1):
             return np.nan, np.nan
         sets = list(map(self.set_of, results))

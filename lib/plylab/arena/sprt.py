@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from plylab.arena.conditions import Conditions
-from plylab.arena.referee import Result
-from plylab.core.outcomes import sides
+from plylab.arena.records import Conditions, GameRecord
+from plylab.core import sides
 from plylab.errors import InputError, number
-from plylab.jit.decorators import Array
+from plylab.jit import Array
 
 BLOCK = 128  # sets that are weighed at once
 PATIENCE = 100  # sets in a row that repeat earlier ones, after which no new one is expected
@@ -77,9 +77,7 @@ class Evidence:
         odds = 10 ** (np.array([test.elo0, test.elo1]) / 400)
         self._means = odds / (odds + sides(players) - 1)
         self._counts: Counter[float] = Counter()
-        self._courses: (
-            dict[Hashable, Hashable] | None
-        ) = {}  # by opening, while it decides the games
+        self._courses: dict[str, Any] | None = {}  # by opening, while that decides the games
 
     def weigh(self, scores: Sequence[float]) -> None:
         """Add the first agent's mean scores in further sets, as far as the verdict."""
@@ -96,7 +94,7 @@ class Evidence:
             self.ratios += ratios.tolist()
             self._counts.update(block.tolist())
 
-    def follow(self, results: Mapping[int, Result], conditions: Conditions, games: int) -> bool:
+    def follow(self, results: Mapping[int, GameRecord], conditions: Conditions, games: int) -> bool:
         """Take the sets that are next among the first `games`. Tell whether the test is over."""
         size, scores = conditions.set_size, []
         while self.verdict is None and not self.is_stuck and self.sets * size < games:
@@ -115,11 +113,11 @@ class Evidence:
             self.sets = self.samples[-1] + 1
         return self.verdict is not None or self.is_stuck
 
-    def _is_news(self, played: list[Result], conditions: Conditions) -> bool:
+    def _is_news(self, played: list[GameRecord], conditions: Conditions) -> bool:
         """As long as the same opening has always given the same games, it counts only once."""
         if self._courses is None or conditions.chance:
             return True
-        opening, course = played[0].position, [r.moves[conditions.opening :] for r in played]
+        opening, course = played[0].position, [r.moves[r.opening :] for r in played]
         if opening not in self._courses:
             self._courses[opening] = tuple(course)
         elif self._courses[opening] == tuple(course):

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -20,21 +19,16 @@ import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from plylab.arena import keeping, schedule
-from plylab.arena.conditions import Conditions
-from plylab.arena.game_rows import conditions_in
 from plylab.arena.intervals import FEW_SAMPLES
-from plylab.arena.match import ERRORS, MOST_GAMES, Match, named_agents, prepare, with_progress
+from plylab.arena.match import Match, with_columns
 from plylab.arena.ratings import connected, cycles, rate, thin, tiers, total
-from plylab.arena.schedule import Fixture
+from plylab.arena.schedule import ERRORS, MOST_GAMES, Fixture, fixture_for, named_agents
+from plylab.authoring import Game
+from plylab.core import Agent, State, require_game, settled, sides
 from plylab.core.adapters import FunctionAgent
-from plylab.core.agent import Agent
-from plylab.core.game import Game, require_game
-from plylab.core.outcomes import sides
-from plylab.core.state import State, settled
-from plylab.errors import InputError, one_of, whole
-from plylab.files import as_path
-from plylab.jit.decorators import Array
-from plylab.jit.rng import derive
+from plylab.errors import InputError, one_of
+from plylab.files import PathName, as_path
+from plylab.jit import Array, derive
 from plylab.jobs import running
 from plylab.jobs.interrupts import leaving
 
@@ -153,16 +147,14 @@ class Tournament:
         means = scores / np.where(games, games, np.nan)
         return self._marked(pd.DataFrame(means, agents, agents.rename("against")))
 
-    def ratings(self, *, anchor: str | None = None, resamples: int = 400) -> pd.DataFrame:
+    def ratings(self, *, anchor: str | None = None) -> pd.DataFrame:
         """A row an agent, best first: `elo` with a 95% interval, and the `seconds` it takes a move.
 
-        The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. In a
-        game of one, 0 is a score of one half. In the interval,
-        games that share an opening are one sample. It is computed without chance, so
-        `resamples` has no effect. An agent that no games link to the others has no rating.
+        The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. In a game of
+        one, 0 is a score of one half. In the interval, games that share an opening are one sample.
+        An agent that no games link to the others has no rating.
         """
         one_of("anchor", anchor, [None, *self._names])
-        whole("resamples", resamples, 20)
         if anchor not in self._ratings:
             zero = None if anchor is None else self._places[anchor]
             if self._players == 1 and anchor is None:
@@ -196,15 +188,10 @@ class Tournament:
     @cached_property
     def _effort(self) -> pd.DataFrame:
         rows = [
-            (
-                match.sheet.names[agent],
-                result.reward(seat),
-                result.seconds[seat],
-                result.turns[seat],
-            )
+            (match.sheet.names[agent], game.reward(seat), game.seconds[seat], game.turns[seat])
             for match in self.matches.values()
-            for result in match.sheet.counted
-            for seat, agent in enumerate(result.seating)
+            for game in match.sheet.counted
+            for seat, agent in enumerate(game.seating)
         ]
         table = pd.DataFrame(rows, columns=["agent", "score", "seconds", "turns"])
         each = table.assign(pace=table.seconds / table.turns).groupby("agent")
@@ -220,16 +207,13 @@ class Tournament:
         for sheet in (match.sheet for match in self.matches.values()):
             forfeits.update({sheet.names[agent]: len(its) for agent, its in sheet.forfeits.items()})
         if forfeits:
-            counts = pd.DataFrame(
-                {"forfeits": [forfeits[name] for name in table.index]}, table.index
-            )
-            table = pd.concat([table, counts], axis=1).rename_axis(columns=table.columns.name)
+            table = with_columns(table, forfeits=[forfeits[name] for name in table.index])
         if not self.partial:
             return table
         planned = pd.Series(0, self._effort.index)
         for names, match in self.matches.items():
             planned[list(names)] += match.sheet.planned
-        return with_progress(table, self._effort.games, planned)
+        return with_columns(table, played=self._effort.games, planned=planned)
 
     def __repr__(self) -> str:
         return "\n".join([self.ratings().to_string(), *self.notices])
@@ -295,7 +279,7 @@ def tournament(
     start: Any = None,
     gauntlet: str | Sequence[str] | None = None,
     tables: Iterable[Iterable[str]] | None = None,
-    folder: str | PathLike[str] | None = None,
+    folder: PathName | None = None,
     errors: str = "raise",
     executor: Executor | None = None,
     progress: bool = True,
@@ -319,33 +303,30 @@ def tournament(
         raise InputError("gauntlet= and tables= both say who meets whom: give one of them")
     challengers = _challengers(gauntlet, list(named))
     chosen = _chosen(tables, list(named), game.players)
-    first, numbers = prepare(game, [*named.values()][: game.players], games, seed, opening, start)
+    model = fixture_for(game, dict([*named.items()][: game.players]), games, seed, opening, start)
     count = len(chosen or ()) or math.comb(len(named), game.players) - (
         math.comb(len(named) - len(challengers), game.players) if challengers else 0
     )
-    if count * len(numbers) > MOST_GAMES:
+    if count * model.games > MOST_GAMES:
         raise InputError(
-            f"{count:,} tables of {len(numbers):,} games are more than {MOST_GAMES:,} games: give "
+            f"{count:,} tables of {model.games:,} games are more than {MOST_GAMES:,} games: give "
             "fewer games=, or say who meets whom with gauntlet= or tables="
         )
-    first = replace(first, errors=one_of("errors", errors, ERRORS))
-    conditions, fixtures = Conditions.of(first), []
+    first = replace(model.referee, errors=one_of("errors", errors, ERRORS))
+    conditions, fixtures = first.conditions, []
     for names in _tables(list(named), game.players, challengers, chosen):
         seated = tuple(named[name] for name in names)
         referee = replace(first, agents=seated, names=names, seed=derive(seed, _label(names)))
-        fixtures.append(Fixture(referee, len(numbers)))
+        fixtures.append(Fixture(referee, model.games))
 
     def so_far() -> Tournament:
-        matches = [
-            Match(conditions, list(f.names), schedule.in_order(f.results, f.games), f.games)
-            for f in fixtures
-        ]
+        matches = [Match(conditions, f.referee.names, f.results, f.games) for f in fixtures]
         return Tournament(list(named), matches)
 
-    call = {"agents": named, "games": len(numbers), "gauntlet": challengers}
+    call = {"agents": named, "games": model.games, "gauntlet": challengers}
     call |= {"tables": chosen} if chosen else {}
     with leaving(so_far), keeping.kept(path, fixtures, conditions, "tournament", seed, call):
-        busy = {name for fixture in fixtures if any(fixture.missing()) for name in fixture.names}
+        busy = {name for f in fixtures if any(f.missing()) for name in f.referee.names}
         cold = [a for name, a in named.items() if name in busy and not isinstance(a, FunctionAgent)]
         warm_up = partial(_warm_up, settled(game.start(), np.random.default_rng(0)), seed)
         running.run_all(warm_up, cold, None, batch=len(cold))
@@ -356,18 +337,16 @@ def tournament(
     return result
 
 
-def load_tournament(folder: str | PathLike[str]) -> Tournament:
+def load_tournament(folder: PathName) -> Tournament:
     """The tournament that the latest `pl.tournament(folder=)` gave, or as much as has been played.
 
     It runs no agent's or game's code. Only a board needs the game to be defined.
     """
     about, played = keeping.read(as_path("folder", folder), "tournament")
     agents, games, challengers = (about["call"][key] for key in ("agents", "games", "gauntlet"))
-    conditions, matches = conditions_in(about), []
-    for names in _tables(agents, conditions.players, challengers, about["call"].get("tables")):
-        results = schedule.in_order(played.get(names, {}), games)
-        matches.append(Match(conditions, list(names), results, games))
-    loaded = Tournament(agents, matches)
+    conditions = keeping.conditions_in(about)
+    tables = _tables(agents, conditions.players, challengers, about["call"].get("tables"))
+    loaded = Tournament(agents, [Match(conditions, t, played.get(t, {}), games) for t in tables])
     if loaded.partial:
         warnings.warn("\n".join(loaded._warnings), stacklevel=2)
     return loaded

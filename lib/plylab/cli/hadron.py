@@ -8,12 +8,11 @@ from os.path import abspath, dirname, expanduser
 from typing import Any
 
 import plylab
-from plylab.calls import parse_call
-from plylab.core.adapters import as_agent
-from plylab.core.agent import Agent, check_seed
+from plylab.core import Agent, as_agent, check_seed
 from plylab.errors import InputError, positive, whole
 from plylab.games.hadron import Hadron
 from plylab.interop.hadron import COLORS, PORT, play, referee
+from plylab.notation import parse_call
 
 __all__ = ["PORT", "run_player", "run_referee"]
 

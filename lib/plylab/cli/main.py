@@ -1,14 +1,63 @@
-"""The arguments of the `plylab` command."""
+"""The `plylab` command: its arguments, and its two small jobs."""
 
 import argparse
 import os
+import subprocess
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from plylab import __version__
-from plylab.cli import cache, hadron, lab, reproduce
+from plylab.cli import hadron, reproduce
 from plylab.errors import InputError
+from plylab.files import shipped, write_whole
+from plylab.jit import cache
+
+CONTENTS = [
+    ("notebooks", "*.ipynb"),
+    ("notebooks", "games/*.py"),
+    ("data", "results/*"),
+    ("data", "tournaments/*/[!.]*"),
+]
+
+
+def lay_out(folder: Path) -> None:
+    """Copy the notebooks, the gallery and the results into `folder`. No file there is touched."""
+    for name, pattern in CONTENTS:
+        for source in sorted(shipped(name).glob(pattern)):
+            target = folder / name / source.relative_to(shipped(name))
+            if not target.exists():
+                write_whole(target, source.read_bytes())
+            elif target.read_bytes() != source.read_bytes():
+                print(f"Kept your {target}; delete it to get the shipped one.")
+
+
+def run_lab(options: Namespace) -> int:
+    """`plylab lab`."""
+    lay_out(options.folder)
+    if options.no_open:
+        return 0
+    root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    start = "--LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb"
+    command = [sys.executable, "-m", "jupyterlab", start, *root, *options.others]
+    os.chdir(options.folder)
+    if os.name == "posix":  # so that Ctrl-C reaches JupyterLab alone
+        sys.stdout.flush()
+        os.execv(sys.executable, command)
+    return subprocess.call(command)
+
+
+def run_cache(options: Namespace) -> int:
+    """`plylab cache`."""
+    if options.clear:
+        cache.trim(0)
+    sizes = [size for _, size in cache.entries()]
+    print(
+        f"{cache.folder()} holds {len(sizes)} files of compiled code: "
+        f"{sum(sizes) / 1e6:.0f} MB of at most {cache.MOST_BYTES / 1e6:.0f}."
+    )
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -25,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument("--no-open", action="store_true", help="only lay out the files")
     command.epilog = "Any other options go to JupyterLab."
-    command.set_defaults(run=lab.run)
+    command.set_defaults(run=run_lab)
 
     command = commands.add_parser("reproduce", help="run notebooks without a browser")
     command.add_argument(
@@ -51,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("cache", help="show where compiled code is kept")
     command.add_argument("--clear", action="store_true", help="remove all of it")
-    command.set_defaults(run=cache.run)
+    command.set_defaults(run=run_cache)
 
     roles = commands.add_parser("hadron", help="play Hadron over TCP").add_subparsers(
         required=True, metavar="role"
@@ -83,7 +132,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the `plylab` command, and return its exit status."""
     parser = _parser()
     options, others = parser.parse_known_args(argv)
-    if others and options.run is not lab.run:
+    if others and options.run is not run_lab:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     options.others = others
     # Else Jupyter prefers a user's own python3 kernel to that of a conda environment not activated.

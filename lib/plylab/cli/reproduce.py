@@ -15,7 +15,7 @@ from typing import Any
 
 from plylab.errors import InputError
 from plylab.files import workspace, write_whole
-from plylab.jit.cache_files import COMPILING
+from plylab.jit.cache import COMPILING
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -66,7 +66,7 @@ def _execute(path: Path, effort: str, into: Path, html: bool = False) -> tuple[b
     _tidy(notebook)
     write_whole(into / path.name, nbformat.writes(notebook).encode() + b"\n")
     if html:
-        from plylab.view.export import page_of
+        from plylab.cli.page import page_of
 
         write_whole(
             workspace() / "build" / f"{path.stem}.html", page_of(notebook, path.stem).encode()
@@ -110,21 +110,21 @@ def _run_all(paths: list[Path], options: Namespace) -> bool:
 
 def _carry(paths: list[Path], options: Namespace) -> bool:
     """Gather the notebooks' proposals, and write them if every check passes."""
-    from plylab.store import carrying
+    from plylab.store import rechecking
 
     with TemporaryDirectory() as folder:
-        os.environ[carrying.CARRY] = folder
+        os.environ[rechecking.CARRY] = folder
         passed, authors = True, dict[str, Path]()
         for path in paths:
             passed &= _run_all([path], options)
-            authors = {proposal.target: path for proposal in carrying.proposals()} | authors
-        if passed and (doubtful := carrying.unsupported()):
+            authors = {proposal.target: path for proposal in rechecking.proposals()} | authors
+        if passed and (doubtful := rechecking.unsupported()):
             for proposal in doubtful:
                 replace(proposal, evidence="wanted").save()
             print("To be played again:", *(Path(p.target).stem for p in doubtful), flush=True)
             passed = _run_all(sorted({authors[p.target] for p in doubtful}), options)
-        proposals = carrying.proposals() if passed else []
-        del os.environ[carrying.CARRY]
+        proposals = rechecking.proposals() if passed else []
+        del os.environ[rechecking.CARRY]
     for proposal in proposals:
         write_whole(Path(proposal.target), proposal.text.encode())
     print(f"Carried over: {len(proposals)}." if passed else "Nothing was carried over.")
@@ -133,7 +133,7 @@ def _carry(paths: list[Path], options: Namespace) -> bool:
 
 def run(options: Namespace) -> int:
     """`plylab reproduce`."""
-    from plylab.store.stored import CHECK
+    from plylab.store.rechecking import CHECK
 
     if (options.check or options.carry) and options.effort != "stored":
         raise InputError("--check and --carry compare with the stored results: leave out --effort")

@@ -1,1 +1,25 @@
-"""What a game, a state and an agent are, and the checks on them."""
+"""What rules, a state and an agent are. This folder names no game and no search."""
+
+from plylab.core.adapters import as_agent
+from plylab.core.agent import Agent, FrozenAgent, Reasons, Scorer, Thoughts, check_seed
+from plylab.core.engine import (
+    engine_of,
+    require_game,
+    require_two_players,
+    require_unchanged,
+    same_game,
+)
+from plylab.core.rules import (
+    CHANCE,
+    DRAW,
+    EMPTY,
+    ENDLESS,
+    LONGEST_GAME,
+    NOBODY,
+    ONGOING,
+    Rules,
+    reward,
+    sides,
+)
+from plylab.core.rules_version import built_in, has_hook, is_default
+from plylab.core.state import State, random_line, require_move_left, require_state, settled

@@ -9,13 +9,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from plylab.core.agent import Agent, Reasons, Thoughts, defines, reasons_in, require_legal
-from plylab.core.game import Game
-from plylab.core.options import FrozenAgent
+from plylab.core.agent import (
+    Agent,
+    FrozenAgent,
+    Reasons,
+    Thoughts,
+    defines,
+    reasons_in,
+    require_legal,
+)
+from plylab.core.rules import Rules
 from plylab.core.state import State
 from plylab.errors import FoulError, IllegalMoveError, InputError
 from plylab.fingerprint.watching import note_class
-from plylab.jit.functions import unseeded
+from plylab.jit import unseeded
 
 T = TypeVar("T")
 _HOOKS = ("choose", "analyze", "for_game", "pick", "reasons", "pick_all", "think", "candidates")
@@ -96,7 +103,7 @@ class UsersAgent(_StandIn):
 
     agent: Agent
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         self.agent.check(game)
 
     def _new_player(self, seed: int) -> Any:
@@ -113,9 +120,11 @@ class UsersAgent(_StandIn):
 
     def think(self, state: State, seed: int) -> Thoughts:
         agent = self._player(seed)
-        explains = defines(agent, "analyze") or defines(agent, "reasons")
-        if (explains and defines(agent, "choose")) or (
-            defines(agent, "analyze") and defines(agent, "pick")
+        is_in_names = defines(agent, "analyze", "choose")
+        if (
+            is_in_names
+            and defines(agent, "analyze", "reasons")
+            and defines(agent, "choose", "pick")
         ):
             # The reasons come first, since choosing may change its memory.
             reasons = reasons_in(state, agent.analyze(state, seed=seed))
@@ -137,7 +146,7 @@ def _warn_if_unseeded(name: str, player: Any) -> None:
         )
 
 
-def as_agent(player: Any, game: Game | None = None) -> Agent:
+def as_agent(player: Any, game: Rules | None = None) -> Agent:
     """`player` as an agent, provided it is one or a function, and can play `game`."""
     if isinstance(player, type):
         raise InputError(f"{player.__name__} is a class, not an agent: give {player.__name__}()")

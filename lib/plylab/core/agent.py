@@ -1,15 +1,18 @@
-"""What an agent is: the methods that a match and a board ask of it."""
+"""What an agent is: the methods that a match and a board ask of it, and two bases for ours."""
 
 from __future__ import annotations
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from plylab.core.game import Game, require_game
+from plylab.core.engine import require_game
+from plylab.core.rules import Rules
 from plylab.core.state import State, require_move_left
-from plylab.errors import FoulError, InputError, whole
-from plylab.jit.rng import mix
+from plylab.errors import FoulError, InputError, positive, whole
+from plylab.fingerprint.watching import note_class
+from plylab.jit import mix
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +38,7 @@ def best_of(moves: Sequence[int], scores: Sequence[float]) -> list[int]:
     return [move for move, score in zip(moves, scores, strict=True) if score == top]
 
 
-def by_move(game: Game, reasons: Reasons) -> pd.DataFrame:
+def by_move(game: Rules, reasons: Reasons) -> pd.DataFrame:
     """A table indexed by the moves' names, in the game's order."""
     import pandas as pd
 
@@ -56,7 +59,7 @@ class Agent:
     """
 
     name: str = cast(str, _ClassName())
-    plays: ClassVar[type[Game]] = Game  # the games that it can play
+    plays: ClassVar[type[Rules]] = Rules  # the games that it can play
     batched: ClassVar[bool] = False  # whether `pick_all` is quicker than one `pick` after another
     is_outside: ClassVar[bool] = False  # whether it is another's program, whose faults forfeit
 
@@ -80,7 +83,7 @@ class Agent:
         """
         return self
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         """Raise unless the agent can play `game`."""
         if not isinstance(game, self.plays):
             raise InputError(
@@ -98,11 +101,11 @@ class Agent:
         """The columns of `analyze`. By default, the agent's own move scores 1 and the rest 0."""
         if defines(self, "analyze"):
             return reasons_in(state, self.analyze(state, seed=seed))
-        if defines(self, "choose"):
-            return _only(state, state.read(self.choose(state, seed=seed)))
-        if defines(self, "pick"):
-            return _only(state, self.pick(state, seed))
-        raise InputError(f"{type(self).__name__} needs a method analyze(self, state, *, seed=None)")
+        if not defines(self, "choose", "pick"):
+            kind = type(self).__name__
+            raise InputError(f"{kind} needs a method analyze(self, state, *, seed=None)")
+        moves, chosen = state.legal(), state.read(self.choose(state, seed=seed))
+        return {"move": moves, "score": [float(move == chosen) for move in moves]}
 
     def pick_all(self, states: list[State], seeds: list[int]) -> list[int]:
         """A move for each state."""
@@ -110,17 +113,16 @@ class Agent:
 
     def think(self, state: State, seed: int) -> Thoughts:
         """The best move so far and a way to ask why, again and again while a search runs."""
-        explains = defines(self, "reasons") or defines(self, "analyze")
-        if explains and defines(self, "pick"):
+        if defines(self, "reasons", "analyze") and defines(self, "pick"):
             yield self.pick(state, seed), lambda: self.reasons(state, seed)
         else:  # one question, so that an agent with a memory is not asked twice
             reasons = self.reasons(state, seed)
             yield _top(reasons, seed), reasons.copy
 
 
-def defines(agent: Agent, method: str) -> bool:
-    """Whether an agent has a method of its own in place of the default."""
-    return getattr(type(agent), method) is not getattr(Agent, method)
+def defines(agent: Agent, *methods: str) -> bool:
+    """Whether an agent has one of these methods in place of the default."""
+    return any(getattr(type(agent), name) is not getattr(Agent, name) for name in methods)
 
 
 def _top(reasons: Reasons, seed: int) -> int:
@@ -132,11 +134,6 @@ def require_legal(state: State, move: int) -> int:
     if move not in state.legal():
         raise FoulError(f"the agent picked {move!r}: give one of state.legal()")
     return move
-
-
-def _only(state: State, chosen: int) -> Reasons:
-    moves, chosen = state.legal(), require_legal(state, chosen)
-    return {"move": moves, "score": [float(move == chosen) for move in moves]}
 
 
 def reasons_in(state: State, table: Any) -> Reasons:
@@ -153,3 +150,62 @@ def reasons_in(state: State, table: Any) -> Reasons:
     table = table[table.score.notna()]
     moves = [state.read(name, "the scored move") for name in table.index]
     return {"move": moves, "score": table.score.tolist()} | table.to_dict("list")  # type: ignore[operator]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class FrozenAgent(Agent):
+    """An agent that is nothing but its options, and is named after them."""
+
+    name: str = field(default="", compare=False)
+    _own_name: str = field(default="", compare=False, repr=False)  # so that `replace` renames
+    _default_budget: ClassVar[dict[str, Any]] = {}
+
+    def __post_init__(self) -> None:
+        note_class(type(self))
+        self._validate()
+        if str(self.name) in ("", self._own_name):
+            self._set(name=(name := repr(self).removesuffix("()")), _own_name=name)
+        self._set(name=str(self.name))
+
+    def _validate(self) -> None:
+        """Raise if an option is bad."""
+
+    def _check_budget(self, counted: str, most: int) -> None:
+        """An agent has either `seconds` or the option `counted`. Without both, it gets its own."""
+        count, seconds = getattr(self, counted), vars(self)["seconds"]
+        if count is not None and seconds is not None:
+            raise InputError(f"{counted}= and seconds= are two budgets: give one of them")
+        if seconds is not None:
+            positive("seconds", seconds)
+        elif count is not None:
+            self._set(**{counted: whole(counted, count, 1, most)})
+        else:
+            self._set(**self._default_budget)
+
+    def _set(self, **values: Any) -> None:
+        self.__dict__.update(values)
+
+    def __repr__(self) -> str:
+        def show(value: Any) -> str:
+            return str(getattr(value, "__name__", None) or repr(value))
+
+        options = [
+            f"{option.name}={show(getattr(self, option.name))}"
+            for option in fields(self)
+            if option.repr and option.name != "name"
+            if option.default is MISSING or getattr(self, option.name) != option.default
+        ]
+        return f"{type(self).__name__}({', '.join(options)})"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Scorer(FrozenAgent):
+    """An agent that scores the moves without chance, and draws lots among its candidates."""
+
+    def candidates(self, state: State) -> list[int]:
+        """The moves that it may play, all equally likely: by default, those of the top score."""
+        reasons = self.reasons(state, 0)
+        return best_of(reasons["move"], reasons["score"])
+
+    def pick(self, state: State, seed: int) -> int:
+        return draw_lots(self.candidates(state), seed)

@@ -3,31 +3,37 @@
 It stands beside the game and not in it, so that it takes none of the names that a user may want.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from plylab.core import editions, guards
-from plylab.core.editions import Edition, Making
-from plylab.core.rollouts import InOrder
+from plylab.core.rules import NO_CHANCE, InOrder, Rules, Symmetry
+from plylab.core.rules_version import (
+    Construction,
+    RulesVersion,
+    built_in,
+    changes,
+    compiled_methods,
+)
+from plylab.errors import InputError
 from plylab.fingerprint.values import fingerprint
-from plylab.jit.decorators import Array, Ints, entry_point
-from plylab.jit.records import methods_of, record
+from plylab.fingerprint.watching import note_class
+from plylab.jit import Ints, methods_of, record
+from plylab.jit.decorators import entry_point
 
-if TYPE_CHECKING:
-    from plylab.core.game import Game
+OUTDATED = (
+    "a method, helper or constant of {!r} has changed since this game was first used, and it would "
+    "play by the old rules: make a new game"
+)
+G = TypeVar("G", bound=Rules)
 
-Symmetry = tuple[Array, Array]  # where each cell goes, and where each move goes
 
-
-class Verdict(NamedTuple):
-    """What the trial of a game has found. The defaults hold for the built-in games."""
+class Traits(NamedTuple):
+    """What the validator has found of a game. The defaults hold for the built-in games."""
 
     options: Any = None  # under which its methods compile
     symmetric: bool = True  # whether its symmetries hold
@@ -35,27 +41,25 @@ class Verdict(NamedTuple):
     chance: bool = False  # whether CHANCE takes turns in it
 
 
-Fit = Callable[[Any], Any]  # gives a game its rules, compiled under these options
-Trial = Callable[["Game", Fit], Verdict]
+Validate = Callable[[Any], tuple[Any, Traits]]  # a user's game -> its rules, compiled and tried
 
 
-@dataclass
-class _Compiled:
+class _Compiled(NamedTuple):
     """The rules as they were at the game's first use."""
 
     rules: Any
-    edition: Edition
+    traits: Traits
+    version: RulesVersion
     methods: list[Any]
     codes: list[Any]  # of the methods, which `%autoreload` replaces
-    verdict: Verdict = field(default_factory=Verdict)
 
 
 class Engine:
-    """`engine_of(game)` gives it. `trial` tests a user's game at its first use."""
+    """`engine_of(game)` gives it. `validate` tests a user's game at its first use."""
 
-    def __init__(self, game: Game, making: Making, trial: Trial) -> None:
-        self.game, self.making, self._trial = game, making, trial
-        self.is_built_in = type(game) is editions.built_in(type(game))
+    def __init__(self, game: Rules, construction: Construction, validate: Validate) -> None:
+        self.game, self.construction, self._validate = game, construction, validate
+        self.is_built_in = type(game) is built_in(type(game))
         self.checked: bool = type(game).__checked__
         self.cell_type = np.int8 if self.is_built_in else np.int64  # a user's may hold any count
         self.entries: dict[Any, Any] = {}
@@ -87,7 +91,6 @@ class Engine:
         """The first position. With `max_plies`, it has one more word, which counts the plies."""
         if not (self.is_built_in or self._compiled):  # this is a first use, and freezes the rest
             self._current()
-            return self.setup
         own = np.array(self.game.setup(), np.int64).ravel()
         return np.append(own, 0) if self.game.max_plies else own
 
@@ -110,8 +113,8 @@ class Engine:
 
     @property
     def symmetries(self) -> list[Symmetry]:
-        """The symmetries to train with, the identity first: no others, if one failed its trial."""
-        return self.claimed if self.verdict.symmetric else self.claimed[:1]
+        """The symmetries to train with, the identity first: no others, if one failed its test."""
+        return self.claimed if self.traits.symmetric else self.claimed[:1]
 
     @property
     def proved_symmetries(self) -> list[Symmetry]:
@@ -119,25 +122,27 @@ class Engine:
         return self.claimed if self.is_built_in else self.claimed[:1]
 
     @property
-    def verdict(self) -> Verdict:
-        """What its trial has found."""
-        return self._current().verdict
+    def traits(self) -> Traits:
+        """What the validator has found."""
+        return self._current().traits
 
     @property
-    def edition(self) -> Edition:
+    def version(self) -> RulesVersion:
         """The rules that the game plays by: those of its first use, if it has been used."""
-        return self._current().edition if self._compiled else self.making.edition_of(self.game)
+        return (
+            self._current().version if self._compiled else self.construction.version_of(self.game)
+        )
 
     @property
     def digest(self) -> str:
         """The fingerprint that runs and records know the game by."""
-        return fingerprint(self.game if self.is_built_in else tuple(self.edition))
+        return fingerprint(self.game if self.is_built_in else tuple(self.version))
 
     def is_outdated(self) -> bool:
         """Whether its code has changed since its first use. New settings take effect here."""
         if not self._compiled or (self._current() and self.is_built_in):
             return False
-        played, present = self.edition, self.making.edition_of(self.game)
+        played, present = self.version, self.construction.version_of(self.game)
         if present.settings != played.settings:  # an array or a list was changed in place
             self.forget()
             return False
@@ -154,39 +159,75 @@ class Engine:
         if compiled is None or [method.__code__ for method in compiled.methods] != compiled.codes:
             self.forget()
             compiled = self._compiled = self._compile()
+            if not self.is_built_in:  # these too stay as they are now
+                _ = self.setup, self.claimed
         return compiled
 
     def _compile(self) -> _Compiled:
-        game, edition, defaults = self.game, self.edition, methods_of(InOrder)
-        plain = editions.PLAIN + ("draw",) * editions.has_picture(type(game))
-        named = {n: f for n, f in methods_of(type(game)).items() if n not in plain}
-        methods = list(named.values())
-        compiled = _Compiled(None, edition, methods, [method.__code__ for method in methods])
+        game, version, methods = self.game, self.version, compiled_methods(type(self.game))
         if self.is_built_in:
-            return replace(compiled, rules=record(game, named | defaults))
-        # The trial plays a double, so that no other thread can use the rules before they pass.
-        double = object.__new__(type(game))
-        engine = Engine(double, replace(self.making), self._trial)
-        editions.fill(double, editions.attributes(game) | {"__engine__": engine})
-
-        def fit(options: Any, counts: bool = False) -> Any:
-            rules = guards.guarded(game, record(game, named, options), defaults, counts)
-            engine._compiled, engine.entries = replace(compiled, rules=rules), {}
-            return rules
-
-        engine._compiled = compiled
-        verdict = self._trial(double, fit)
-        vars(self).update(setup=engine.setup, claimed=engine.claimed)
-        return replace(compiled, rules=fit(verdict.options, verdict.counts), verdict=verdict)
+            rules, traits = record(game, methods | methods_of(InOrder)), Traits()
+        else:
+            rules, traits = self._validate(game)
+        codes = [method.__code__ for method in methods.values()]
+        return _Compiled(rules, traits, version, list(methods.values()), codes)
 
 
-def engine_of(game: Game) -> Engine:
+def engine_of(game: Rules) -> Engine:
     """The machinery behind a game."""
     return game.__engine__
 
 
-def same_game(first: Game, second: Game) -> bool:
+def same_game(first: Rules, second: Rules) -> bool:
     """Whether two games have the same name and rules, whatever `==` a dataclass has given them."""
     if first is second:
         return True
-    return repr(first) == repr(second) and engine_of(first).edition == engine_of(second).edition
+    return repr(first) == repr(second) and engine_of(first).version == engine_of(second).version
+
+
+def require_current(game: Rules) -> None:
+    """Refuse a game whose code has changed since its first use."""
+    if game.__engine__.is_outdated():
+        raise InputError(OUTDATED.format(game))
+
+
+def require_game(value: G) -> G:
+    """Return `value`, provided it is a game."""
+    if isinstance(value, Rules) and hasattr(value, "__engine__"):
+        require_current(value)
+        note_class(type(value))
+        return value
+    cls: Any = value if isinstance(value, type) else type(value)
+    is_class_of_games = isinstance(value, type) and issubclass(value, Rules)
+    if callable(getattr(cls, "legal_moves", None)) and not is_class_of_games:
+        raise InputError(f"{cls.__name__} is not a game yet: put @pl.game above its class")
+    hint = f"{cls.__name__}()" if isinstance(value, type) else "one such as pl.ConnectX()"
+    raise InputError(f"{value!r} is not a game: give {hint}")
+
+
+def require_unchanged(game: Rules, who: str, *rules: str) -> None:
+    """Refuse a variant that replaces one of these methods of its built-in game."""
+    cls, parent = type(game), built_in(type(game))
+    if parent and cls is not parent and (changed := changes(cls, parent, rules)):
+        raise InputError(
+            f"{who} relies on the {min(changed)} of {parent.__name__}, which {cls.__name__} "
+            "replaces: use an agent for all games, such as pl.MCTS()"
+        )
+
+
+def require_two_players(game: Rules, who: str) -> None:
+    """Refuse a game in which no move wins or loses for certain: one of three, or with chance."""
+    if game.players > 2:
+        raise InputError(
+            f"{who} is for two players, and {game!r} has {game.players}: two seats together can "
+            "beat any third, so there is no best play. Use MCTS instead"
+        )
+    if game.__engine__.traits.chance:
+        raise InputError(f"{who} cannot play {game!r}: {NO_CHANCE}")
+
+
+def blank_game(cls: type[G], construction: Construction, validate: Validate) -> G:
+    """A game that has an engine, and is yet to be given its attributes by `fill`."""
+    game = object.__new__(cls)
+    vars(game)["__engine__"] = Engine(game, replace(construction), validate)
+    return game

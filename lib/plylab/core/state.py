@@ -5,24 +5,27 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plylab import renderer
 from plylab.core.engine import engine_of, same_game
-from plylab.core.guards import BAD_CHANCE
-from plylab.core.outcomes import CHANCE, EMPTY, LONGEST_GAME, ONGOING, SYMBOLS
-from plylab.core.reading import read_state
-from plylab.core.rollouts import in_turn
+from plylab.core.rules import (
+    BAD_CHANCE,
+    CHANCE,
+    EMPTY,
+    LONGEST_GAME,
+    ONGOING,
+    SYMBOLS,
+    Rules,
+    in_turn,
+)
 from plylab.errors import IllegalMoveError, InputError, RulesError, UnreadableMoveError
-from plylab.jit.decorators import Array, Ints, brief
-from plylab.jit.rng import mix
+from plylab.jit import Array, Ints, brief, mix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from plylab.core.game import Game
 
 
 @brief
@@ -53,11 +56,6 @@ def _listed(names: tuple[str, ...], most: int = 12) -> str:
     return ", ".join(names[:most]) + (", …" if len(names) > most else "")
 
 
-def _pictures() -> Any:
-    """The one way from here up to `view`, taken when a state is first drawn."""
-    return import_module("plylab.view.pictures")
-
-
 class State:
     """An immutable position. Two are equal when further play is the same; history does not count.
 
@@ -68,22 +66,18 @@ class State:
 
     def __init__(
         self,
-        game: Game,
+        game: Rules,
         position: Ints,
         seat: int,
         outcome: int,
         played: tuple[int, ...] = (),
         origin: State | None = None,
     ) -> None:
-        self._game = game
-        self._position = position
-        self._seat = seat
-        self._outcome = outcome
-        self._played = played
-        self._origin = origin
+        self._game, self._position, self._seat, self._outcome = game, position, seat, outcome
+        self._played, self._origin = played, origin
 
     @property
-    def game(self) -> Game:
+    def game(self) -> Any:
         """The game that this is a position of."""
         return self._game
 
@@ -128,7 +122,7 @@ class State:
         engine = engine_of(self._game)
         cells: Array = np.empty(math.prod(self._game.shape), engine.cell_type)
         _write_cells(engine.rules, self._position, cells)
-        if not (engine.is_built_in or engine.verdict.counts):
+        if not (engine.is_built_in or engine.traits.counts):
             narrow = cells.astype(np.int8)
             cells = narrow if (narrow == cells).all() else cells
         cells.flags.writeable = False
@@ -140,16 +134,16 @@ class State:
 
     def plot(self, *, ax: Axes | None = None, scores: Mapping[str, float] | None = None) -> Axes:
         """Draw the board on a matplotlib axis, with `scores` by move as a heat map."""
-        return _pictures().plot(self, ax, scores)
+        return renderer.find("plot")(self, ax, scores)
 
     def _repr_svg_(self) -> str:
-        return _pictures().svg(self)
+        return renderer.find("as_svg")(self)
 
     def _repr_pdf_(self) -> bytes:
-        return _pictures().pdf(self)
+        return renderer.find("as_pdf")(self)
 
     def _repr_html_(self) -> str:
-        return _pictures().still(self)
+        return renderer.find("as_image")(self)
 
     # For searches and agents, to which a move is its index in `game.moves`.
 
@@ -178,14 +172,15 @@ class State:
         """The state in which the history begins."""
         return self._origin or self
 
+    @property
+    def is_from_start(self) -> bool:
+        """Whether the history begins where the game does, and not at a given board."""
+        return self.origin == self.game.start()
+
     def shows_counts(self) -> bool:
         """Whether the board is to be shown as numbers, and not as pieces."""
-        board = self.board
-        return (
-            engine_of(self._game).verdict.counts
-            or board.min() < EMPTY
-            or board.max() >= self._game.players
-        )
+        board, game = self.board, self._game
+        return engine_of(game).traits.counts or board.min() < EMPTY or board.max() >= game.players
 
     def names(self, moves: Iterable[int]) -> tuple[str, ...]:
         """The names of these moves."""
@@ -220,10 +215,6 @@ class State:
             )
         raise IllegalMoveError(f"{quoted} is illegal: {game.why_illegal(self, move)}. {legal}")
 
-    def follow(self, moves: Any, notation: str | None = None) -> State:
-        """The state after a list of moves, or a text of them. A board stands for itself."""
-        return read_state(self, moves, notation)
-
     def after(self, move: int) -> State:
         """The state after the move of this index, which must be legal: nothing checks that."""
         game, position = self._game, self._position.copy()
@@ -249,27 +240,21 @@ class State:
         return self._position.tobytes(), self._seat, self._outcome
 
     def __fingerprint__(self) -> tuple[Any, ...]:
-        origin = self.origin
-        return self._game, None if origin == self._game.start() else str(origin), self.history
+        return self._game, None if self.is_from_start else str(self.origin), self.history
 
     def __deepcopy__(self, copies: Any) -> State:
         return self
 
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, State)
-            and self._key() == other._key()
-            and same_game(self._game, other._game)
-        )
+    def __eq__(self, other: Any) -> bool:
+        is_alike = isinstance(other, State) and self._key() == other._key()
+        return is_alike and same_game(self._game, other._game)
 
     def __hash__(self) -> int:
         return hash(self._key())
 
     def __str__(self) -> str:
-        counts, footnote = (
-            self.shows_counts(),
-            self._game.footnote(engine_of(self._game).own_part(self._position)),
-        )
+        counts = self.shows_counts()
+        footnote = self._game.footnote(engine_of(self._game).own_part(self._position))
         texts = [str(c) if counts and c != EMPTY else SYMBOLS[c + 1] for c in self.board.flat]
         width = max(map(len, texts))
         cells = (text.rjust(width) for text in texts)
@@ -277,7 +262,7 @@ class State:
         return f"{diagram}\n{footnote}" if footnote else diagram
 
     def __repr__(self) -> str:
-        if self.origin == self._game.start():
+        if self.is_from_start:
             return f"{self._game!r}.position({' '.join(self.history)!r})"
         return f"{self._game!r}.from_board({str(self)!r})"
 

@@ -19,7 +19,8 @@ from typing import Any
 from plylab.errors import InputError
 from plylab.fingerprint import sources
 
-SHARED = ("analysis/", "arena/", "core/", "jit/", "search/")  # causes of every result
+# These folders are causes of every result.
+SHARED = ("analysis/", "arena/", "authoring/", "core/", "jit/", "notation/", "search/")
 PLAYERS = ("agents/", "games/")  # a file of these is a cause if a result uses its class
 TOOLS = ("interop/", "learn/", "networks/")  # and one of these if the user's code leads to it
 

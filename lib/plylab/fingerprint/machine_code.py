@@ -64,11 +64,8 @@ def _described(value: Any, seen: dict[int, int]) -> Any:
         body = value.co_code, value.co_exceptiontable, _described(value.co_consts, seen)
         return names, value.co_argcount, value.co_flags, body
     if hasattr(value, "targetoptions") and hasattr(value, "overloads"):  # under `njit`
-        return (
-            str(value.locals),
-            _described(value.targetoptions, seen),
-            _function(value.py_func, seen),
-        )
+        options = str(value.locals), _described(value.targetoptions, seen)
+        return options, _function(value.py_func, seen)
     if sources.is_users(value) or (
         isinstance(value, FunctionType) and value.__code__.co_filename.startswith(sources.PLYLAB)
     ):

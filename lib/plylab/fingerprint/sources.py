@@ -110,17 +110,14 @@ def _operations(code: Any) -> Any:
         return ascii(code)
     steps = [step for step in dis.get_instructions(code) if step.opname not in _IDLE]
     offsets = [step.offset for step in steps]
-    body = [
-        (
-            step.opname.replace("METHOD", "ATTR"),
-            bisect_left(offsets, step.argval)
-            if step.opcode in dis.hasjrel
-            else _operations(
-                code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
-            ),
-        )
-        for step in steps
-    ]
+
+    def operand(step: dis.Instruction) -> Any:
+        if step.opcode in dis.hasjrel:
+            return bisect_left(offsets, step.argval)
+        is_constant = step.opcode in dis.hasconst
+        return _operations(code.co_consts[step.arg or 0] if is_constant else step.argval)
+
+    body = [(step.opname.replace("METHOD", "ATTR"), operand(step)) for step in steps]
     entries: Any = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     handlers = [[bisect_left(offsets, offset) for offset in entry[:3]] for entry in entries]
     counts = code.co_posonlyargcount, code.co_argcount, code.co_kwonlyargcount
@@ -160,15 +157,11 @@ def _definitions(source: str) -> list[tuple[CodeType, Definition]]:
         if isinstance(node, Definition):
             line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
             nodes.setdefault((getattr(node, "name", "<lambda>"), line), []).append(node)
-    return [
-        (code, around[-1])  # the innermost, where lambdas share a line
-        for code in nested(module)
-        if (
-            around := [
-                n for n in nodes.get((code.co_name, code.co_firstlineno), ()) if _holds(n, code)
-            ]
-        )
-    ]
+    found = []
+    for code in nested(module):
+        around = [n for n in nodes.get((code.co_name, code.co_firstlineno), ()) if _holds(n, code)]
+        found += [(code, node) for node in around[-1:]]  # the innermost, if lambdas share a line
+    return found
 
 
 def _holds(node: Any, code: CodeType) -> bool:

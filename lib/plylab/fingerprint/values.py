@@ -41,6 +41,7 @@ _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
 # They say where and how work is done, and never what comes of it.
 _INERT = (Executor, logging.Logger, type(threading.Lock()), type(threading.RLock()))
 _WRITTEN_IN_PYTHON = 1 << 9  # a flag of classes
+_STORED_AS = {"plylab.authoring.kit": "plylab.core.kit"}  # in the digests of users' games
 _PROCESS = secrets.token_hex()
 _opaque: dict[int, Any] = {}  # kept alive, so that no other object takes over an id
 
@@ -253,7 +254,8 @@ def _take_apart(value: Any) -> tuple[str, Parts]:
         return _class(value)
     if isinstance(value, ModuleType):
         own = sorted(vars(value).items()) if is_users_module(value) else []
-        return f"module {value.__name__}", {n: v for n, v in own if not n.startswith("__")}
+        name = _STORED_AS.get(value.__name__, value.__name__)
+        return f"module {name}", {n: v for n, v in own if not n.startswith("__")}
     if hasattr(cls, "__fingerprint__"):
         return "as it says", [value.__fingerprint__()]
     if cls in (dict, MappingProxyType):

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from plylab.errors import InputError
+from plylab.files import PathName
 from plylab.fingerprint import causes, sources
 from plylab.fingerprint.causes import Causes
 
@@ -75,7 +76,7 @@ def note_class(cls: type) -> None:
         note(causes.of_class(cls))
 
 
-def note_file(name: str | os.PathLike[str], kind: str = "file") -> None:
+def note_file(name: PathName, kind: str = "file") -> None:
     """Note that a file is read; or a "folder" is listed; or a "path" is looked for."""
     whole = os.path.abspath(name)
     for watch in active():

@@ -18,59 +18,15 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.kit import (
-    DRAW,
-    EMPTY,
-    ONGOING,
-    Array,
-    Game,
-    InputError,
-    Ints,
-    State,
-    Symmetry,
-    bit,
-    cells_in_full_lines,
-    game,
-    impossible,
-    inline,
-    line_features,
-    lines_of,
-    note,
-    popcount,
-    random_below,
-    seat_and_outcome,
-    whole,
-)
+from plylab.authoring import kit
+from plylab.authoring.kit import DRAW, EMPTY, ONGOING, Array, Ints, State, bit, inline, popcount
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # (columns, levels) a step
 SMALL = 15  # `n & SMALL` is n for any column, and spares Numba its test for a negative index
 
 
-@inline
-def has_four(pieces: int, stride: int) -> bool:
-    """Whether a bitboard holds four in a line: two pairs, two steps apart."""
-    fours = 0
-    for step in (1, stride - 1, stride, stride + 1):
-        pairs = pieces & (pieces >> step)
-        fours |= pairs & (pairs >> (2 * step))
-    return fours != 0
-
-
-@inline
-def completing_cells(pieces: int, stride: int) -> int:
-    """The cells, taken or not, on which one more piece makes four in a line."""
-    found = (pieces << 1) & (pieces << 2) & (pieces << 3)  # on top of three
-    for step in (stride - 1, stride, stride + 1):
-        one_before, one_after = pieces << step, pieces >> step
-        two_before = one_before & (pieces << (2 * step))
-        two_after = one_after & (pieces >> (2 * step))
-        found |= two_before & ((pieces << (3 * step)) | one_after)
-        found |= two_after & ((pieces >> (3 * step)) | one_before)
-    return found
-
-
-@game(checked=False)
-class ConnectX(Game):
+@kit.game(checked=False)
+class ConnectX(kit.Game):
     """Moves are columns from 1. `board[row, column]` has row 0 at the top.
 
     `lines` holds every winning line, as indices into the flat board.
@@ -79,17 +35,17 @@ class ConnectX(Game):
     planes = 8
 
     def __init__(self, rows: int = 6, columns: int = 7, inarow: int = 4) -> None:
-        self.rows = whole("rows", rows, 1, 16)
-        self.columns = whole("columns", columns, 1, 16)
-        self.inarow = whole("inarow", inarow, 1)
+        self.rows = kit.whole("rows", rows, 1, 16)
+        self.columns = kit.whole("columns", columns, 1, 16)
+        self.inarow = kit.whole("inarow", inarow, 1)
         if inarow > max(rows, columns):
-            raise InputError(
+            raise kit.InputError(
                 f"inarow={inarow} does not fit on {rows}×{columns}: give at most "
                 f"{max(rows, columns)}, or a larger board"
             )
         self.shape = (self.rows, self.columns)
         self.moves = tuple(str(column + 1) for column in range(columns))
-        self.lines = lines_of(self.shape, self.inarow)
+        self.lines = kit.lines_of(self.shape, self.inarow)
         self._stride = self.rows + 1
         self._per_word = 63 // self._stride
         self._reciprocal = -(-4096 // self._per_word)
@@ -181,9 +137,9 @@ class ConnectX(Game):
         count = self.legal_moves(position, seat, moves)
         own, taken = position[seat], position[0] | position[1]
         while count:
-            pick = random_below(rng, count) & SMALL
+            pick = kit.random_below(rng, count) & SMALL
             column = moves[pick]
-            note(played, column, seat)
+            kit.note(played, column, seat)
             if self._compact:
                 piece = self._landing(taken, column)
                 own, taken = own | piece, taken | piece
@@ -212,7 +168,7 @@ class ConnectX(Game):
         blocks, uncovers = (dangers & piece) != 0, (dangers & (piece << 1)) != 0
         return 4096 * (2 * blocks - uncovers) + 32 * threats + centrality
 
-    def symmetries(self) -> list[Symmetry]:
+    def symmetries(self) -> list[kit.Symmetry]:
         cells = np.arange(self.rows * self.columns).reshape(self.shape)
         return [(cells[:, ::-1].ravel(), cells[0, ::-1])]
 
@@ -226,7 +182,7 @@ class ConnectX(Game):
 
     def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
         """Lines, landing cells, and the levels that fall to the mover if columns fill by turns."""
-        line_features(self.lines, cells, seat, 2, out)
+        kit.line_features(self.lines, cells, seat, 2, out)
         for column in range(self.columns):
             height = self.column_height(position, column)
             for level in range(height, self.rows):
@@ -235,7 +191,13 @@ class ConnectX(Game):
                 out[7, cell] = level % 2 == seat
 
     def winning_cells(self, board: Array, seat: int) -> list[int]:
-        return cells_in_full_lines(self.lines, board, seat)
+        return kit.cells_in_full_lines(self.lines, board, seat)
+
+    def draw(self, state: State, picture: Any) -> None:
+        for column, name in enumerate(self.moves):
+            picture.text((self.rows - 0.15, column), name)
+            picture.areas[name] = range(column, self.rows * self.columns, self.columns)
+        picture.ending = "the board is full" if state.winner is None else f"{self.inarow} in a row"
 
     def why_illegal(self, state: State, move: int) -> str:
         return f"column {move + 1} is full"
@@ -245,7 +207,7 @@ class ConnectX(Game):
         heights = (state.board != EMPTY).sum(axis=0)
         letters = {chr(ord("a") + column): str(column + 1) for column in range(self.columns)}
         cells = {f"{letter}{heights[int(name) - 1] + 1}": name for letter, name in letters.items()}
-        return Game.notations(self, state) | {"cells": cells, "letters": letters}
+        return kit.Game.notations(self, state) | {"cells": cells, "letters": letters}
 
     def from_board(self, board: Any, *, notation: str | None = None) -> State:
         """Also a row of the UCI data: x, o or b by columns from the bottom, then the result."""
@@ -255,22 +217,47 @@ class ConnectX(Game):
         if (has_result or "b" in cells) and set(cells) <= set("bxo") and "\n" not in board.strip():
             if len(cells) != self.rows * self.columns:
                 size = self.rows * self.columns
-                raise InputError(f"the row has {len(cells)} of x, o and b: {self!r} needs {size}")
+                raise kit.InputError(
+                    f"the row has {len(cells)} of x, o and b: {self!r} needs {size}"
+                )
             seats = np.array(["bxo".index(cell) - 1 for cell in cells])
             board, notation = seats.reshape(self.columns, self.rows).T[::-1], "seats"
-        return Game.from_board(self, board, notation=notation)
+        return kit.Game.from_board(self, board, notation=notation)
 
     def state_with(self, cells: Array) -> State:
         width = self.columns
         floating = np.flatnonzero((cells[:-width] != EMPTY) & (cells[width:] == EMPTY))
         if len(floating):
-            raise impossible(
+            raise kit.impossible(
                 f"a piece floats in column {floating[0] % width + 1} (the top row comes first)"
             )
-        seat, outcome = seat_and_outcome(
+        seat, outcome = kit.seat_and_outcome(
             self, cells, lambda board, cell, _: cell < width or board[cell - width] == EMPTY
         )
         position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY)[::-1].tolist():
             self.play(position, int(cells[cell]), cell % width)
         return State(self, position, seat, outcome)
+
+
+@inline
+def has_four(pieces: int, stride: int) -> bool:
+    """Whether a bitboard holds four in a line: two pairs, two steps apart."""
+    fours = 0
+    for step in (1, stride - 1, stride, stride + 1):
+        pairs = pieces & (pieces >> step)
+        fours |= pairs & (pairs >> (2 * step))
+    return fours != 0
+
+
+@inline
+def completing_cells(pieces: int, stride: int) -> int:
+    """The cells, taken or not, on which one more piece makes four in a line."""
+    found = (pieces << 1) & (pieces << 2) & (pieces << 3)  # on top of three
+    for step in (stride - 1, stride, stride + 1):
+        one_before, one_after = pieces << step, pieces >> step
+        two_before = one_before & (pieces << (2 * step))
+        two_after = one_after & (pieces >> (2 * step))
+        found |= two_before & ((pieces << (3 * step)) | one_after)
+        found |= two_after & ((pieces >> (3 * step)) | one_before)
+    return found

@@ -13,32 +13,14 @@ Then come two words of tallies for each seat. A tally is two bits that count the
 one line, so a move adds TALLY_STEPS[cell] and looks for a tally with both bits set.
 """
 
+from typing import Any
+
 import numpy as np
 
-from plylab.core.kit import (
-    DRAW,
-    EMPTY,
-    ONGOING,
-    Array,
-    Game,
-    Ints,
-    State,
-    Symmetry,
-    bit,
-    cells_in_full_lines,
-    game,
-    impossible,
-    inline,
-    line_features,
-    lines_of,
-    lowest_bit,
-    popcount,
-    seat_and_outcome,
-    square_symmetries,
-    without_lowest,
-)
+from plylab.authoring import kit
+from plylab.authoring.kit import DRAW, EMPTY, ONGOING, Array, Ints, State, bit, inline, popcount
 
-LINES = lines_of((3, 3, 3), 3)
+LINES = kit.lines_of((3, 3, 3), 3)
 STACK = (1 << 0) | (1 << 9) | (1 << 18)  # the cells above one another in stack 0
 FULL = (1 << 27) - 1
 TOP = 18  # the first cell of the top level
@@ -50,20 +32,8 @@ for _index, _line in enumerate(LINES):
     TALLY_STEPS[_line, _index // 25] += 1 << (2 * (_index % 25))
 
 
-@inline
-def occupied(position: Ints) -> int:
-    """The cells that hold a piece."""
-    return position[0] | position[1] | position[2]
-
-
-@inline
-def landing_cell(position: Ints, stack: int) -> int:
-    """The cell on which a piece comes to rest; 27 or more if the stack is full."""
-    return stack + 9 * popcount(occupied(position) & (STACK << stack))
-
-
-@game(checked=False)
-class Cube(Game):
+@kit.game(checked=False)
+class Cube(kit.Game):
     """Moves 1–9 are the stacks, row by row. `board[level, row, column]` has level 0 at the bottom.
 
     `lines` holds the 49 winning lines, as indices into the flat board.
@@ -86,8 +56,8 @@ class Cube(Game):
     def legal_moves(self, position: Ints, seat: int, out: Ints) -> int:
         count, stacks = 0, (occupied(position) ^ FULL) >> TOP  # those whose top cell is free
         while stacks:
-            out[count] = lowest_bit(stacks)
-            stacks = without_lowest(stacks)
+            out[count] = kit.lowest_bit(stacks)
+            stacks = kit.without_lowest(stacks)
             count += 1
         return count
 
@@ -113,19 +83,34 @@ class Cube(Game):
                     out[cell] = seat
 
     def features(self, position: Ints, cells: Array, seat: int, out: Array) -> None:
-        line_features(LINES, cells, seat, 3, out)
+        kit.line_features(LINES, cells, seat, 3, out)
         for stack in range(9):
             if landing_cell(position, stack) < 27:
                 out[9, landing_cell(position, stack)] = 1
 
-    def symmetries(self) -> list[Symmetry]:
+    def symmetries(self) -> list[kit.Symmetry]:
         return [
             (np.concatenate([stacks, stacks + 9, stacks + 18]), stacks)
-            for stacks in square_symmetries(3)
+            for stacks in kit.square_symmetries(3)
         ]
 
     def winning_cells(self, board: Array, seat: int) -> list[int]:
-        return cells_in_full_lines(LINES, board, seat)
+        return kit.cells_in_full_lines(LINES, board, seat)
+
+    def draw(self, state: State, picture: Any) -> None:
+        """Three shelves in an oblique view, joined by the cube's upright edges."""
+        steps = np.array([[-2.15, 0], [0.64, -0.55], [0, 1.3]])  # of a level, a row and a column
+        corners = np.array([[-0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [0.5, -0.5]]) @ steps[1:]
+        for cell, place in enumerate(np.ndindex(self.shape)):
+            picture.cell(cell, at=place @ steps, shape=corners, size=0.72)
+        shelf = 3 * corners + steps[1] + steps[2]
+        for corner in shelf:
+            picture.line(corner, corner + 2 * steps[0], width=0.03, color="#a39c8c")
+        for level, name in enumerate(("low", "mid", "top")):
+            picture.text(shelf[3] + level * steps[0] - (0, 0.55), name, size=0.3)
+        picture.areas = {name: range(stack, 27, 9) for stack, name in enumerate(self.moves)}
+        picture.names = True
+        picture.ending = "the cube is full" if state.winner is None else "three in a row"
 
     def why_illegal(self, state: State, move: int) -> str:
         return f"stack {move + 1} is full"
@@ -136,13 +121,25 @@ class Cube(Game):
     def state_with(self, cells: Array) -> State:
         floating = np.flatnonzero((cells[9:] != EMPTY) & (cells[:-9] == EMPTY))
         if len(floating):
-            raise impossible(
+            raise kit.impossible(
                 f"a piece floats in stack {floating[0] % 9 + 1} (the bottom level comes first)"
             )
-        seat, outcome = seat_and_outcome(
+        seat, outcome = kit.seat_and_outcome(
             self, cells, lambda board, cell, _: cell >= TOP or board[cell + 9] == EMPTY
         )
         position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY).tolist():
             self.play(position, int(cells[cell]), cell % 9)
         return State(self, position, seat, outcome)
+
+
+@inline
+def occupied(position: Ints) -> int:
+    """The cells that hold a piece."""
+    return position[0] | position[1] | position[2]
+
+
+@inline
+def landing_cell(position: Ints, stack: int) -> int:
+    """The cell on which a piece comes to rest; 27 or more if the stack is full."""
+    return stack + 9 * popcount(occupied(position) & (STACK << stack))

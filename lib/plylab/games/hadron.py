@@ -18,57 +18,15 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.kit import (
-    EMPTY,
-    ONGOING,
-    Array,
-    Game,
-    Ints,
-    State,
-    Symmetry,
-    game,
-    grid_symmetries,
-    inline,
-    lowest_bit,
-    neighbor_table,
-    note,
-    popcount,
-    random_below,
-    seat_and_outcome,
-    whole,
-    without_lowest,
-)
+from plylab.authoring import kit
+from plylab.authoring.kit import EMPTY, ONGOING, Array, Ints, State, inline, popcount
 
 LEVEL = 4  # the balance of a cell with equally many neighbors of each color
 DIGIT = 4  # bits a cell
 
 
-@inline
-def tiles_at(row: int) -> int:
-    """Where a row's tiles are in a position."""
-    return 2 * row + 2
-
-
-@inline
-def balances_at(row: int) -> int:
-    """Where a row's balances are in a position."""
-    return 2 * row + 3
-
-
-@inline
-def digit(word: int, column: int) -> int:
-    """A cell's digit in a row."""
-    return (word >> (DIGIT * column)) & 15
-
-
-@inline
-def first_column(cells: int) -> int:
-    """The column of the first of these cells in a row."""
-    return lowest_bit(cells) >> 2
-
-
-@game(checked=False)
-class Hadron(Game):
+@kit.game(checked=False)
+class Hadron(kit.Game):
     """Moves are row letter and column number, A1 top left. Seat 0 is Red.
 
     `neighbors[cell]` lists a cell's neighbors in the flat board, padded with -1.
@@ -77,9 +35,9 @@ class Hadron(Game):
     planes = 6
 
     def __init__(self, size: int = 5) -> None:
-        self.size = whole("size", size, 1, 15)
+        self.size = kit.whole("size", size, 1, 15)
         self.shape = (self.size, self.size)
-        self.neighbors = neighbor_table(self.grid(), [(-1, 0), (0, -1), (0, 1), (1, 0)])
+        self.neighbors = kit.neighbor_table(self.grid(), [(-1, 0), (0, -1), (0, 1), (1, 0)])
         self._ones = int("1" * self.size, 16)  # the lowest bit of each cell in a row
 
     def setup(self) -> Array:
@@ -94,7 +52,7 @@ class Hadron(Game):
             free = self._free_in(position, row)
             while free:
                 out[count] = row * self.size + first_column(free)
-                free = without_lowest(free)
+                free = kit.without_lowest(free)
                 count += 1
         return count
 
@@ -128,7 +86,7 @@ class Hadron(Game):
                 if replies == 0:
                     return True, 0
                 even += replies % 2 == 0
-                free = without_lowest(free)
+                free = kit.without_lowest(free)
         return False, even
 
     # The layout. A `tile` is the lowest bit of one cell's digit.
@@ -168,15 +126,15 @@ class Hadron(Game):
         """Keep count of the legal moves, and walk to a random one without listing them."""
         count = self.count_moves(position)
         while count:
-            rank, row = random_below(rng, count), 0
+            rank, row = kit.random_below(rng, count), 0
             free = self._free_in(position, row)
             while rank >= popcount(free):
                 rank -= popcount(free)
                 row += 1
                 free = self._free_in(position, row)
             for _ in range(rank):
-                free = without_lowest(free)
-            note(played, row * self.size + first_column(free), seat)
+                free = kit.without_lowest(free)
+            kit.note(played, row * self.size + first_column(free), seat)
             tile = free & -free  # the lowest bit
             count += self._mobility_change(position, seat, row, tile)
             self._place(position, seat, row, tile)
@@ -188,8 +146,8 @@ class Hadron(Game):
         tile = 1 << (DIGIT * (move % self.size))
         return -self._mobility_change(position, seat, move // self.size, tile)
 
-    def symmetries(self) -> list[Symmetry]:
-        return grid_symmetries((self.size, self.size))
+    def symmetries(self) -> list[kit.Symmetry]:
+        return kit.grid_symmetries((self.size, self.size))
 
     # For networks and people.
 
@@ -213,6 +171,9 @@ class Hadron(Game):
                     tile = 1 << (DIGIT * column)
                     replies = mobility + self._mobility_change(position, seat, row, tile)
                     out[4 + replies % 2, cell] = 1
+
+    def draw(self, state: State, picture: Any) -> None:
+        picture.ending = "it placed last, as no empty cell has equally many red and blue neighbors"
 
     def why_illegal(self, state: State, move: int) -> str:
         board, name = state.board.ravel(), self.moves[move]
@@ -241,8 +202,32 @@ class Hadron(Game):
             around = {far for other in neighbors[cell] for far in (other, *neighbors[other])}
             return all(can_have_come(before, other) for other in around)
 
-        seat, _ = seat_and_outcome(self, cells, could_be_last)
+        seat, _ = kit.seat_and_outcome(self, cells, could_be_last)
         position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY).tolist():
             self.play(position, int(cells[cell]), cell)
         return State(self, position, seat, ONGOING if self.count_moves(position) else 1 - seat)
+
+
+@inline
+def tiles_at(row: int) -> int:
+    """Where a row's tiles are in a position."""
+    return 2 * row + 2
+
+
+@inline
+def balances_at(row: int) -> int:
+    """Where a row's balances are in a position."""
+    return 2 * row + 3
+
+
+@inline
+def digit(word: int, column: int) -> int:
+    """A cell's digit in a row."""
+    return (word >> (DIGIT * column)) & 15
+
+
+@inline
+def first_column(cells: int) -> int:
+    """The column of the first of these cells in a row."""
+    return kit.lowest_bit(cells) >> 2

@@ -18,39 +18,15 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.kit import (
-    DRAW,
-    EMPTY,
-    ONGOING,
-    Array,
-    Game,
-    InputError,
-    Ints,
-    State,
-    Symmetry,
-    bit,
-    cells_in_full_lines,
-    game,
-    impossible,
-    inline,
-    lines_of,
-    lowest_bit,
-    note,
-    popcount,
-    random_bits,
-    read_board,
-    replay_to,
-    seat_and_outcome,
-    square_symmetries,
-    without_lowest,
-)
+from plylab.authoring import kit
+from plylab.authoring.kit import DRAW, EMPTY, ONGOING, Array, Ints, State, bit, inline, popcount
 
 FREE, WON, FORCED = 18, 27, 29  # offsets in a position; a seat's pieces start at 9 * seat
 ANYWHERE = -1
 GRID = 0b111_111_111
 SMALL = 15  # `n & SMALL` and `n & GRID` spare Numba its test for a negative index
 
-LINES = lines_of((3, 3), 3)
+LINES = kit.lines_of((3, 3), 3)
 # By a grid: whether it has a line, the cells that would make one, and its cells in order.
 _BITS = (np.arange(512)[:, None] >> np.arange(9)) & 1
 HAS_LINE: Array = np.any(np.all(_BITS[:, LINES], axis=2), axis=1)
@@ -60,94 +36,12 @@ NTH_CELL[0] = CLOSED = 9
 CELL_OF = np.arange(81).reshape(3, 3, 3, 3).swapaxes(1, 2).ravel()  # move <-> cell of the 9×9 board
 
 
-@inline
-def _open_cells(position: Ints) -> int:
-    count = 0
-    for board in range(9):
-        count += popcount(position[FREE + board])
-    return count
-
-
-@inline
-def _board_of_rank(position: Ints, rank: int) -> int:
-    """The board with the open cell that has `rank` open cells before it."""
-    board, passed = 0, 0
-    for other in range(8):
-        passed += popcount(position[FREE + other])
-        board += passed <= rank
-    return board
-
-
-@inline
-def _random_cell(free: int, bits: int) -> int:
-    """One of the `free` cells, by the upper half of some random bits; CLOSED if there is none."""
-    rank = ((bits >> 32) * popcount(free)) >> 31
-    return NTH_CELL[free & GRID, rank & SMALL]
-
-
-@inline
-def _place(position: Ints, seat: int, board: int, cell: int) -> bool:
-    """Put a piece down, and tell whether it wins the game."""
-    pieces = position[9 * seat + board] | (1 << cell)
-    position[9 * seat + board] = pieces
-    closes = int(HAS_LINE[pieces & GRID])
-    unless_closed = closes - 1  # all ones, or none
-    position[FREE + board] &= ~(1 << cell) & unless_closed
-    position[WON + seat] |= closes << board
-    return HAS_LINE[position[WON + seat] & GRID]
-
-
 _SMALL_BOARDS = CELL_OF.reshape(9, 9).tolist()
 _BOARD_AND_CELL = [divmod(move, 9) for move in CELL_OF.tolist()]
 
 
-def _is_closed(cells: list[int], board: int, without: int | None = None) -> bool:
-    pieces = [0, 0, 0]  # the last gathers the empty cells
-    for index, cell in enumerate(_SMALL_BOARDS[board]):
-        pieces[EMPTY if cell == without else cells[cell]] |= 1 << index
-    return bool(HAS_LINE[pieces[0]] or HAS_LINE[pieces[1]] or not pieces[EMPTY])
-
-
-def _is_answered(cells: list[int], board: int, without: int | None = None) -> bool:
-    """Whether an open board holds a reply to each piece that sent the opponent there."""
-    senders = [cells[small[board]] for small in _SMALL_BOARDS if small[board] != without]
-    replies = [cells[cell] for cell in _SMALL_BOARDS[board]]
-    return all(senders.count(seat) <= replies.count(1 - seat) for seat in range(2))
-
-
-def _has_choice(cells: Array) -> bool:
-    """Whether a game is under way, with several small boards open."""
-    small = cells[CELL_OF].reshape(9, 9)
-    won = np.array([(small[:, LINES] == seat).all(2).any(1) for seat in range(2)])
-    still_open = (small == EMPTY).any(1) & ~won.any(0)
-    return bool(still_open.sum() > 1 and (cells != EMPTY).any() and not won[:, LINES].all(2).any())
-
-
-def _could_be_last(
-    still_open: set[int],
-    forced: int,
-    sent_anywhere: bool,
-    cells: list[int],
-    cell: int,
-    following: int | None,
-) -> bool:
-    """Whether a piece went into an open board, and sent the opponent to where play went on."""
-    board, target = _BOARD_AND_CELL[cell]
-    went_on = forced if following is None else _BOARD_AND_CELL[following][0]
-    if target != went_on and not (following is None and sent_anywhere):
-        if following is None and forced != ANYWHERE:
-            return False
-        if target in still_open or not _is_closed(cells, target):
-            return False
-    if board not in still_open and _is_closed(cells, board, without=cell):
-        return False
-    # Counting spares the search most of its dead ends.
-    left_behind = went_on in (ANYWHERE, board) or _is_closed(cells, went_on)
-    return _is_answered(cells, board, cell) and (left_behind or _is_answered(cells, went_on, cell))
-
-
-@game(checked=False)
-class UltimateTicTacToe(Game):
+@kit.game(checked=False)
+class UltimateTicTacToe(kit.Game):
     """Moves are two digits, board then cell, each 1–9 row by row. `board` is the 9×9 grid.
 
     `lines` holds the eight lines of a 3×3 grid.
@@ -171,8 +65,8 @@ class UltimateTicTacToe(Game):
         for board in range(max(forced, 0), 9 if forced == ANYWHERE else forced + 1):
             free = position[FREE + board]
             while free:
-                out[count] = 9 * board + lowest_bit(free)
-                free = without_lowest(free)
+                out[count] = 9 * board + kit.lowest_bit(free)
+                free = kit.without_lowest(free)
                 count += 1
         return count
 
@@ -191,13 +85,11 @@ class UltimateTicTacToe(Game):
     def rollout(self, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any) -> int:
         """Each board's next cell is drawn ahead of time into `moves`, so no ply waits for it."""
         for board in range(9):
-            moves[board] = _random_cell(position[FREE + board], random_bits(rng))
-        board, moves[ANYWHERE & SMALL] = (
-            position[FORCED] & SMALL,
-            CLOSED,
-        )  # as if sent to a closed one
+            moves[board] = _random_cell(position[FREE + board], kit.random_bits(rng))
+        moves[ANYWHERE & SMALL] = CLOSED  # a free choice is as if one were sent to a closed board
+        board = position[FORCED] & SMALL
         while True:
-            bits = random_bits(rng)
+            bits = kit.random_bits(rng)
             if moves[board] == CLOSED:
                 left = _open_cells(position)
                 if left == 0:
@@ -205,7 +97,7 @@ class UltimateTicTacToe(Game):
                 rank = ((bits & 0xFFFFFFFF) * left) >> 32  # by the lower half of the bits
                 board = _board_of_rank(position, rank) & SMALL
             cell = moves[board] & SMALL
-            note(played, 9 * board + cell, seat)
+            kit.note(played, 9 * board + cell, seat)
             if _place(position, seat & 1, board, cell):
                 return seat
             moves[board] = _random_cell(position[FREE + board], bits)
@@ -246,17 +138,31 @@ class UltimateTicTacToe(Game):
                     out[4, at] = legal * bit(free, cell)
                     out[5, at] = bit(free, cell)
 
-    def symmetries(self) -> list[Symmetry]:
-        return [(cells, CELL_OF[cells[CELL_OF]]) for cells in square_symmetries(9)]
+    def symmetries(self) -> list[kit.Symmetry]:
+        return [(cells, CELL_OF[cells[CELL_OF]]) for cells in kit.square_symmetries(9)]
 
     def winning_cells(self, board: Array, seat: int) -> list[int]:
         small = board[CELL_OF].reshape(9, 9)
         won = (small[:, LINES] == seat).all(axis=2).any(axis=1)
         return [
             int(CELL_OF[9 * index + cell])
-            for index in cells_in_full_lines(LINES, won, True)
-            for cell in cells_in_full_lines(LINES, small[index], seat)
+            for index in kit.cells_in_full_lines(LINES, won, True)
+            for cell in kit.cells_in_full_lines(LINES, small[index], seat)
         ]
+
+    def draw(self, state: State, picture: Any) -> None:
+        places = self.grid() + self.grid() // 3 * 0.45  # with gaps between the small boards
+        for cell, place in enumerate(places):
+            picture.cell(cell, at=place)
+        for board, middle in enumerate(places[CELL_OF[4::9]]):
+            picture.text(middle - (1.71, 1.3), board + 1)
+            for seat in np.flatnonzero(state.position[WON:FORCED] >> board & 1):
+                picture.piece(middle, seat, size=3.6)
+        picture.names, picture.status = True, ""
+        is_drawn = state.winner is None
+        picture.ending = (
+            "no small board is left open" if is_drawn else "three small boards in a row"
+        )
 
     def why_illegal(self, state: State, move: int) -> str:
         if state.position[FORCED] not in (ANYWHERE, move // 9):
@@ -277,20 +183,24 @@ class UltimateTicTacToe(Game):
             board = board.replace(line[0], "")
             forced = line[1] if forced is None else forced
         if forced is not None and str(forced) not in tuple("123456789"):
-            raise InputError(f"forced={forced!r} is no small board: give 1 to 9, or None for any")
+            raise kit.InputError(
+                f"forced={forced!r} is no small board: give 1 to 9, or None for any"
+            )
         sent_to = int(forced or 0) - 1
 
         def make(cells: Array) -> State:
             if not is_told and _has_choice(cells):
-                raise InputError(
+                raise kit.InputError(
                     "the cells do not show where the next move must be: give forced=, the small "
                     "board from 1 to 9, or None for any"
                 )
-            if type(self).state_with is Game.state_with:  # a variant: only its own rules can judge
-                return replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
+            if (
+                type(self).state_with is kit.Game.state_with
+            ):  # a variant: only its own rules can judge
+                return kit.replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
             return self.state_with(cells, sent_to)
 
-        return read_board(self, board, notation, make)
+        return kit.read_board(self, board, notation, make)
 
     def blank_diagram(self) -> str:
         return "\n------+-------+------\n".join(["\n".join([". . . | . . . | . . ."] * 3)] * 3)
@@ -305,14 +215,95 @@ class UltimateTicTacToe(Game):
         open_boards = np.flatnonzero(position[FREE:WON]).tolist()
         ended = not open_boards or bool(HAS_LINE[position[WON:FORCED]].any())
         if forced != ANYWHERE and (ended or forced not in open_boards or (cells == EMPTY).all()):
-            raise impossible(f"nobody can have been sent to board {forced + 1}")
+            raise kit.impossible(f"nobody can have been sent to board {forced + 1}")
         if len(open_boards) == 1:
             forced = ANYWHERE
         elif forced == ANYWHERE and len(open_boards) == 9 and (cells != EMPTY).any():
-            raise InputError("no small board is closed, so one of them is forced: give forced=")
-        could_be_last = partial(
-            _could_be_last, set(open_boards), forced, ended or len(open_boards) == 1
-        )
-        seat, outcome = seat_and_outcome(self, cells, could_be_last)
+            raise kit.InputError("no small board is closed, so one of them is forced: give forced=")
+        sent_to = None if ended or len(open_boards) == 1 else forced
+        could_be_last = partial(_could_be_last, set(open_boards), sent_to)
+        seat, outcome = kit.seat_and_outcome(self, cells, could_be_last)
         position[FORCED] = forced
         return State(self, position, seat, DRAW if ended and outcome == ONGOING else outcome)
+
+
+@inline
+def _open_cells(position: Ints) -> int:
+    count = 0
+    for board in range(9):
+        count += popcount(position[FREE + board])
+    return count
+
+
+@inline
+def _board_of_rank(position: Ints, rank: int) -> int:
+    """The board with the open cell that has `rank` open cells before it."""
+    board, passed = 0, 0
+    for other in range(8):
+        passed += popcount(position[FREE + other])
+        board += passed <= rank
+    return board
+
+
+@inline
+def _random_cell(free: int, bits: int) -> int:
+    """One of the `free` cells, by the upper half of some random bits; CLOSED if there is none."""
+    rank = ((bits >> 32) * popcount(free)) >> 31
+    return NTH_CELL[free & GRID, rank & SMALL]
+
+
+@inline
+def _place(position: Ints, seat: int, board: int, cell: int) -> bool:
+    """Put a piece down, and tell whether it wins the game."""
+    pieces = position[9 * seat + board] | (1 << cell)
+    position[9 * seat + board] = pieces
+    closes = int(HAS_LINE[pieces & GRID])
+    unless_closed = closes - 1  # all ones, or none
+    position[FREE + board] &= ~(1 << cell) & unless_closed
+    position[WON + seat] |= closes << board
+    return HAS_LINE[position[WON + seat] & GRID]
+
+
+def _is_closed(cells: list[int], board: int, without: int | None = None) -> bool:
+    pieces = [0, 0, 0]  # the last gathers the empty cells
+    for index, cell in enumerate(_SMALL_BOARDS[board]):
+        pieces[EMPTY if cell == without else cells[cell]] |= 1 << index
+    return bool(HAS_LINE[pieces[0]] or HAS_LINE[pieces[1]] or not pieces[EMPTY])
+
+
+def _is_answered(cells: list[int], board: int, without: int | None = None) -> bool:
+    """Whether an open board holds a reply to each piece that sent the opponent there."""
+    senders = [cells[small[board]] for small in _SMALL_BOARDS if small[board] != without]
+    replies = [cells[cell] for cell in _SMALL_BOARDS[board]]
+    return all(senders.count(seat) <= replies.count(1 - seat) for seat in range(2))
+
+
+def _has_choice(cells: Array) -> bool:
+    """Whether a game is under way, with several small boards open."""
+    small = cells[CELL_OF].reshape(9, 9)
+    won = np.array([(small[:, LINES] == seat).all(2).any(1) for seat in range(2)])
+    still_open = (small == EMPTY).any(1) & ~won.any(0)
+    return bool(still_open.sum() > 1 and (cells != EMPTY).any() and not won[:, LINES].all(2).any())
+
+
+def _could_be_last(
+    still_open: set[int], forced: int | None, cells: list[int], cell: int, following: int | None
+) -> bool:
+    """Whether a piece went into an open board, and sent the opponent to where play went on.
+
+    `forced` is None if the last move of all may have sent the opponent to any board.
+    """
+    board, target = _BOARD_AND_CELL[cell]
+    went_on = _BOARD_AND_CELL[following][0] if following is not None else forced
+    if went_on is None:
+        went_on = ANYWHERE
+    elif target != went_on:
+        if following is None and forced != ANYWHERE:
+            return False
+        if target in still_open or not _is_closed(cells, target):
+            return False
+    if board not in still_open and _is_closed(cells, board, without=cell):
+        return False
+    # Counting spares the search most of its dead ends.
+    left_behind = went_on in (ANYWHERE, board) or _is_closed(cells, went_on)
+    return _is_answered(cells, board, cell) and (left_behind or _is_answered(cells, went_on, cell))

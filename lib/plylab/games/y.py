@@ -18,39 +18,14 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.kit import (
-    EMPTY,
-    ONGOING,
-    Array,
-    Game,
-    Ints,
-    State,
-    Symmetry,
-    bit,
-    frozen,
-    game,
-    inline,
-    neighbor_table,
-    note,
-    nth_bit,
-    popcount,
-    random_below,
-    random_bits,
-    seat_and_outcome,
-    whole,
-)
+from plylab.authoring import kit
+from plylab.authoring.kit import EMPTY, ONGOING, Array, Ints, State, bit, inline, popcount
 
 STEPS = [(0, -1), (0, 1), (-1, -1), (-1, 0), (1, 0), (1, 1)]
 
 
-@inline
-def majority(first: int, second: int, third: int) -> int:
-    """The bits that at least two of three words have."""
-    return (first & (second | third)) | (second & third)
-
-
-@game(checked=False)
-class Y(Game):
+@kit.game(checked=False)
+class Y(kit.Game):
     """Moves are row letter from the apex and place in the row. `board` is flat, in that order.
 
     `neighbors[cell]` lists a cell's neighbors, padded with -1. `sides[cell]` says which of the
@@ -58,11 +33,11 @@ class Y(Game):
     """
 
     def __init__(self, size: int = 11) -> None:
-        self.size = whole("size", size, 1, 26)
+        self.size = kit.whole("size", size, 1, 26)
         rows, places = self.grid().T
         self.shape = (len(rows),)
-        self.neighbors = neighbor_table(self.grid(), STEPS)
-        self.sides = frozen(np.column_stack([places == 0, places == rows, rows == size - 1]))
+        self.neighbors = kit.neighbor_table(self.grid(), STEPS)
+        self.sides = kit.frozen(np.column_stack([places == 0, places == rows, rows == size - 1]))
         self._rows_per_word = 63 // self.size
         self._words = -(-self.size // self._rows_per_word)
         word, row_in_word = np.divmod(rows, self._rows_per_word)
@@ -140,27 +115,27 @@ class Y(Game):
         for word in range(self._words):
             free = self._on_board[word] & ~(position[2 * word] | position[2 * word + 1])
             position[work + word] = free
-            moves[word] = free & random_bits(rng)
+            moves[word] = free & kit.random_bits(rng)
             empty += popcount(free)
             dealt += popcount(moves[word])
         share = (empty + 1) // 2
         flip = -int(dealt < share)  # all ones if the larger pile is the opponent's
         larger = empty - dealt if flip else dealt
         for moved in range(abs(dealt - share)):
-            rank, at, pile, passed = random_below(rng, larger - moved), 0, 0, 0
+            rank, at, pile, passed = kit.random_below(rng, larger - moved), 0, 0, 0
             place = rank
             for word in range(self._words):
                 cells = (moves[word] ^ flip) & position[work + word]
                 if passed <= rank:
                     at, pile, place = word, cells, rank - passed
                 passed += popcount(cells)
-            moves[at] ^= 1 << nth_bit(pile, place)
+            moves[at] ^= 1 << kit.nth_bit(pile, place)
         for word in range(self._words):
             position[2 * word + seat] |= moves[word]
             position[2 * word + 1 - seat] |= moves[word] ^ position[work + word]
         if played is not None:
             for cell in range(len(self._bit_of)):
-                note(played, cell, self.owner_of(position, cell))
+                kit.note(played, cell, self.owner_of(position, cell))
         return 0 if self.joins_sides(position, 0) else 1
 
     def promise(self, position: Ints, seat: int, move: int) -> int:
@@ -172,7 +147,7 @@ class Y(Game):
                 score += 2 + (self.owner_of(position, neighbor) != EMPTY)
         return score
 
-    def symmetries(self) -> list[Symmetry]:
+    def symmetries(self) -> list[kit.Symmetry]:
         rows, places = self.grid().T
         distances = (places, rows - places, self.size - 1 - rows)  # to the three sides
         images = [
@@ -199,6 +174,14 @@ class Y(Game):
                 return sorted(group)
         return []
 
+    def draw(self, state: State, picture: Any) -> None:
+        picture.tiling, picture.ending = "hexagons", "one group joins all three sides"
+        for cell, (row, place) in enumerate(self.grid()):
+            picture.cell(cell, at=(row, place - row))
+        for row in range(self.size):
+            picture.text((row, -row - 0.9), kit.row_letter(row))
+            picture.text((self.size, row - self.size + 0.05), row + 1)
+
     def why_illegal(self, state: State, move: int) -> str:
         return f"{self.moves[move]} is taken"
 
@@ -213,8 +196,14 @@ class Y(Game):
         return "\n".join(" " * (self.size - row) + " ".join("." * row) for row in rows)
 
     def state_with(self, cells: Array) -> State:
-        seat, outcome = seat_and_outcome(self, cells, lambda *_: True)
+        seat, outcome = kit.seat_and_outcome(self, cells, lambda *_: True)
         position = self.start().position.copy()
         for cell in np.flatnonzero(cells != EMPTY).tolist():
             self.put_stone(position, int(cells[cell]), cell)
         return State(self, position, seat, outcome)
+
+
+@inline
+def majority(first: int, second: int, third: int) -> int:
+    """The bits that at least two of three words have."""
+    return (first & (second | third)) | (second & third)

@@ -1,9 +1,10 @@
 """Any game as an environment for the libraries of reinforcement learning."""
 
+from importlib import import_module
 from typing import Any
 
-from plylab.core.game import Game, require_game
-from plylab.interop.extras import needs
+from plylab.authoring import Game
+from plylab.core import require_game
 
 
 def pettingzoo_env(game: Game, *, render_mode: str | None = None) -> Any:
@@ -25,3 +26,14 @@ def gymnasium_env(
     from plylab.interop.gymnasium_game import GymnasiumGame
 
     return GymnasiumGame(require_game(game), opponent, seat, render_mode)
+
+
+def needs(module: str, extra: str) -> Any:
+    """The module, or an error that says what to install."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f'this needs {module}: pip install "plylab[{extra}]", or in a checkout ".[{extra}]"',
+            name=error.name,
+        ) from error

@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from plylab.core.editions import is_default
-from plylab.core.engine import engine_of
-from plylab.core.game import Game
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME, sides
-from plylab.core.state import State, settled
+from plylab.authoring import Game
+from plylab.core import ENDLESS, LONGEST_GAME, State, engine_of, is_default, settled, sides
 from plylab.errors import InputError, RulesError
-from plylab.jit.decorators import Array
-from plylab.search.puct import features_of
+from plylab.jit import Array
+from plylab.search.puct_memory import features_of
 
 RENDER_MODES = ["ansi", "human"]
 
@@ -21,7 +18,7 @@ RENDER_MODES = ["ansi", "human"]
 def _planes(state: State, seat: int) -> Array:
     """A network's input. Cells that hold counts have none by default, so the position serves."""
     game = state.game
-    if engine_of(game).verdict.counts and is_default(type(game), "features"):
+    if engine_of(game).traits.counts and is_default(type(game), "features"):
         return np.append(state.position, seat)
     planes = features_of([State(game, state.position, seat, state.outcome)])
     return planes.reshape(game.planes, *game.shape)

@@ -6,13 +6,11 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from plylab.core.adapters import as_agent
-from plylab.core.agent import Agent
-from plylab.core.game import Game
-from plylab.core.state import State
+from plylab.authoring import Game
+from plylab.core import Agent, State, as_agent
 from plylab.errors import InputError, one_of, whole
 from plylab.interop.episode import RENDER_MODES, Episode, observation_space
-from plylab.jit.decorators import Array
+from plylab.jit import Array
 
 
 class GymnasiumGame(gymnasium.Env[Any, Any]):

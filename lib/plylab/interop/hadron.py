@@ -5,11 +5,10 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from plylab.core.agent import Agent
-from plylab.core.state import State
+from plylab.core import Agent, State
 from plylab.errors import InputError
 from plylab.games.hadron import Hadron
-from plylab.jit.rng import derive
+from plylab.jit import derive
 
 PORT = 8901
 COLORS = ("White", "Black")

@@ -7,20 +7,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import decode_source
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from plylab.agents import seven_row
 from plylab.agents.kaggle_negamax import KaggleNegamax as Negamax
+from plylab.core import Agent, State
 from plylab.core.adapters import FunctionAgent
-from plylab.core.agent import Agent
-from plylab.core.state import State
 from plylab.errors import InputError
-from plylab.files import as_path, write_whole
+from plylab.files import PathName, as_path, write_whole
 from plylab.fingerprint.watching import note_file
 from plylab.games.connectx import ConnectX
-from plylab.interop.scripts import Helpers, Run, imported_by, read_helpers
+from plylab.interop.kaggle_imports import Helpers, Run, imported_by, read_helpers
 
 __all__ = ["Negamax", "export", "load"]
 
@@ -59,7 +57,7 @@ def _seven_row_text(agent: seven_row.SevenRow) -> str:
     return _SUBMISSION.format(weights=agent.weights, defend=bool(agent.defend), functions=functions)
 
 
-def export(agent: Agent, path: str | PathLike[str]) -> Path:
+def export(agent: Agent, path: PathName) -> Path:
     """Write a `SevenRow` or an `AlphaZero` as one file for Kaggle.
 
     The first needs only the standard library. The second needs NumPy, and cuts its search short to
@@ -69,7 +67,7 @@ def export(agent: Agent, path: str | PathLike[str]) -> Path:
     if type(agent) is seven_row.SevenRow:
         text = _seven_row_text(agent)
     else:
-        from plylab.interop.submitting import text_of  # it loads torch
+        from plylab.interop.kaggle_export import text_of  # it loads torch
 
         text = text_of(agent)
     write_whole(target, text.encode())
@@ -188,7 +186,7 @@ def _read(path: Path) -> tuple[_File, list[Callable[..., Any]]]:
                 raise
 
 
-def load(source: str | PathLike[str] | Callable[..., Any], *, name: str = "") -> KaggleAgent:
+def load(source: PathName | Callable[..., Any], *, name: str = "") -> KaggleAgent:
     """A Kaggle Connect X agent, given as a function or a file, as an agent of the workbench.
 
     A file is read now, with the modules that it imports from its folder, and is run afresh for each

@@ -8,16 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.agent import Agent
-from plylab.core.game import Game
-from plylab.core.options import FrozenAgent
-from plylab.core.outcomes import CHANCE
-from plylab.core.state import State, random_line, require_state
+from plylab.authoring import Game
+from plylab.core import CHANCE, Agent, FrozenAgent, State, random_line, require_state
 from plylab.errors import InputError, number, whole
 from plylab.games.connectx import ConnectX
 from plylab.games.ultimate import UltimateTicTacToe
 from plylab.games.y import Y
-from plylab.interop.extras import needs
+from plylab.interop.environments import needs
+from plylab.interop.kaggle_alphazero import Rules
 
 __all__ = ["agent", "mcts", "mirror"]
 
@@ -79,7 +77,7 @@ class _Twin:
 
     def follow(self, state: State, tell: Callable[[Any, int], None] = lambda *_: None) -> Any:
         """Their state, brought up to ours. `tell` hears of each action before it is applied."""
-        if state.origin != state.game.start():
+        if not state.is_from_start:
             raise InputError("OpenSpiel replays a game from its start: use game.position(moves)")
         for move in state.history[self._plies :]:
             for action in self.actions(move) or [-1]:
@@ -130,7 +128,7 @@ class OpenSpielAgent(FrozenAgent):
     game: str | None = None
     actions: Actions | None = field(default=None, repr=False)
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         _compare(game, self.game, self.actions)
 
     def for_game(self) -> Agent:

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from plylab.core.game import Game
-from plylab.core.state import State
+from plylab.authoring import Game
+from plylab.core import State
 from plylab.errors import InputError, one_of
 from plylab.interop.episode import RENDER_MODES, Episode, observation_space
 

@@ -3,24 +3,36 @@
 import hashlib
 import os
 import random
+import selectors
 import shlex
 import shutil
-from collections.abc import Callable, Sequence
+import signal
+import time
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-from plylab.core.agent import Agent
-from plylab.core.options import FrozenAgent
-from plylab.core.state import State
+import psutil
+
+from plylab.core import Agent, FrozenAgent, State
 from plylab.errors import InputError, positive
+from plylab.files import PathName
 from plylab.fingerprint.watching import note_file
 from plylab.games.ultimate import CELL_OF, UltimateTicTacToe
-from plylab.interop.process import Process, ProgramError
+from plylab.jit import poll
+from plylab.jobs.interrupts import at_end
 
 Ask = Callable[[str], str]  # sends text, and returns the program's next line
 Protocol = Callable[[State, Ask, int], Any]  # (state, ask, the plies it knows of) -> a move's name
-Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Command = str | os.PathLike[str] | Sequence[PathName]
+LONGEST_LINE = 4096  # bytes
+LAST_WORDS = 300  # bytes of standard error that an error quotes
+# It leads the program's process group, and ends that when its input closes: even if we are killed.
+_GUARD = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
 
 
 def plain_lines(state: State, ask: Ask, known: int) -> str:
@@ -52,7 +64,7 @@ def codingame_lines(state: State, ask: Ask, known: int, seed: int = 0) -> str:
 
 
 def _require_history(state: State) -> None:
-    if state.origin != state.game.start():
+    if not state.is_from_start:
         raise InputError("the program is told moves, and no board: use game.position(moves)")
 
 
@@ -133,14 +145,7 @@ class _Seated(Agent):
         self._process, self._known = None, 0
 
 
-def _agent(
-    kind: type[ProgramAgent],
-    command: Any,
-    protocol: Protocol,
-    seconds: float,
-    first: float,
-    name: str,
-) -> ProgramAgent:
+def _agent(kind: Any, command: Any, protocol: Any, seconds: float, first: float, name: str) -> Any:
     if os.name != "posix":
         raise InputError("programs play on Linux and macOS only: on Windows, use WSL")
     try:
@@ -183,3 +188,91 @@ def codingame(
 ) -> ProgramAgent:
     """A bot for CodinGame's ultimate tic-tac-toe as an agent, by default with the limits there."""
     return _agent(CodinGameAgent, command, codingame_lines, seconds, first_seconds, name)
+
+
+class ProgramError(Exception):
+    """A program has not answered as it must."""
+
+
+def _end(started: list[Popen[bytes]], owner: int) -> None:
+    if os.getpid() != owner:  # a fork's copy
+        return
+    strays = []  # those that have left the group
+    for program in started[1:]:
+        with suppress(psutil.Error):
+            strays += psutil.Process(program.pid).children(recursive=True)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(started[0].pid, signal.SIGKILL)
+    for process in (*strays, *started):
+        with suppress(psutil.Error):
+            process.kill()
+    for process in started:
+        with process:  # closes the pipes, and waits
+            pass
+
+
+class Process:
+    """It and its children end on `close`, with its game, when dropped, or with Python."""
+
+    def __init__(self, command: Sequence[str], folder: str, variables: Mapping[str, str]) -> None:
+        started = [Popen(_GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)]
+        self.close = weakref.finalize(self, _end, started, os.getpid())
+        at_end(self.close)
+        pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
+        try:
+            group, env = started[0].pid, {**os.environ, **variables}
+            started.append(Popen(command, cwd=folder, env=env, process_group=group, **pipes))
+        except BaseException:
+            self.close()
+            raise
+        program: Any = started[1]
+        os.set_blocking(program.stdin.fileno(), False)
+        self._program = program
+        self._unsent = self._unread = self._errors = b""
+        self._seconds = self._deadline = 0.0
+
+    def ask(self, text: str, seconds: float) -> str:
+        """Send `text`, and return the next line. With no text, the last deadline still holds."""
+        if text or not self._deadline:
+            self._seconds, self._deadline = seconds, time.perf_counter() + seconds
+        self._unsent += (text.removesuffix("\n") + "\n").encode() if text else b""
+        is_late = time.perf_counter() > self._deadline and not text
+        with selectors.PollSelector() as pipes:
+            pipes.register(self._program.stderr, selectors.EVENT_READ)
+            pipes.register(self._program.stdout, selectors.EVENT_READ)
+            self._send()
+            while b"\n" not in self._unread[: LONGEST_LINE + 1]:
+                if len(self._unread) > LONGEST_LINE:
+                    raise self._error(f"wrote a line of more than {LONGEST_LINE:,} bytes")
+                if is_late:
+                    raise self._error(f"gave no answer within {self._seconds:g} s")
+                poll()
+                left = self._deadline - time.perf_counter()
+                is_late = left < 0  # yet it gets a last look, in case it is we who were held up
+                self._receive(pipes, min(left, 0.001 if self._unsent else 0.05))
+                self._send()
+        line, _, self._unread = self._unread.partition(b"\n")
+        return line.decode(errors="replace").strip()
+
+    def _send(self) -> None:
+        try:
+            if self._unsent:
+                self._unsent = self._unsent[self._program.stdin.write(self._unsent) or 0 :]
+        except BrokenPipeError:
+            self._unsent = b""
+
+    def _receive(self, pipes: selectors.BaseSelector, seconds: float) -> None:
+        program, ready = self._program, [key.fileobj for key, _ in pipes.select(seconds)]
+        if program.stderr in ready:
+            if written := program.stderr.read(65_536):
+                self._errors = (self._errors + written)[-LAST_WORDS:]
+            else:
+                pipes.unregister(program.stderr)
+        if program.stdout in ready:
+            if not (written := program.stdout.read(LONGEST_LINE + 1)):
+                raise self._error("ended, or closed its output, without an answer")
+            self._unread += written
+
+    def _error(self, what: str) -> ProgramError:
+        said = " ".join(self._errors.decode(errors="replace").split())
+        return ProgramError(f"the program {what}" + f'. On standard error: "{said}"' * bool(said))

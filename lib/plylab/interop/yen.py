@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.state import State, require_state
-from plylab.core.texts import from_json
+from plylab.core import State, require_state
 from plylab.errors import InputError, whole
 from plylab.games.y import Y
+from plylab.notation.text import from_json
 
 __all__ = ["dumps", "loads"]
 

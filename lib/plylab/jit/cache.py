@@ -2,21 +2,28 @@
 
 Numba's own cache goes by the date of one file, so it would serve a search with an edited rule. This
 one takes its place in the functions that Python calls. What those call is compiled into them.
+
+The folder holds code that is run, so it is the user's own and no part of a project that may be
+shared. Whatever goes wrong with it only costs a compilation.
 """
 
+import hashlib
 import io
 import itertools
 import os
 import pickle
+import re
 import secrets
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
+import platformdirs
 from llvmlite.binding import address_of_symbol
 from numba import types
 from numba.core import sigutils
@@ -26,12 +33,65 @@ from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import builtin_registry
 
+from plylab.errors import StoredFileError
+from plylab.files import discard, write_whole
 from plylab.fingerprint import library, machine_code, sources
-from plylab.jit import cache_files
 
+COMPILING = "plylab is compiling, which takes a few seconds. It keeps the result for next time.\n"
+MOST_BYTES = 500_000_000
+_OURS = re.compile(r"[0-9a-f]{32}\.compiled|\.[0-9a-f]{32}\.compiled\.\w+\.partial")
+_SEAL = 32  # bytes of SHA-256 before the content
+_unweighed = MOST_BYTES  # bytes written since the folder was last held to its cap
 # Numba numbers its symbols from 1 in every process. Two different functions from two processes
 # could then have one name, and the linker would take either for both.
 FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
+
+
+def folder() -> Path:
+    """Where the cache is."""
+    return Path(os.environ.get("PLYLAB_CACHE") or platformdirs.user_cache_dir("plylab", False))
+
+
+def _seal(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
+
+
+def read(key: str) -> bytes | None:
+    """What was written under this key, if it is there and whole."""
+    path, sealed = folder() / f"{key}.compiled", b""
+    with suppress(OSError):
+        sealed = path.read_bytes()
+        os.utime(path)  # those that are least recently used go first
+    return sealed[_SEAL:] if sealed[:_SEAL] == _seal(key, sealed[_SEAL:]) else None
+
+
+def write(key: str, content: bytes) -> None:
+    """Keep `content`, if the folder takes it."""
+    global _unweighed
+    with suppress(OSError, StoredFileError):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(folder() / f"{key}.compiled", _seal(key, content) + content)
+        if (_unweighed := _unweighed + len(content)) > MOST_BYTES // 50:
+            _unweighed = 0
+            trim(MOST_BYTES - MOST_BYTES // 50)
+
+
+def entries() -> list[tuple[Path, int]]:
+    """The files of the cache with their sizes, the most recently used first."""
+    found = []
+    for path in folder().glob("*"):
+        with suppress(OSError):  # another process may have removed it
+            if _OURS.fullmatch(path.name):
+                found.append((path.stat(), path))
+    found.sort(key=lambda entry: -entry[0].st_mtime)
+    return [(path, status.st_size) for status, path in found]
+
+
+def trim(most: int) -> None:
+    """Remove entries until at most so many bytes are left."""
+    for path, size in entries():
+        if (most := most - size) <= 0:
+            discard(path)
 
 
 @cache
@@ -57,18 +117,18 @@ def key_of(*values: Any) -> str | None:
 def _spelled_out(kind: Any) -> Any:
     """A type, with the names of its fields. That of a record says what its methods are."""
     if isinstance(kind, types.BaseTuple):
-        return str(kind).partition("(")[0], getattr(kind, "fields", ()), _all_spelled_out(kind)
+        return (
+            str(kind).partition("(")[0],
+            getattr(kind, "fields", ()),
+            [*map(_spelled_out, kind.types)],
+        )
     return str(kind)
-
-
-def _all_spelled_out(kinds: Any) -> list[Any]:
-    return [_spelled_out(kind) for kind in kinds]
 
 
 @cache
 def announce() -> None:
     """Say, once, why the user has to wait."""
-    sys.stderr.write(cache_files.COMPILING)
+    sys.stderr.write(COMPILING)
 
 
 class _Writer(pickle.Pickler):
@@ -108,8 +168,8 @@ class _Cache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         kinds = sigutils.normalize_signature(signature)[0]
-        key = self._keys[kinds] = key_of(self._dispatcher, _all_spelled_out(kinds))
-        if content := key and cache_files.read(key):
+        key = self._keys[kinds] = key_of(self._dispatcher, [*map(_spelled_out, kinds)])
+        if content := key and read(key):
             with suppress(ImportError, AttributeError):  # a module of the user's has gone
                 imports, parts = _Reader(content, kinds).load()
                 if not all(map(address_of_symbol, imports)):
@@ -124,7 +184,7 @@ class _Cache(NullCache):
         if key and not result.library.has_dynamic_globals:  # an address holds in one process only
             with suppress(pickle.PicklingError, AttributeError):
                 _Writer(content, kinds).dump((_imports(result), result._reduce()))
-                cache_files.write(key, content.getvalue())
+                write(key, content.getvalue())
 
 
 def kept(dispatcher: Any) -> Any:

@@ -1,17 +1,57 @@
-"""Stopping a search. Compiled code ignores Interrupt, so every search keeps calling `poll`."""
+"""Watching a search from outside. Compiled code ignores Interrupt, so it keeps calling `poll`."""
 
 import math
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
 
 from plylab.errors import OutOfTimeError
-from plylab.jit.upcalls import upcall
 
 _stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+def symbol_for(function: Callable[..., Any]) -> str:
+    """A name by which compiled code finds `function` in any process. That must stay alive."""
+    symbol = f"{function.__module__}.{function.__name__}"
+    llvm.add_symbol(symbol, id(function))
+    return symbol
+
+
+def call_python(context: Any, builder: Any, symbol: str, kinds: Any, values: Any) -> Any:
+    """Emit a call that takes the GIL and gives a float. An error in it unwinds the callers.
+
+    The values are integers, and whole arrays that came from Python. Numba's own `objmode` would
+    turn an Interrupt that arrives at the wrong moment into a SystemError.
+    """
+    python, boxed = context.get_python_api(builder), []
+    gil = python.gil_ensure()
+    for kind, value in zip(kinds, values, strict=True):
+        if isinstance(kind, types.Array):
+            boxed.append(context.make_array(kind)(context, builder, value).parent)
+            python.incref(boxed[-1])
+        else:
+            boxed.append(python.long_from_longlong(context.cast(builder, value, kind, types.int64)))
+    address = context.get_c_value(builder, cgutils.int8_t, symbol)
+    result = python.call_function_objargs(address, boxed)
+    for argument in boxed:
+        python.decref(argument)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+        python.gil_release(gil)
+        context.call_conv.return_exc(builder)
+    value = python.float_as_double(result)
+    python.decref(result)
+    python.gil_release(gil)
+    return value
 
 
 class Cancelled(BaseException):
@@ -27,7 +67,15 @@ def poll() -> None:
         raise OutOfTimeError
 
 
-poll_from_compiled = upcall(poll)
+def poll_from_compiled() -> float:
+    """`poll`, for compiled code."""
+    poll()
+    return 0.0
+
+
+_POLL = vars(poll_from_compiled)["symbol"] = symbol_for(poll_from_compiled)
+type_callable(poll_from_compiled)(lambda context: lambda: types.float64)
+lower_builtin(poll_from_compiled)(lambda jit, builder, *_: call_python(jit, builder, _POLL, (), ()))
 
 
 @contextmanager
@@ -48,3 +96,12 @@ def deadline(moment: float) -> Iterator[None]:
         yield
     finally:
         _deadline.reset(token)
+
+
+class _Effort(threading.local):
+    """Searches count their simulations here, so that no agent has to hand them on."""
+
+    simulations = 0  # all that this thread's searches have run
+
+
+effort = _Effort()

@@ -1,4 +1,4 @@
-"""Interrupt: it always stops the cell, and what was done by then can be had."""
+"""Interrupt: it stops the cell, leaves what was done by then, and leaves nothing running."""
 
 import _thread
 import signal
@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,6 +15,7 @@ _part: Any = None
 NOTE = "pl.interrupted() gives what was done so far."
 RETRY = 0.05  # seconds after which an Interrupt that had to wait comes again
 PATIENCE = 30  # seconds; an import that takes longer may never end
+_stack: ContextVar[ExitStack | None] = ContextVar("cleanup", default=None)
 
 
 def interrupted() -> Any:
@@ -110,3 +111,17 @@ def stop_if_interrupted() -> None:
     """Start no more work in an `all_or_nothing` block whose result is already void."""
     if (interrupted := _interrupted.get()) and interrupted.is_set():
         raise KeyboardInterrupt
+
+
+@contextmanager
+def cleaning_up() -> Iterator[None]:
+    """A block at whose end, however it comes, all that was given to `at_end` is called."""
+    with ExitStack() as stack:
+        stack.callback(_stack.reset, _stack.set(stack))
+        yield
+
+
+def at_end(release: Callable[[], object]) -> None:
+    """Call `release` when this thread leaves its `cleaning_up` block, if it is in one."""
+    if stack := _stack.get():
+        stack.callback(release)

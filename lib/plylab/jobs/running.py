@@ -19,10 +19,11 @@ from plylab.errors import InputError
 from plylab.fingerprint import causes, library, sources, watching
 from plylab.fingerprint.causes import Causes
 from plylab.jobs.interrupts import noting, stop_if_interrupted
-from plylab.jobs.threads import GRACE, Crew, DaemonPool
+from plylab.jobs.threads import GRACE, CancelScope, DaemonPool
 
 R = TypeVar("R")
 Task = Callable[[Sequence[Any]], Iterable[R]]  # a batch of items -> their results, in order
+Done = tuple[list[Any], Causes]  # the results of a job, and their causes if those are wanted
 AHEAD = 256  # jobs that `stream` has handed out at any time
 JOBS = 128  # into which a list of items is cut
 
@@ -34,14 +35,8 @@ def cores() -> int:
 
 def progress_bar(total: int, unit: str, shown: bool = True, initial: int = 0) -> Any:
     """A bar that appears if the work takes a while, and goes when it is done."""
-    return tqdm(
-        total=total,
-        initial=initial,
-        unit=unit,
-        delay=1,
-        leave=False,
-        disable=None if shown else True,
-    )
+    hidden = None if shown else True  # None hides it only where nobody watches
+    return tqdm(total=total, initial=initial, unit=unit, delay=1, leave=False, disable=hidden)
 
 
 def _pack(task: Task[Any]) -> bytes:
@@ -73,8 +68,7 @@ def _pack(task: Task[Any]) -> bytes:
 _unpack = lru_cache(maxsize=1)(cloudpickle.loads)  # or each job would put a game on trial anew
 
 
-def _on_worker(packed: bytes, is_watched: bool, batch: Sequence[Any]) -> tuple[list[Any], Causes]:
-    """The results of a job in another process, and their causes if those are wanted."""
+def _on_worker(packed: bytes, is_watched: bool, batch: Sequence[Any]) -> Done:
     digests, task = _unpack(packed)
     sources.digests.update(digests)
     if not is_watched:
@@ -83,13 +77,11 @@ def _on_worker(packed: bytes, is_watched: bool, batch: Sequence[Any]) -> tuple[l
         return list(task(batch)), watch.causes | causes.of_code(library.SHARED)
 
 
-def _on_thread(
-    crew: Crew, task: Task[R], is_watched: bool, batch: Sequence[Any]
-) -> tuple[list[R], Causes]:
+def _on_thread(scope: CancelScope, task: Task[R], is_watched: bool, batch: Sequence[Any]) -> Done:
     if not is_watched:
-        return crew.work(task, batch), {}
+        return scope.work(task, batch), {}
     with watching.watching(all_threads=False) as watch:
-        return crew.work(task, batch), watch.causes
+        return scope.work(task, batch), watch.causes
 
 
 def _pool(executor: Executor | None) -> tuple[Executor, bool]:
@@ -102,12 +94,6 @@ def _pool(executor: Executor | None) -> tuple[Executor, bool]:
     stop_if_interrupted()
     pool = executor or DaemonPool(cores())
     return pool, isinstance(pool, ThreadPoolExecutor | DaemonPool)
-
-
-def in_batches(items: Sequence[Any], size: int | None = None) -> Iterator[Sequence[Any]]:
-    """`items` in slices of this size; by default, in enough to keep all workers busy."""
-    size = size or 1 + len(items) // JOBS
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def stream(
@@ -123,12 +109,12 @@ def stream(
     stopped: in any order and on any thread, but one at a time and never after the return. `enough`
     is asked on this thread, some twenty times a second. Interrupt stops the work and is passed on.
     """
-    (pool, threads), crew, batches = _pool(executor), Crew(), iter(batches)
-    job = partial(_on_thread, crew, task) if threads else partial(_on_worker, _pack(task))
+    (pool, threads), scope, batches = _pool(executor), CancelScope(), iter(batches)
+    job = partial(_on_thread, scope, task) if threads else partial(_on_worker, _pack(task))
     pending, errors = set[Future[Any]](), list[BaseException]()
     lock, idle, closed, watches = Lock(), Event(), Event(), watching.active()
 
-    def land(future: Future[tuple[list[R], Causes]]) -> None:
+    def land(future: Future[Done]) -> None:
         with lock:
             try:
                 results, found = ([], {}) if closed.is_set() else future.result()
@@ -160,7 +146,7 @@ def stream(
                 idle.wait(0.05)
     finally:
         try:
-            crew.stop()
+            scope.stop()
             running = [future for future in list(pending) if not future.cancel()]
             end = time.monotonic() + GRACE * bool(threads and running)
             while pending and time.monotonic() < end:
@@ -196,6 +182,7 @@ def run_all(
             bar.update(len(results) - bar.n)
             return False
 
-        batches = in_batches(list(enumerate(items)), batch)
+        numbered, size = list(enumerate(items)), batch or 1 + len(items) // JOBS
+        batches = (numbered[start : start + size] for start in range(0, len(items), size))
         stream(partial(_numbered, task), batches, executor, results.append, show)
     return [result for _, result in sorted(results, key=itemgetter(0))]

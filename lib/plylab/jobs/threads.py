@@ -12,7 +12,8 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread, get_ident
 from typing import Any
 
-from plylab.jit.control import Cancelled, poll, stoppable
+from plylab.jit import poll, stoppable
+from plylab.jit.control import Cancelled
 
 GRACE = 0.3  # seconds in which a stopped job may end by itself
 UNSAFE = ("numba", "llvmlite", "importlib")  # an exception in these could strand a global lock
@@ -49,7 +50,7 @@ class DaemonPool(Executor):
                     future.set_exception(error)
 
 
-class Crew:
+class CancelScope:
     """The threads at work on one set of jobs, in any pool."""
 
     def __init__(self) -> None:

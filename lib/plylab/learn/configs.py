@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from plylab.errors import number, one_of, positive, whole
-from plylab.search.puct_forest import MOST_ROLLOUTS
+from plylab.search.puct_search import MOST_ROLLOUTS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,29 +12,35 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylab.agents.baselines import Random
 from plylab.agents.dqn import DQN
 from plylab.agents.hyperion import AS_IT_IS, Hyperion, outlooks
-from plylab.agents.random import Random
 from plylab.agents.zenith import Zenith
-from plylab.core.agent import Agent
-from plylab.core.game import Game
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME
-from plylab.core.state import State, settled
-from plylab.errors import InputError, RulesError
+from plylab.arena.records import GameRecord
+from plylab.authoring import Game
+from plylab.core import Agent, State
+from plylab.errors import InputError
 from plylab.games.cube import Cube
-from plylab.jit.control import poll
-from plylab.learn.alphazero import Loss, final_rewards, varied_starts
 from plylab.learn.configs import DQNConfig
-from plylab.learn.lines import Line, line_of
-from plylab.learn.replay import Examples
-from plylab.search.puct import features_of, legal_masks
+from plylab.learn.replay import Examples, Loss, Played
+from plylab.learn.self_play import (
+    GIVEN,
+    SELF,
+    SITTERS,
+    Turn,
+    final_rewards,
+    play_together,
+    varied_starts,
+)
+from plylab.networks.checkpoints import Tensors
+from plylab.search.puct_memory import features_of, legal_masks
 
 RIVALS: dict[str, Callable[[], Agent]] = {
+    "self": Random,  # when it explores
     "random": Random,
     "hyperion": partial(Hyperion, ties="random"),
     "zenith": Zenith,
 }
-Turn = tuple[State, int]  # a state in which the learner moved, and its move
 
 
 def check(game: Game, config: DQNConfig) -> None:
@@ -55,51 +61,45 @@ def potential(state: State) -> float:
 
 def play(
     game: Game, config: DQNConfig, network: nn.Module, count: int, seed: int, progress: float
-) -> tuple[Examples, list[Line], dict[str, float]]:
-    """Play `count` games together. Return the learner's steps, the games, and totals to log."""
+) -> Played:
+    """Play `count` games, each in one seat against an opponent from the mix."""
     rng, learner = np.random.default_rng(seed), DQN(network=network, trained_on=repr(game))
-    states = varied_starts(game, count, config.opening, rng)
-    openings = [len(state.played) for state in states]
-    seated = rng.choice(config.opponents, (count, 1)).astype(object).repeat(game.players, axis=1)
-    seated[np.arange(count), rng.integers(game.players, size=count)] = "self"
-    rivals = {
-        name: make() for name, make in RIVALS.items() if name in ("random", *config.opponents)
-    }
+    starts = varied_starts(game, count, config.opening, rng)
+    opponents = [SITTERS.index(name) for name in config.opponents]
+    seated = rng.choice(opponents, (count, 1)).repeat(game.players, axis=1)
+    seated[np.arange(count), rng.integers(game.players, size=count)] = SELF
+    rivals = {sitter: RIVALS[SITTERS[sitter]]() for sitter in {SELF, *opponents}}
     chance = config.exploration * (1 - 0.8 * progress)
-    turns: dict[tuple[int, int], list[Turn]] = {}
-    for _ in range(LONGEST_GAME):
-        poll()
-        live = {i: seated[i, state.player] for i, state in enumerate(states) if not state.is_over}
-        if not live:
-            break
-        own = [index for index, name in live.items() if name == "self"]
-        greedy = dict(
-            zip(own, learner.pick_all([states[i] for i in own], own) if own else [], strict=True)
-        )
-        draws = rng.integers(2**62, size=len(live)).tolist(), rng.random(len(live)) < chance
-        for (index, name), move_seed, explores in zip(live.items(), *draws, strict=True):
-            state = states[index]
-            if name == "self":
-                move = rivals["random"].pick(state, move_seed) if explores else greedy[index]
-                turns.setdefault((index, state.player), []).append((state, move))
-            else:
-                move = rivals[name].pick(state, move_seed)
-            states[index] = settled(state.after(move), rng)
-    else:
-        raise RulesError(ENDLESS)
-    rewards = [final_rewards(states[index])[seat] for index, seat in turns]
-    lines = list(map(line_of, states, openings, seated))
-    return steps(config, list(turns.values()), rewards), lines, {}
+
+    def choose(places: list[int], states: list[State]) -> list[int]:
+        sitters = seated[places, [state.player for state in states]].tolist()
+        own = [state for state, sitter in zip(states, sitters, strict=True) if sitter == SELF]
+        greedy, moves = iter(learner.pick_all(own, []) if own else ()), []
+        draws = rng.integers(2**62, size=len(states)).tolist(), rng.random(len(states)) < chance
+        for state, sitter, move_seed, explores in zip(states, sitters, *draws, strict=True):
+            best = next(greedy) if sitter == SELF else None
+            moves.append(
+                rivals[sitter].pick(state, move_seed) if best is None or explores else best
+            )
+        return moves
+
+    games, turns = play_together(starts, seated.tolist(), choose, rng)
+    return examples(game, config, games, turns), games, {}
 
 
-def steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) -> Examples:
-    """Chain each episode's turns. Shaping by a potential leaves the best policy as it is."""
-    states, moves = zip(*(turn for episode in episodes for turn in episode), strict=True)
-    ends = np.cumsum([len(episode) for episode in episodes]) - 1
-    reward, discount = (
-        np.zeros(len(states), np.float32),
-        np.full(len(states), config.discount, np.float32),
+def examples(game: Game, config: DQNConfig, games: list[GameRecord], turns: list[Turn]) -> Examples:
+    """Chain the learner's turns in each seat. Shaping by a potential keeps the best policy."""
+    episodes: dict[tuple[int, int], list[Turn]] = {}
+    for turn in turns:
+        if games[turn.game].seating[turn.state.player] in (SELF, GIVEN):
+            episodes.setdefault((turn.game, turn.state.player), []).append(turn)
+    _, states, moves = zip(
+        *(turn for episode in episodes.values() for turn in episode), strict=True
     )
+    rewards = [final_rewards(game, games[place])[seat] for place, seat in episodes]
+    ends = np.cumsum([len(episode) for episode in episodes.values()]) - 1
+    reward = np.zeros(len(states), np.float32)
+    discount = np.full(len(states), config.discount, np.float32)
     reward[ends], discount[ends] = rewards, 0
     if config.shaping:
         potentials = config.shaping * np.array([potential(state) for state in states])
@@ -115,7 +115,7 @@ def steps(config: DQNConfig, episodes: list[list[Turn]], rewards: list[float]) -
     }
 
 
-def double_q_target(batch: dict[str, Tensor], online: Tensor, frozen: Tensor) -> Tensor:
+def double_q_target(batch: Tensors, online: Tensor, frozen: Tensor) -> Tensor:
     """The online network picks the next move among the legal ones; the target network values it."""
     choice = online.masked_fill(batch["next_legal"] == 0, -torch.inf).argmax(1, keepdim=True)
     return batch["reward"] + batch["discount"] * frozen.gather(1, choice).squeeze(1)
@@ -125,7 +125,7 @@ def with_targets(config: DQNConfig, network: nn.Module, error: Loss) -> Loss:
     """`error`, of a batch to which each move's "target" has been added."""
     target_network, taken = copy.deepcopy(network).eval(), 0
 
-    def measure(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def measure(batch: Tensors) -> Tensors:
         nonlocal taken
         taken += 1
         if taken % config.target_steps == 0:
@@ -141,7 +141,7 @@ def with_targets(config: DQNConfig, network: nn.Module, error: Loss) -> Loss:
 def loss(config: DQNConfig, network: nn.Module) -> Loss:
     """The squared error of the Q-value of the move played."""
 
-    def error(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def error(batch: Tensors) -> Tensors:
         values = (network(batch["features"])[0] * batch["action"]).sum(1)
         return {"loss": nn.functional.mse_loss(values, batch["target"]), "mean_q": values.mean()}
 

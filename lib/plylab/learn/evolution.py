@@ -2,33 +2,31 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from deap import algorithms, tools
 
-from plylab.agents.greedy import Greedy
+from plylab.agents.baselines import Greedy, Random, RuleBased
 from plylab.agents.kaggle_negamax import KaggleNegamax
-from plylab.agents.random import Random
-from plylab.agents.rule_based import RuleBased
 from plylab.agents.seven_row import SevenRow
+from plylab.arena import schedule
 from plylab.arena.intervals import wilson
-from plylab.arena.match import named_agents, prepare
-from plylab.arena.referee import Result
-from plylab.core.adapters import as_agent
-from plylab.core.agent import Agent, check_seed
-from plylab.core.game import Game, require_game
+from plylab.arena.referee import who_raised
+from plylab.arena.schedule import Fixture, fixture_for, named_agents
+from plylab.authoring import Game
+from plylab.core import Agent, as_agent, check_seed, require_game
 from plylab.errors import InputError, number, whole
 from plylab.games.connectx import ConnectX
-from plylab.jit.rng import derive
+from plylab.jit import derive
 from plylab.jobs import running
 from plylab.jobs.interrupts import leaving
-from plylab.learn.genes import Chance, Range, check_ranges, toolbox
+from plylab.learn.genes import Generator, Range, check_ranges, toolbox
 
 Genes = tuple[Any, ...]
+Tally = tuple[int, int]  # wins and games
 BREEDING, FITNESS, PLAYOFF = range(3)  # labels that keep the uses of the seed apart
 
 
@@ -69,25 +67,32 @@ class _Trial:
     opponents: list[Agent]
     opening: int
 
-    def wins(self, games: int, seed: int, entrants: Sequence[Genes]) -> Iterator[tuple[int, int]]:
+    def wins(self, entrants: list[Genes], games: int, seed: int, executor: Any) -> list[Tally]:
         """The wins and the games of each entrant."""
-        for genes in entrants:
-            agent, results = as_agent(self.agent(genes), self.game), list[Result]()
-            for index, rival in enumerate(self.opponents):
-                seated = [agent, *[rival] * (self.game.players - 1)]
-                referee, numbers = prepare(
-                    self.game, seated, games, derive(seed, index), self.opening, None
-                )
-                try:
-                    results += referee(numbers)
-                except Exception as error:
-                    error.__notes__ = [f"This happened with the genes {genes}."]
-                    raise
-            for result in results:
-                if result.forfeiter is not None:
-                    who = "an opponent" if result.seating[result.forfeiter] else "the agent"
-                    raise InputError(f"with the genes {genes}, {who} forfeited by {result.reason}")
-            yield sum(r.reward(r.seating.index(0)) == 1 for r in results), len(results)
+        matches = {
+            genes: list(self._fixtures(genes, games, seed)) for genes in dict.fromkeys(entrants)
+        }
+        try:
+            schedule.play([fixture for own in matches.values() for fixture in own], executor, False)
+        except Exception as error:
+            error.__notes__ = [f"This happened with the genes {n}." for n in who_raised(error)]
+            raise
+        return [self._tally(genes, matches[genes]) for genes in entrants]
+
+    def _fixtures(self, genes: Genes, games: int, seed: int) -> Iterator[Fixture]:
+        agent, players = as_agent(self.agent(genes), self.game), self.game.players
+        for index, rival in enumerate(self.opponents):
+            seated = {str(seat): rival if seat else agent for seat in range(players)}
+            fixture = fixture_for(self.game, seated, games, derive(seed, index), self.opening)
+            fixture.referee = replace(fixture.referee, names=(str(genes),) * players)
+            yield fixture
+
+    def _tally(self, genes: Genes, fixtures: list[Fixture]) -> Tally:
+        games = [game for fixture in fixtures for game in fixture.results.values()]
+        for game in (game for game in games if game.culprit is not None):
+            who = "an opponent" if game.culprit else "the agent"
+            raise InputError(f"with the genes {genes}, {who} forfeited by {game.reason}")
+        return sum(game.reward(game.seating.index(0)) == 1 for game in games), len(games)
 
 
 def _seven_row(genes: Genes) -> Agent:
@@ -161,26 +166,18 @@ def evolve(
     trial, ranges = _entry(game, agent, genes, opponents, whole("opening", opening, 0))
     box, seed = toolbox(ranges, selection, crossover, mutation), check_seed(seed)
     whole("elitism", elitism, 0, whole("population", population, 2) - 1)
-    rates = (
-        number("crossover_rate", crossover_rate, 0, 1),
-        number("mutation_rate", mutation_rate, 0, 1),
-    )
-    for name, count in {
-        "generations": generations,
-        "games": games,
-        "playoff_games": playoff_games,
-    }.items():
-        whole(name, count, 1)
+    crossover_rate = number("crossover_rate", crossover_rate, 0, 1)
+    mutation_rate = number("mutation_rate", mutation_rate, 0, 1)
+    whole("generations", generations, 1)
+    whole("playoff_games", playoff_games, 1)
     fame, logbook = tools.HallOfFame(whole("finalists", finalists, 1)), tools.Logbook()
     statistics = tools.Statistics(lambda individual: individual.fitness.values[0])
     for name in ("mean", "std", "min", "max"):
         statistics.register(name, getattr(np, name))
-    chance, everyone = Chance(derive(seed, BREEDING)), list[dict[str, Any]]()
+    generator, everyone = Generator(derive(seed, BREEDING)), list[dict[str, Any]]()
 
-    def measure(entrants: Sequence[Any], games: int, seed: int) -> list[tuple[int, int]]:
-        distinct = list(dict.fromkeys(map(tuple, entrants)))
-        results = running.run_all(partial(trial.wins, games, seed), distinct, executor)
-        return [results[distinct.index(tuple(entrant))] for entrant in entrants]
+    def measure(entrants: Sequence[Any], games: int, seed: int) -> list[Tally]:
+        return trial.wins(list(map(tuple, entrants)), games, seed, executor)
 
     def found(champion: Sequence[Any], playoff: Sequence[dict[str, Any]] = ()) -> Evolution:
         tables = pd.DataFrame(logbook), pd.DataFrame(everyone), pd.DataFrame(playoff)
@@ -188,7 +185,7 @@ def evolve(
         return Evolution(best, tuple(champion), *tables, partial=not playoff)
 
     with leaving(lambda: found(fame[0]) if fame else None):
-        with chance.lent():
+        with generator.lent():
             living = box.population(population)
         with running.progress_bar(generations, "generation", progress) as bar:
             for generation in range(generations):
@@ -200,10 +197,9 @@ def evolve(
                     )
                 fame.update(living)
                 logbook.record(generation=generation, **statistics.compile(living))
-                with chance.lent():
-                    children = algorithms.varAnd(
-                        box.select(living, population - elitism), box, *rates
-                    )
+                with generator.lent():
+                    parents = box.select(living, population - elitism)
+                    children = algorithms.varAnd(parents, box, crossover_rate, mutation_rate)
                 living = [*map(box.clone, tools.selBest(living, elitism)), *children]
                 bar.update()
                 if on_progress is not None:

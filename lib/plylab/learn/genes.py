@@ -28,7 +28,7 @@ class Individual(list[Any]):
         self.fitness = Fitness()
 
 
-class Chance:
+class Generator:
     """A seeded generator, lent to DEAP, which draws from the global one."""
 
     def __init__(self, seed: int) -> None:

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plylab.core.engine import engine_of
-from plylab.core.game import Game
-from plylab.core.outcomes import CHANCE
-from plylab.core.state import State, random_line
+from plylab.authoring import Game
+from plylab.core import CHANCE, State, engine_of, random_line
 from plylab.errors import InputError
-from plylab.search.puct import features_of
+from plylab.search.puct_memory import features_of
 
 GAMES = 12
 STATES = 3000  # of random games, or of as many as give that

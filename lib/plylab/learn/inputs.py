@@ -1,4 +1,4 @@
-"""What a run may be given besides its settings: weights to start from, a loss, and games."""
+"""What a run may be given besides its settings: a network, first weights, a loss, and games."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,14 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from plylab.core.game import Game
+from plylab.arena.records import GameRecord
+from plylab.authoring import Game
 from plylab.errors import InputError
 from plylab.fingerprint.values import fingerprint, refresh
-from plylab.learn import given, lines
+from plylab.learn import self_play, supervised
 from plylab.learn.runs import Run
-from plylab.networks import checkpoints
 from plylab.networks.agent import NetworkAgent
-from plylab.networks.checkpoints import Tensors
+from plylab.networks.checkpoints import Tensors, as_tensors, content_of
+from plylab.store.manifest import sha256
 
 OwnLoss = Callable[[nn.Module, Tensors], Tensor | Tensors]
 
@@ -23,9 +24,10 @@ OwnLoss = Callable[[nn.Module, Tensors], Tensor | Tensors]
 class Inputs:
     """Each is None unless it was given. `record` says in `run.json` what they were."""
 
+    factory: Any = None  # of the network
     weights: Tensors | None = None
     loss: OwnLoss | None = None
-    games: list[lines.Line] | None = None
+    games: list[GameRecord] | None = None
     record: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def start(self, network: nn.Module) -> None:
@@ -46,9 +48,9 @@ def name_of(code: Any) -> str:
     return str(getattr(code, "__name__", type(code).__name__))
 
 
-def read(game: Game, weights: Any, loss: Any, games: Any) -> Inputs:
+def read(game: Game, network: Any, weights: Any, loss: Any, games: Any) -> Inputs:
     """The inputs that these arguments of `pl.train` stand for."""
-    inputs = Inputs()
+    inputs = Inputs(network)
     if weights is not None:
         agent = weights.agent() if isinstance(weights, Run) else weights
         if not isinstance(agent, NetworkAgent):
@@ -57,7 +59,7 @@ def read(game: Game, weights: Any, loss: Any, games: Any) -> Inputs:
                 "agent with a network"
             )
         inputs.weights = first = agent.network.state_dict()
-        inputs.record["weights"] = {"name": repr(weights), "digest": checkpoints.digest(first)}
+        inputs.record["weights"] = {"name": repr(weights), "digest": sha256(content_of(first))}
     if loss is not None:
         if not callable(loss):
             raise InputError(f"loss={loss!r} will not do: give a function of (network, batch)")
@@ -65,8 +67,8 @@ def read(game: Game, weights: Any, loss: Any, games: Any) -> Inputs:
         inputs.loss = loss
         inputs.record["loss"] = {"name": name_of(loss), "digest": fingerprint(loss)}
     if games is not None:
-        inputs.games = given.read(game, games)
-        digest = checkpoints.digest(checkpoints.as_tensors(lines.pack(game, inputs.games)))
+        inputs.games = supervised.read(game, games)
+        digest = sha256(content_of(as_tensors(self_play.pack(game, inputs.games))))
         inputs.record["games"] = {"name": f"<{len(inputs.games)} games>", "digest": digest}
     return inputs
 

@@ -3,15 +3,15 @@
 import itertools
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from os import PathLike
 from typing import Any
 
 import pandas as pd
 
 from plylab.agents.mcts import MCTS
-from plylab.arena.match import named_agents
+from plylab.arena.schedule import named_agents
 from plylab.arena.tournament import Tournament, tournament
 from plylab.errors import InputError
+from plylab.files import PathName
 from plylab.jobs.interrupts import interrupted, leaving
 from plylab.learn.runs import Run
 from plylab.learn.trainer import search_of
@@ -26,13 +26,13 @@ class League(Tournament):
         super().__init__(names, list(played.matches.values()))
         self._clocks = clocks
 
-    def ratings(self, *, anchor: str | None = None, resamples: int = 400) -> pd.DataFrame:
+    def ratings(self, *, anchor: str | None = None) -> pd.DataFrame:
         """A tournament's ratings, with each checkpoint's `iteration` and its time in training.
 
         0 is the rating of `anchor`: by default the first anchor, or else the first checkpoint.
         """
         anchor = self._names[0] if anchor is None else anchor
-        table = super().ratings(anchor=anchor, resamples=resamples).join(self._clocks)
+        table = super().ratings(anchor=anchor).join(self._clocks)
         return table.sort_values("iteration", kind="stable")
 
 
@@ -65,7 +65,7 @@ def league(
     games: int = 48,
     seed: int | None = 0,
     opening: int = 4,
-    folder: str | PathLike[str] | None = None,
+    folder: PathName | None = None,
     executor: Executor | None = None,
     progress: bool = True,
     **options: Any,

@@ -1,15 +1,20 @@
 """The replay window: recent positions, drawn at random and turned by the game's symmetries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
 
-from plylab.core.engine import engine_of
-from plylab.core.game import Game
-from plylab.jit.decorators import Array, Ints, kernel
+from plylab.arena.records import GameRecord
+from plylab.authoring import Game
+from plylab.core import engine_of
+from plylab.jit import Array, Ints, kernel
+from plylab.networks.checkpoints import Tensors
 
 Examples = dict[str, Array]  # arrays with a row for each position
+Loss = Callable[[Tensors], Tensors]  # of a batch, by name
+Played = tuple[Examples, list[GameRecord], dict[str, float]]  # with totals to log
 
 BY_CELL = ("features", "next_features")  # [position, plane, cell]
 BY_MOVE = ("policy", "legal", "action", "next_legal")  # [position, move]
@@ -29,19 +34,10 @@ def _turn(source: Array, rows: Ints, images: Ints, out: Array) -> None:
                 out[index, plane, images[index, entry]] = source[rows[index], plane, entry]
 
 
-def minibatches(
-    game: Game,
-    examples: Examples,
-    steps: int,
-    size: int,
-    rng: np.random.Generator,
-    device: torch.device | str = "cpu",
-) -> Iterator[dict[str, torch.Tensor]]:
-    """Random positions as float tensors, each seen through a random symmetry."""
-    cell_images, move_images = (
-        np.array(images) for images in zip(*engine_of(game).symmetries, strict=True)
-    )
-    for _ in range(steps):
+def minibatches(game: Game, examples: Examples, size: int, rng: Any) -> Iterator[Tensors]:
+    """Random positions as float tensors, each seen through a random symmetry, without end."""
+    cell_images, move_images = map(np.array, zip(*engine_of(game).symmetries, strict=True))
+    while True:
         rows = rng.integers(len(examples["features"]), size=size)
         turns = rng.integers(len(cell_images), size=size)
         batch = {}
@@ -53,5 +49,5 @@ def minibatches(
                 out = out.reshape(size, *column.shape[1:])
             else:
                 out = column[rows].astype(np.float32)
-            batch[name] = torch.from_numpy(out).to(device)
+            batch[name] = torch.from_numpy(out)
         yield batch

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,23 +17,26 @@ from torch import nn
 from plylab.agents.alphazero import AlphaZero
 from plylab.agents.dqn import DQN
 from plylab.agents.mcts import MCTS
-from plylab.arena.conditions import Conditions
+from plylab.arena import schedule
 from plylab.arena.intervals import elo
-from plylab.arena.match import Match, prepare
+from plylab.arena.match import Match
 from plylab.arena.referee import can_open
-from plylab.core.agent import Agent
-from plylab.core.game import Game
+from plylab.arena.schedule import fixture_for, named_agents
+from plylab.authoring import Game
+from plylab.core import Agent
 from plylab.errors import InputError, StoredFileError
 from plylab.fingerprint import causes
 from plylab.fingerprint.watching import Watch
-from plylab.jit.rng import derive
+from plylab.jit import derive
 from plylab.jobs import running
-from plylab.learn import alphazero, dqn, given, lines, replay
+from plylab.learn import alphazero, dqn, replay, self_play, supervised
 from plylab.learn.configs import DQNConfig
 from plylab.learn.inputs import Inputs, measured
-from plylab.learn.lines import Line
-from plylab.networks import checkpoints, inference, modules
-from plylab.networks.checkpoints import Manifest, as_tensors, file_name
+from plylab.learn.replay import Examples, Loss, Played
+from plylab.learn.self_play import turns_in
+from plylab.networks import inference, modules
+from plylab.networks.checkpoints import Checkpoints, as_tensors, file_name
+from plylab.networks.modules import sizes_of
 
 WEIGHTS, PLAY, FIT, TEST, GATE, DEAL = range(6)  # labels that keep the uses of a run's seed apart
 GATE_GAMES = 96
@@ -46,22 +48,15 @@ OWN_COLUMNS = {
 
 
 def _play(
-    method: Any,
-    game: Game,
-    config: Any,
-    sent: inference.Portable,
-    progress: float,
-    home: int,
-    batches: Sequence[Any],
-) -> Iterator[Any]:
+    play: Any, sent: inference.Portable, home: int, batches: Sequence[Any]
+) -> Iterator[Played]:
     """Each batch's examples, games and totals. The process `home` counts its CPU time itself."""
-    with inference.one_thread():
-        for count, seed in batches:
-            began, cpu = time.perf_counter(), time.thread_time()
-            examples, games, totals = method(game, config, sent.network, count, seed, progress)
-            totals["play_seconds"] = time.perf_counter() - began
-            totals["cpu_abroad"] = (time.thread_time() - cpu) * (os.getpid() != home)
-            yield examples, games, totals
+    for batch in batches:
+        began, cpu = time.perf_counter(), time.thread_time()
+        examples, games, totals = play(sent.network, *batch)
+        totals["play_seconds"] = time.perf_counter() - began
+        totals["cpu_abroad"] = (time.thread_time() - cpu) * (os.getpid() != home)
+        yield examples, games, totals
 
 
 def learning_rate(config: Any, iteration: int, step: float) -> float:
@@ -84,57 +79,39 @@ class Trainer:
     """A run in memory. All that an iteration needs is in the checkpoint or comes from the seed."""
 
     def __init__(
-        self,
-        game: Game,
-        config: Any,
-        folder: Path,
-        manifest: Manifest,
-        factory: Any,
-        executor: Any,
-        device: torch.device,
-        inputs: Inputs,
-        watch: Watch,
+        self, game: Game, config: Any, run: Checkpoints, inputs: Inputs, executor: Any, device: Any
     ) -> None:
-        self.game, self.config, self.folder, self.manifest = game, config, folder, manifest
-        self.executor, self.device, self.inputs, self.watch = executor, device, inputs, watch
+        self.game, self.config, self.run, self.inputs = game, config, run, inputs
+        self.executor, self.device, done = executor, device, len(run.log)
         self.method: Any = dqn if isinstance(config, DQNConfig) else alphazero
-        done = len(manifest.log)
-        if manifest.files:
-            self.network = checkpoints.read_network(folder, manifest, factory, done, device)
-            self.best = checkpoints.read_network(folder, manifest, factory, None, device)
+        if run.files:
+            run.commit(done)
         else:
-            seed = derive(manifest.seed, WEIGHTS)
-            fresh = modules.build(modules.sizes_of(game), manifest.config, factory, seed)
-            inputs.start(fresh)
-            self.network = fresh.to(device)
-            self.best = copy.deepcopy(self.network)
-        add = {} if manifest.files else {file_name("weights", 0): self.network.state_dict()}
-        checkpoints.commit(folder, manifest, add, [])
+            seed = derive(run.seed, WEIGHTS)
+            inputs.start(fresh := modules.build(sizes_of(game), run.config, inputs.factory, seed))
+            run.commit(0, weights=fresh.state_dict())
+        self.network = run.network(inputs.factory, done, device)
+        self.best = run.network(inputs.factory, None, device)
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), weight_decay=config.weight_decay, fused=CAN_FUSE
         )
         self.opening = next(n for n in (2, 1, 0) if can_open(game.start(), n)) * (game.players == 2)
-        self.window: list[replay.Examples] = []
-        if done:
-            self._resume(done)
-
-    def _resume(self, done: int) -> None:
-        saved, run = self.optimizer.state_dict(), (self.folder, self.manifest)
-        for key, tensor in checkpoints.read_tensors(*run, file_name("optimizer", done)).items():
+        recent = range(done - config.window_at(done) + 1, done + 1)
+        self.window = [run.arrays("games", iteration) for iteration in recent]
+        saved = self.optimizer.state_dict()
+        for key, tensor in run.tensors("optimizer", done).items() if done else ():
             index, name = key.split(".")
             saved["state"].setdefault(int(index), {})[name] = tensor
         self.optimizer.load_state_dict(saved)
-        for iteration in range(done - self.config.window_at(done) + 1, done + 1):
-            self.window.append(checkpoints.read_arrays(*run, file_name("games", iteration)))
 
-    def iterate(self) -> None:
-        """Run one iteration and checkpoint it."""
+    def iterate(self, watch: Watch) -> None:
+        """Play, train, test and save. `watch` has what the user's code reads on the way."""
         began, cpu = time.perf_counter(), time.process_time()
-        iteration = len(self.manifest.log) + 1
-        self.config = replace(self.config, iterations=self.manifest.stage_of(iteration))
-        examples, games, totals = self._gather(iteration)
+        iteration = len(self.run.log) + 1
+        self.config = replace(self.config, iterations=self.run.stage_of(iteration))
+        examples, games, totals = self._play(iteration)
         cpu -= totals.pop("cpu_abroad", 0)
-        length = sum(len(line.moves) for line in games) / len(games)
+        length = sum(len(game.moves) for game in games) / len(games)
         row = {"positions": len(examples["features"]), "game_length": length, **totals}
         self.window = [*self.window, examples][-self.config.window_at(iteration) :]
         rate, losses = self._fit(iteration, len(examples["features"]))
@@ -142,67 +119,57 @@ class Trainer:
             raise InputError(f"the log has a column {min(taken)!r}: rename that term of the loss")
         row |= {"learning_rate": rate, **losses}
         if self._passes_gate(iteration):
-            self.best, self.manifest.best = copy.deepcopy(self.network), iteration
+            self.best, self.run.best = copy.deepcopy(self.network), iteration
         if self.config.test_games:
             row |= self._test(iteration)
         self._note(row, minutes=time.perf_counter() - began, cpu_minutes=time.process_time() - cpu)
-        self._checkpoint(iteration, examples, games)
+        self._checkpoint(iteration, examples, games, watch)
 
     def _note(self, row: dict[str, float], **seconds: float) -> None:
         """Add a row to the log, which keeps the columns that it began with."""
-        log = self.manifest.log
+        log = self.run.log
         last = log[-1] if log else {}
         clocks = {name: last.get(name, 0) + spent / 60 for name, spent in seconds.items()}
-        row = {"iteration": len(log) + 1, **clocks, "best": self.manifest.best, **row}
+        row = {"iteration": len(log) + 1, **clocks, "best": self.run.best, **row}
         log.append({name: value for name, value in row.items() if not log or name in log[0]})
 
-    def _gather(self, iteration: int) -> tuple[replay.Examples, list[Line], dict[str, float]]:
-        """An iteration's new examples, the games that they come from, and totals to log."""
-        if self.inputs.games is None:
-            return self._self_play(iteration)
-        seed = derive(self.manifest.seed, DEAL)
-        games = given.dealt(self.inputs.games, self.config.games, iteration, seed)
-        return given.examples(self.game, self.config, games), games, {}
-
-    def _loss(self) -> alphazero.Loss:
+    def _loss(self) -> Loss:
         if self.inputs.loss is None:
             return self.method.loss(self.config, self.network)
         own = partial(measured, self.inputs.loss, self.network)
         return dqn.with_targets(self.config, self.network, own) if self.method is dqn else own
 
-    def _self_play(self, iteration: int) -> tuple[replay.Examples, list[Line], dict[str, float]]:
-        config, seed = self.config, derive(self.manifest.seed, PLAY, iteration)
-        batches = [
-            (len(range(batch, config.games, config.batches)), derive(seed, batch))
-            for batch in range(config.batches)
-        ]
-        sent, progress = inference.Portable(self.best), (iteration - 1) / config.iterations
-        play = partial(_play, self.method.play, self.game, config, sent, progress, os.getpid())
-        played = running.run_all(play, batches, self.executor, batch=1)
-        examples, games, parts = zip(*played, strict=True)
+    def _play(self, iteration: int) -> Played:
+        """An iteration's games, from self-play or from those given, with their examples."""
+        game, config, given, seed = self.game, self.config, self.inputs.games, self.run.seed
+        if given is not None:
+            dealt = supervised.dealt(given, config.games, iteration, derive(seed, DEAL))
+            return self.method.examples(game, config, dealt, list(turns_in(game, dealt))), dealt, {}
+        seed, progress = derive(seed, PLAY, iteration), (iteration - 1) / config.iterations
+        counts = [len(range(n, config.games, config.batches)) for n in range(config.batches)]
+        batches = [(count, derive(seed, batch), progress) for batch, count in enumerate(counts)]
+        play, sent = partial(self.method.play, game, config), inference.Portable(self.best)
+        task = partial(_play, play, sent, os.getpid())
+        examples, games, parts = zip(
+            *running.run_all(task, batches, self.executor, batch=1), strict=True
+        )
         totals = {name: sum(part[name] for part in parts) for name in parts[0]}
         return replay.join(list(examples)), list(chain(*games)), totals
 
     def _fit(self, iteration: int, fresh: int) -> tuple[float, dict[str, float]]:
         """Train on the window. Return the means of the learning rate and of the losses."""
-        config, seed = self.config, derive(self.manifest.seed, FIT, iteration)
+        config, seed = self.config, derive(self.run.seed, FIT, iteration)
         steps = math.ceil(config.reuse * fresh / config.batch_size)
-        batches = replay.minibatches(
-            self.game,
-            replay.join(self.window),
-            steps,
-            config.batch_size,
-            np.random.default_rng(seed),
-            self.device,
-        )
+        window, rng = replay.join(self.window), np.random.default_rng(seed)
+        batches = replay.minibatches(self.game, window, config.batch_size, rng)
         measure, means = self._loss(), dict[str, float]()
         rates = [learning_rate(config, iteration, step / steps) for step in range(steps)]
         self.network.train()
         with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(seed)  # for dropout in a user's module
-            for rate, batch in zip(rates, batches, strict=True):
+            for rate, batch in zip(rates, batches, strict=False):
                 self.optimizer.param_groups[0]["lr"] = rate
-                losses = measure(batch)
+                losses = measure({name: part.to(self.device) for name, part in batch.items()})
                 self.optimizer.zero_grad()
                 losses["loss"].backward()
                 self.optimizer.step()
@@ -223,48 +190,45 @@ class Trainer:
 
     def _score(self, rival: Agent, games: int, seed: int) -> dict[str, float]:
         """The network's score against `rival` in all the other seats."""
-        players = self.game.players
-        agents = [self._agent(self.network), *[rival] * (players - 1)]
-        referee, numbers = prepare(self.game, agents, games, seed, self.opening, None)
-        results = running.run_all(referee, numbers, self.executor, batch=referee.batch)
-        summary = Match(Conditions.of(referee), list(map(str, range(players))), results).summary()
-        return summary.iloc[0][["score", "low", "high"]].to_dict()
+        seated = [self._agent(self.network), *[rival] * (self.game.players - 1)]
+        agents = named_agents(self.game, seated)
+        fixture = fixture_for(self.game, agents, games, seed, self.opening)
+        schedule.play([fixture], self.executor, False)
+        match = Match(fixture.referee.conditions, list(agents), fixture.results, fixture.games)
+        return match.summary().iloc[0][["score", "low", "high"]].to_dict()
 
     def _passes_gate(self, iteration: int) -> bool:
-        gate, seed = getattr(self.config, "gate", None), derive(self.manifest.seed, GATE, iteration)
+        gate, seed = getattr(self.config, "gate", None), derive(self.run.seed, GATE, iteration)
         return (
             gate is None or self._score(self._agent(self.best), GATE_GAMES, seed)["score"] >= gate
         )
 
     def _test(self, iteration: int) -> dict[str, float]:
-        anchor, seed = (
-            MCTS(simulations=self.config.anchor),
-            derive(self.manifest.seed, TEST, iteration),
-        )
-        scores = self._score(anchor, self.config.test_games, seed)
+        seed = derive(self.run.seed, TEST, iteration)
+        scores = self._score(MCTS(simulations=self.config.anchor), self.config.test_games, seed)
         ratings = elo(np.array(list(scores.values())), players=self.game.players).tolist()
         return scores | dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
 
-    def _checkpoint(self, iteration: int, examples: replay.Examples, games: list[Line]) -> None:
-        found = causes.joined(self.manifest.causes, self.watch.causes.copy())
+    def _checkpoint(self, iteration: int, examples: Examples, games: Any, watch: Watch) -> None:
+        found = causes.joined(self.run.causes, watch.causes.copy())
         if unsteady := causes.unsteady(found):
             raise StoredFileError(
                 f"{causes.in_words(unsteady)} changed during training, so this iteration is not "
                 "kept: undo that to resume"
             )
-        self.manifest.causes = found
+        self.run.causes = found
         moments = {
             f"{index}.{name}": tensor
             for index, state in self.optimizer.state_dict()["state"].items()
             for name, tensor in state.items()
         }
-        add = {
-            file_name("weights", iteration): self.network.state_dict(),
-            file_name("optimizer", iteration): moments,
-            file_name("games", iteration): as_tensors(examples),
-            file_name("moves", iteration): as_tensors(lines.pack(self.game, games)),
-        }
         kept = {file_name("games", iteration - back) for back in range(len(self.window))}
-        passing = (name for name in self.manifest.files if name.startswith(("games", "optimizer")))
+        passing = (name for name in self.run.files if name.startswith(("games", "optimizer")))
         drop = [name for name in passing if name not in kept]
-        checkpoints.commit(self.folder, self.manifest, add, drop)
+        played = {
+            "games": as_tensors(examples),
+            "moves": as_tensors(self_play.pack(self.game, games)),
+        }
+        self.run.commit(
+            iteration, drop, weights=self.network.state_dict(), optimizer=moments, **played
+        )

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from plylab.core.agent import check_seed
-from plylab.core.game import Game, require_game
-from plylab.core.state import random_line
+from plylab.authoring import Game
+from plylab.core import check_seed, engine_of, random_line, require_game
 from plylab.errors import InputError
-from plylab.files import as_path
+from plylab.files import PathName, as_path
 from plylab.fingerprint import causes
 from plylab.fingerprint.library import reached_from
 from plylab.fingerprint.recipes import Recipe
+from plylab.fingerprint.values import fingerprint
 from plylab.fingerprint.watching import watching
 from plylab.jobs import running
 from plylab.jobs.interrupts import leaving
@@ -23,12 +22,12 @@ from plylab.learn.configs import AlphaZeroConfig, DQNConfig
 from plylab.learn.input_check import require_seen
 from plylab.learn.runs import Run
 from plylab.learn.trainer import Trainer
-from plylab.networks import checkpoints, inference, modules
-from plylab.networks.agent import NetworkAgent, warn_if_loose
-from plylab.networks.checkpoints import Manifest
+from plylab.networks import inference, modules
+from plylab.networks.agent import NetworkAgent
+from plylab.networks.checkpoints import MANIFEST, Checkpoints
 from plylab.search.tree import FEW_MOVES
 from plylab.store.locks import writing
-from plylab.store.provenance import provenance
+from plylab.store.manifest import provenance
 
 MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 
@@ -38,7 +37,7 @@ def train(
     game: Game,
     config: AlphaZeroConfig | DQNConfig,
     *,
-    folder: str | PathLike[str],
+    folder: PathName,
     seed: int = 0,
     network: modules.Factory | None = None,
     weights: Run | NetworkAgent | None = None,
@@ -79,8 +78,9 @@ def train(
     ):
         raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
     folder, where = as_path("folder", folder), inference.device(device)
-    given = inputs.read(game, weights, loss, games)
-    wanted = Manifest(
+    given = inputs.read(game, network, weights, loss, games)
+    wanted = Checkpoints(
+        folder,
         method="DQN" if isinstance(config, DQNConfig) else "AlphaZero",
         game=repr(game),
         sizes=modules.sizes_of(game)._asdict(),
@@ -88,41 +88,43 @@ def train(
         seed=check_seed(seed),
         own_network=None if network is None else inputs.name_of(network),
         provenance=provenance() | {"device": where.type},
+        rules=engine_of(game).digest,
+        module=None if network is None else fingerprint(network),
         inputs=given.record,
         causes=Recipe(loss).causes()
         | causes.of_class(type(game))
         | causes.of_code(reached_from(__name__)),
     )
-    manifest = resuming.manifest_for(folder, wanted, game, network)
-    warn_if_loose(folder, manifest, game)
+    run = resuming.run_to_continue(wanted, game)
 
-    def so_far(stopped: bool = True) -> Run:
-        part = manifest.up_to(config.iterations)
-        return Run(folder, part, network, where, stopped=stopped, game=game)
+    def so_far(is_stopped: bool = True) -> Run:
+        part = Run(run.up_to(config.iterations), network, where, game)
+        part.is_stopped = is_stopped
+        return part
 
     def on_disk() -> Run | None:
-        nonlocal manifest
-        if not (folder / checkpoints.MANIFEST).exists():
+        nonlocal run
+        if not (folder / MANIFEST).exists():
             return None
-        manifest = checkpoints.read_manifest(folder)
-        return so_far() if config.iterations in manifest.stages else None
+        run = Checkpoints.read(folder)
+        return so_far() if config.iterations in run.stages else None
 
-    resuming.note_causes(folder, manifest)
+    resuming.note_causes(run)
     if not so_far().partial:  # there is nothing to write, so it takes no lock
-        checkpoints.verify(folder, manifest)
+        run.verify()
         return so_far()
-    if not manifest.log:
+    if not run.log:
         require_seen(game)
     with leaving(on_disk), writing(folder), watching() as watch:
-        manifest = resuming.manifest_for(folder, wanted, game, network)  # as another writer left it
-        checkpoints.verify(folder, manifest)
-        trainer = Trainer(game, config, folder, manifest, network, executor, where, given, watch)
-        done = len(manifest.log)
+        run = resuming.run_to_continue(wanted, game)  # as another writer left it
+        run.verify()
+        trainer = Trainer(game, config, run, given, executor, where)
+        done = len(run.log)
         with running.progress_bar(config.iterations, "iteration", progress, done) as bar:
             for _ in range(done, config.iterations):
-                trainer.iterate()
+                trainer.iterate(watch)
                 bar.update()
                 if on_progress is not None:
                     with watch.paused():
-                        on_progress(so_far(stopped=False))
+                        on_progress(so_far(is_stopped=False))
     return so_far()

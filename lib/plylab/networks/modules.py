@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plylab.core.game import Game
-from plylab.core.outcomes import sides
+from plylab.authoring import Game
+from plylab.core import sides
 from plylab.errors import InputError
 
 

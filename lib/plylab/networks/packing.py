@@ -13,14 +13,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylab.core.game import Game
-from plylab.core.outcomes import sides
+from plylab.authoring import Game
+from plylab.core import sides
 from plylab.errors import InputError
-from plylab.jit.decorators import Array
+from plylab.jit import Array
 from plylab.networks import inference
 from plylab.networks.modules import MLP, LoweredNorm, Residual, SparseMLP
 from plylab.search.perceptron import ADD, EPSILON, LINEAR, NORM, RELU, SAVE, Perceptron, Step, pack
-from plylab.search.puct_forest import Network
+from plylab.search.puct_search import Network
 
 MOST_WEIGHTS = 1_000_000  # more do not stay near the core, and torch's batches are quicker
 Layer = tuple[int, list[Array]]  # a kind of step, with its bias and weight as torch holds them

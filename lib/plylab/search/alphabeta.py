@@ -6,18 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.engine import engine_of
-from plylab.core.outcomes import DRAW, ONGOING
-from plylab.core.state import State
-from plylab.jit.bits import copy
-from plylab.jit.control import poll, poll_from_compiled
-from plylab.jit.decorators import Array, Ints, inline, kernel
-from plylab.jit.rng import derive, digest
-from plylab.search.ordering import following, sort_moves
+from plylab.core import DRAW, NOBODY, ONGOING, State, engine_of
+from plylab.core.rules import NO_CHANCE
+from plylab.errors import InputError
+from plylab.jit import Array, Ints, copy, derive, digest, inline, kernel, poll, poll_from_compiled
 from plylab.search.tree import record_type
 
 DEEPEST = 400  # plies
 WIN = 1e300  # a judge's values are kept within a thousandth of this
+POLLED = 1024  # Interrupt is looked for once in so many nodes
 NODES, HORIZON = range(2)  # the fields of `Stack.tally`
 # What a search to `depth` found at `ply`: the mover's value lies from `low` to `high`.
 ENTRY = record_type(
@@ -26,6 +23,7 @@ ENTRY = record_type(
     *((name, np.int16) for name in ("depth", "ply", "move")),
 )
 LARGEST_TABLE = 21  # bits; 64 MB
+MOVE_BITS = 14  # which hold any move
 
 
 class Judge:
@@ -54,18 +52,20 @@ class Stack(NamedTuple):
     moves: Ints
     killers: Ints  # for each ply, the move that last caused a cutoff there
     tally: Ints
+    table: Any  # of transpositions, or None
+    depth: int  # the ply at which the judge is asked
     seat: int  # who is choosing
     haste: float  # what a win loses for each ply that it takes
     draw: float  # the value of a draw to who is choosing
 
 
-def new_stack(state: State, depth: int, haste: float, draw: float) -> Stack:
+def new_stack(state: State, depth: int, haste: float, draw: float, table: Any = None) -> Stack:
     """The memory for searching `state` to `depth`."""
     positions = np.empty((depth + 1, len(state.position)), np.int64)
     positions[0] = state.position
     moves = np.empty((depth + 1, len(state.game.moves)), np.int64)
     killers, tally = np.full(depth + 1, -1), np.zeros(2, np.int64)
-    return Stack(positions, moves, killers, tally, state.player, haste, draw)
+    return Stack(positions, moves, killers, tally, table, depth, state.player, haste, draw)
 
 
 def new_table(positions: float) -> Array:
@@ -82,24 +82,14 @@ def _put_first(moves: Ints, count: int, move: int) -> None:
 
 @kernel
 def move_value(
-    rules: Any,
-    judge: Any,
-    stack: Stack,
-    table: Any,
-    ply: int,
-    seat: int,
-    move: int,
-    depth: int,
-    alpha: float,
-    beta: float,
+    rules: Any, judge: Any, stack: Stack, ply: int, seat: int, move: int, alpha: float, beta: float
 ) -> float:
-    """The value of `move` to `seat`, who makes it at `ply`, looking as far as ply `depth`.
+    """The value of `move` to `seat`, who makes it at `ply`.
 
-    It is exact between `alpha` and `beta`, and otherwise a bound. A `table`, unless None, gives
-    a value only from a search of the same depth, so it changes the time and never the value.
+    It is exact between `alpha` and `beta`, and otherwise a bound.
     """
     stack.tally[NODES] += 1
-    if (stack.tally[NODES] & 1023) == 0:
+    if stack.tally[NODES] % POLLED == 0:
         poll_from_compiled()
     position, replies = stack.positions[ply + 1], stack.moves[ply + 1]
     copy(stack.positions[ply], position)
@@ -110,52 +100,63 @@ def move_value(
         return (WIN - stack.haste * ply) * (1 if outcome == seat else -1)
     mover = following(rules, position, seat)
     sign = 1 if mover == seat else -1  # from the next mover's view to this one's
-    if ply + 1 == depth or judge.stops(rules, position, mover):
+    if ply + 1 == stack.depth or judge.stops(rules, position, mover):
         stack.tally[HORIZON] += 1
         return sign * judge.value(rules, position, mover, stack.seat)
     low, high = (alpha, beta) if mover == seat else (-beta, -alpha)
-    best, choice = -np.inf, -1
-    if table is not None:
-        key = digest(position, mover)
-        entry = table[key & (len(table) - 1)]
-        choice = entry.move if entry.key == key else choice
-        if entry.key == key and entry.depth == depth and entry.ply == ply:
-            if entry.low >= high or entry.low == entry.high:
-                return sign * entry.low
-            if entry.high <= low:
-                return sign * entry.high
-    count = rules.legal_moves(position, mover, replies)
-    judge.sort(rules, position, mover, replies, count, depth - ply - 1)
+    key, least, most, choice = _look_up(stack.table, position, mover, stack.depth, ply)
+    if least >= high or least == most:
+        return sign * least
+    if most <= low:
+        return sign * most
+    count, best = rules.legal_moves(position, mover, replies), -np.inf
+    judge.sort(rules, position, mover, replies, count, stack.depth - ply - 1)
     _put_first(replies, count, stack.killers[ply] if choice < 0 else choice)
     for index in range(count):
         reply, floor = replies[index], max(low, best)
-        value = move_value(rules, judge, stack, table, ply + 1, mover, reply, depth, floor, high)
+        value = move_value(rules, judge, stack, ply + 1, mover, reply, floor, high)
         best, choice = max(best, value), reply if value > floor else choice
-        if best >= high:
+        if best >= high:  # the opponent will not allow this position, so the rest need no look
             stack.killers[ply] = reply
             break
-    if table is not None:
-        entry.key, entry.depth, entry.ply, entry.move = key, depth, ply, choice
-        entry.low, entry.high = best if best > low else -np.inf, best if best < high else np.inf
+    least, most = best if best > low else -np.inf, best if best < high else np.inf
+    _remember(stack.table, key, (least, most), stack.depth, ply, choice)
     return sign * best
 
 
+@inline
+def _look_up(table: Any, position: Ints, seat: int, depth: int, ply: int) -> tuple[Any, ...]:
+    """A position's key, the bounds on its value, and the move to try first, as far as known.
+
+    Bounds count only from a search of the same depth, so a table never changes a value.
+    """
+    key, least, most, move = 0, -np.inf, np.inf, NOBODY
+    if table is not None:
+        key = digest(position, seat)
+        entry = table[key & (len(table) - 1)]
+        move = entry.move if entry.key == key else move
+        if entry.key == key and entry.depth == depth and entry.ply == ply:
+            least, most = entry.low, entry.high
+    return key, least, most, move
+
+
+@inline
+def _remember(table: Any, key: int, bounds: Any, depth: int, ply: int, move: int) -> None:
+    if table is not None:
+        entry = table[key & (len(table) - 1)]
+        entry.key, entry.depth, entry.ply, entry.move = key, depth, ply, move
+        entry.low, entry.high = bounds
+
+
 def root_values(
-    state: State,
-    judge: Any,
-    stack: Stack,
-    moves: list[int],
-    depth: int,
-    prune: bool,
-    table: Any = None,
+    state: State, judge: Any, stack: Stack, moves: list[int], prune: bool
 ) -> list[float]:
     """The value of each move. With `prune`, only the first of the highest is exact."""
-    values, alpha = [], -math.inf
-    kind = type(judge), table is None
-    search = partial(engine_of(state.game).call, move_value, judge, stack, table, kind=kind)
+    values, alpha, kind = [], -math.inf, (type(judge), stack.table is None)
+    search = partial(engine_of(state.game).call, move_value, judge, stack, kind=kind)
     for move in moves:
         poll()
-        values.append(search(0, state.player, move, depth, alpha, math.inf))
+        values.append(search(0, state.player, move, alpha, math.inf))
         alpha = max(alpha, values[-1]) if prune else alpha
     return values
 
@@ -163,3 +164,26 @@ def root_values(
 def shuffled_moves(state: State, seed: int) -> list[int]:
     """The legal moves in random order, so that the first of equals is a random one."""
     return sorted(state.legal(), key=lambda move: derive(seed, move))
+
+
+@inline
+def following(rules: Any, position: Ints, seat: int) -> int:
+    """The player who moves after `seat`."""
+    mover = rules.next_seat(position, seat)
+    if rules.is_chance(mover):
+        raise InputError(NO_CHANCE)
+    return mover
+
+
+@inline
+def sort_moves(rules: Any, position: Ints, seat: int, moves: Ints, count: int) -> None:
+    """Put the first `count` moves in order of falling promise, to a thousandth, by insertion."""
+    for index in range(count):
+        promise = int(rules.promise(position, seat, moves[index]) * 1024)
+        entry = (promise << MOVE_BITS) | moves[index]  # sorts by promise, and keeps the move
+        while index > 0 and moves[index - 1] < entry:
+            moves[index] = moves[index - 1]
+            index -= 1
+        moves[index] = entry
+    for index in range(count):
+        moves[index] &= (1 << MOVE_BITS) - 1

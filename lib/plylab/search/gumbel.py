@@ -6,16 +6,13 @@ which say little when most moves have none. Below the root, the search is the us
 """
 
 import math
-from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from plylab.core.outcomes import sides
-from plylab.core.state import State
-from plylab.jit.decorators import Array, Ints
-from plylab.search import puct
-from plylab.search.puct_forest import Findings, Network, Settings, forest_for
+from plylab.jit import Array, Ints
+from plylab.search.puct_search import Findings, Forest, Network
 from plylab.search.tree import ROOT
 
 MOST_CANDIDATES = 16
@@ -52,20 +49,12 @@ def halving(moves: int, simulations: int) -> list[tuple[int, int]]:
     return plan + [(2, simulations)] * (spent < simulations)
 
 
-def search(
-    states: Sequence[State],
-    network: Network,
-    simulations: int,
-    settings: Settings,
-    cache: puct.Cache,
-    rng: np.random.Generator,
-) -> tuple[Findings, Ints]:
-    """The findings, with the improved policy, and the move to play in each state."""
-    forest, trees = forest_for(states, simulations, settings, cache), np.arange(len(states))
+def search(forest: Forest, network: Network, simulations: int, rng: Any) -> tuple[Findings, Ints]:
+    """The findings, with the improved policy, and the move to play in each tree."""
     forest.grow(network, 1)
-    expected = forest.nodes["wins"][:, ROOT, : sides(states[0].game.players)].copy()
-    estimates = expected[trees, [state.player for state in states]]
     found = forest.findings()
+    expected = forest.nodes["wins"][:, ROOT, : found.means.shape[2]].copy()
+    estimates = expected[np.arange(len(expected)), forest.nodes["seat"][:, ROOT + 1]]
     logits = improved_logits(found, estimates)
     noise, candidates = rng.gumbel(size=logits.shape), found.legal
     plans = [halving(moves, simulations) for moves in found.legal.sum(1).tolist()]

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plylab.jit.bits import lowest_bit, without_lowest
-from plylab.jit.decorators import Array, Ints, inline, rounding_kernel
-from plylab.jit.matrices import TILE, nonzero_bits, sum_rows
+from plylab.jit import Array, Ints, inline, lowest_bit, without_lowest
+from plylab.jit.decorators import rounding_kernel
+from plylab.jit.intrinsics import TILE, nonzero_bits, sum_rows
 
 LINEAR, RELU, NORM, SAVE, ADD = range(5)  # SAVE and ADD enclose a residual block
 EPSILON = 1e-5  # of a NORM
@@ -95,23 +95,15 @@ def _normalize(tiles: Array, first: int, size: int, units: Array) -> None:
         variance += (units[index] - mean) * (units[index] - mean)
     scale, strips = np.float32(1 / math.sqrt(variance / size + EPSILON)), -(-size // TILE)
     for strip in range(strips):
-        bias, gain, part = (
-            tiles[first + strip],
-            tiles[first + strips + strip],
-            units[strip * TILE :],
-        )
+        bias, gain = tiles[first + strip], tiles[first + strips + strip]
+        part = units[strip * TILE :]
         for index in range(TILE):
             part[index] = (part[index] - mean) * scale * gain[index] + bias[index]
 
 
 @rounding_kernel
 def evaluate(
-    network: Perceptron,
-    room: Activations,
-    features: Array,
-    count: int,
-    logits: Array,
-    rewards: Array,
+    net: Perceptron, room: Activations, features: Array, count: int, logits: Array, rewards: Array
 ) -> None:
     """Fill a row of `logits` and of `rewards` for the first `count` of `features`."""
     units, saved, _, _ = room
@@ -122,13 +114,13 @@ def evaluate(
             for cell in range(features.shape[2]):
                 part[cell] = features[row, plane, cell]
             size += features.shape[2]
-        for step in range(len(network.steps)):
-            kind, first = network.steps[step, 0], network.steps[step, 2]
+        for step in range(len(net.steps)):
+            kind, first = net.steps[step, 0], net.steps[step, 2]
             if kind == LINEAR:
-                _linear(network.tiles, first, size, network.steps[step, 1], room)
-                size = network.steps[step, 1]
+                _linear(net.tiles, first, size, net.steps[step, 1], room)
+                size = net.steps[step, 1]
             elif kind == NORM:
-                _normalize(network.tiles, first, size, units)
+                _normalize(net.tiles, first, size, units)
             elif kind == RELU:
                 for index in range(size):
                     units[index] = np.float32(0) if units[index] < 0 else units[index]

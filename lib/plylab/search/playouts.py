@@ -4,18 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.game import Game
-from plylab.core.outcomes import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, reward, sides
-from plylab.core.rollouts import NOBODY, note
-from plylab.core.state import State
-from plylab.errors import RulesError
-from plylab.jit.bits import copy
-from plylab.jit.callbacks import NOTHING, Role, ask, handle_of
-from plylab.jit.decorators import Ints
-from plylab.jit.rng import random_below, random_share
-from plylab.search.scoring import Desk
+from plylab.core import CHANCE, LONGEST_GAME, NOBODY, ONGOING, Rules, State, reward, sides
+from plylab.core.rules import play_out
+from plylab.fingerprint.sources import attributes_read, is_users
+from plylab.jit import NOTHING, Ints, Role, ask, copy, handle_of, random_below, random_share
+from plylab.search.scoring import MoveScorer, Step, takes_fourth
 from plylab.search.tree import record_type
-from plylab.search.uct import Tree
+from plylab.search.uct_memory import Tree
 
 RECORD = record_type(("wins", np.float64), ("visits", np.int64), ("reply", np.int64))
 PLY = record_type(("move", np.int16), ("seat", np.int16))
@@ -26,36 +21,37 @@ _EVALUATION = Role("evaluation", low=0, high=1)
 class Playout:
     """A way to play a position out, in place of the game's own rollout."""
 
-    def check(self, game: Game) -> None:
+    def check(self, game: Rules) -> None:
         """Raise unless it suits `game`."""
 
-    def compiled(self, game: Game) -> Any:
+    def compiled(self, game: Rules) -> Any:
         """A record with a method `run`, which takes `rules` and then what `rollout` takes."""
         raise NotImplementedError
 
 
-def evaluation_of(function: Any, game: Game) -> int:
+def how_much_to_tell(playout: Any) -> int:
+    """Trying each move for a win is costly, so it is done only for code that may ask."""
+    if not takes_fourth("playout", playout, "step"):
+        return BOARD_ONLY
+    read = attributes_read(playout, 3) if is_users(playout) else None
+    asks = read is None or not read <= set(Step._fields) - {"decisive"}
+    return DECISIVE if asks else STEPS
+
+
+def evaluation_of(function: Any, game: Rules) -> int:
     """The handle of an evaluation."""
-    return handle_of(function, _EVALUATION, (Desk(game, ()).board, 0, np.empty(0)))
+    return handle_of(function, _EVALUATION, (MoveScorer(game, ()).board, 0, np.empty(0)))
 
 
-class Policy(Desk):
+class Policy(MoveScorer):
     """Ends a simulation by a user's playout, a user's evaluation after a cut-off, or both."""
 
-    def __init__(
-        self,
-        state: State,
-        weights: tuple[float, ...],
-        playout: int,
-        told: int,
-        evaluation: int,
-        cutoff: int | None,
-    ) -> None:
-        super().__init__(game := state.game, weights)
+    def __init__(self, state: State, agent: Any, playout: int, told: int, evaluation: int) -> None:
+        super().__init__(game := state.game, agent.weights)
         self.playout, self.told, self.evaluation = playout, told, evaluation
-        self.cutoff = LONGEST_GAME + 1 if cutoff is None else cutoff
+        self.cutoff = LONGEST_GAME if evaluation == NOTHING else int(agent.cutoff or 0)
         self.trial = state.position.copy()
-        self.line = np.empty(2 * LONGEST_GAME + 1, PLY)
+        self.line, self.length = np.empty(2 * LONGEST_GAME + 1, PLY), np.zeros(1, np.int64)
         # Both have entries to spare at the end, which CHANCE and NOBODY index.
         self.rewards = np.zeros(game.players - CHANCE)
         self.records = np.zeros((game.players, len(game.moves) + 1), RECORD)
@@ -65,39 +61,30 @@ class Policy(Desk):
         self, rules: Any, tree: Tree, leaf: int, seat: int, outcome: int, played: Any
     ) -> int:
         """Play on from the leaf, and leave each seat's reward in `rewards`."""
-        for ply in range(leaf):
-            node = tree.nodes[tree.path[ply + 1]]
-            self.line[ply].move, self.line[ply].seat = node.move, node.seat
-        position, moves, length = tree.position, tree.moves, leaf
-        while outcome == ONGOING and length - leaf < self.cutoff:
-            if length - leaf == LONGEST_GAME:
-                raise RulesError(ENDLESS)
-            if rules.is_chance(seat):
-                move = moves[rules.outcome_at(position, moves, random_share(tree.rng))]
-            else:
-                move = self.choose(
-                    rules, tree, seat, self.line[length - 1].move if length else NOBODY
-                )
-                note(played, move, seat)
-            self.line[length].move, self.line[length].seat = move, seat
-            length += 1
-            outcome = rules.play(position, seat, move)
-            if outcome == ONGOING:
-                seat = rules.next_seat(position, seat)
-        self.pay(rules, position, outcome)
+        self.length[0] = 0
+        for depth in range(1, leaf + 1):
+            self.remember(tree.nodes[tree.path[depth]].move, tree.nodes[tree.path[depth]].seat)
+        if outcome == ONGOING:
+            outcome = play_out(rules, tree.position, seat, tree.rng, tree.moves, played, self)
+        self.pay(rules, tree.position, outcome)
         if self.told != BOARD_ONLY:
-            self.learn(length, 1 / sides(rules.players))
+            self.learn(self.length[0], 1 / sides(rules.players))
         return outcome
 
-    def choose(self, rules: Any, tree: Tree, seat: int, last: int) -> int:
+    def remember(self, move: int, seat: int) -> None:
+        """Add a ply to this simulation's line."""
+        ply = self.line[self.length[0]]
+        ply.move, ply.seat = move, seat
+        self.length[0] += 1
+
+    def choose(self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints) -> int:
         """The move of the highest priority, a random one among equals."""
-        moves, rng = tree.moves, tree.rng
-        count = rules.legal_moves(tree.position, seat, moves)
+        count = rules.legal_moves(position, seat, moves)
         if self.playout == NOTHING:
             return moves[random_below(rng, count)]
         if self.told != BOARD_ONLY:
-            self.tell(rules, tree, seat, last, count)
-        self.score(self.playout, rules, tree.position, seat, moves, count)
+            self.tell(rules, position, seat, rng, moves[:count])
+        self.score(self.playout, rules, position, seat, moves, count)
         best, highest, equals = moves[0], -np.inf, 0
         for index in range(count):
             priority = self.notes[index].score
@@ -108,17 +95,18 @@ class Policy(Desk):
                     best = moves[index]
         return best
 
-    def tell(self, rules: Any, tree: Tree, seat: int, last: int, count: int) -> None:
+    def tell(self, rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints) -> None:
         """Note what `Step` says of each move."""
-        coin, reply = random_share(tree.rng), self.records[seat, last].reply
-        for index in range(count):
-            step, record = self.notes[index], self.records[seat, tree.moves[index]]
-            step.random, step.coin = random_share(tree.rng), coin
+        last = np.int64(self.line[self.length[0] - 1].move) if self.length[0] else NOBODY
+        coin, reply = random_share(rng), self.records[seat, last].reply
+        for index in range(len(moves)):
+            step, record = self.notes[index], self.records[seat, moves[index]]
+            step.random, step.coin = random_share(rng), coin
             step.last, step.reply = last, reply
             step.visits, step.wins = record.visits, record.wins
             if self.told == DECISIVE:
-                copy(tree.position, self.trial)
-                step.decisive = rules.play(self.trial, seat, tree.moves[index]) == seat
+                copy(position, self.trial)
+                step.decisive = rules.play(self.trial, seat, moves[index]) == seat
 
     def pay(self, rules: Any, position: Ints, outcome: int) -> None:
         if outcome == ONGOING:

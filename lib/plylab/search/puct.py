@@ -7,82 +7,112 @@ a turn of chance, whose outcomes are visited in proportion to their weights.
 """
 
 import math
-from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.engine import engine_of
-from plylab.core.game import Game
-from plylab.core.outcomes import ENDLESS, LONGEST_GAME, ONGOING, reward, sides
-from plylab.core.rollouts import in_turn
-from plylab.core.state import State
+from plylab.core import ENDLESS, LONGEST_GAME, ONGOING, reward
+from plylab.core.rules import in_turn
 from plylab.errors import RulesError
-from plylab.jit.bits import copy
-from plylab.jit.decorators import Array, Ints, inline, kernel
-from plylab.jit.rng import digest
+from plylab.jit import Array, Ints, copy, digest, inline, kernel
 from plylab.search.perceptron import Activations, Perceptron, evaluate
-from plylab.search.tree import ROOT, children_of, node_type, proof_of, record_type
+from plylab.search.puct_memory import Batch, Cache, Memory, Scratch
+from plylab.search.tree import ROOT, children_of, proof_of
 
-REQUEST = record_type(*((name, np.int64) for name in ("tree", "leaf", "seat", "key")))
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 CRAMPED, BUSY = -1, -2  # in place of a leaf: the tree is full; the way leads to a waiting leaf
 WAITING = -1  # in place of the first prior at such a leaf
 NETWORK_WEIGHT = 4  # beside rollouts, the network's value counts as so many of them
 SPARSITY = 8  # a tree has one more leaf waiting for each so many of its visits
+TRIES = 64  # to find leaves for the batch in one tree, since known ones are backed up at once
 GOLDEN = (5**0.5 - 1) / 2  # steps of this size spread over the unit interval most evenly
-LARGEST_CACHE = 1 << 27  # logits
 
 
-@cache
-def node_for(seats: int) -> Any:
-    """The type of a tree's nodes. The root has no `parent`, and counts the slots in use there."""
-    wins = ("wins", np.float32, max(seats, 3))  # the sum of rewards of each seat
-    return node_type(wins, ("prior", np.float32), ("parent", np.int32))
+class Options(NamedTuple):
+    """How a search chooses and values, as `AlphaZero` describes it."""
+
+    c_puct: float
+    rollouts: Any  # None compiles them out
+    temperature: float
 
 
-class Cache(NamedTuple):
-    """Evaluations by the hash of the position. A new one replaces the one in its slot."""
+class Task(NamedTuple):
+    """What one call of `simulate` is to do."""
 
-    keys: Ints
-    logits: Array
-    values: Array
-
-
-class Batch(NamedTuple):
-    """A row for each leaf that waits for the network, and for its answer."""
-
-    size: Ints  # one number: the rows in use
-    requests: Array
-    features: Array
-    logits: Array
-    values: Array
-    rolled: Array  # the sum of the rollouts' rewards, in the order of `values`
+    visits: Ints  # that each root is to reach
+    among: Array  # by tree and move, the only ones that the roots try, in turn; or no columns
+    leaves: int  # the most that may wait in one tree
+    stride: int  # with the network inside: about so many evaluations, then back to Python
+    network: Perceptron
+    room: Activations
 
 
-class Scratch(NamedTuple):
-    """Room for one simulation."""
+@kernel
+def simulate(rules: Any, memory: Memory, options: Options, task: Task) -> tuple[int, bool, bool]:
+    """Back up the answers in the batch, and simulate in each tree, which may fill the batch anew.
 
-    position: Ints
-    child: Ints
-    moves: Ints
-    cells: Array
-    rewards: Array
-    rng: Ints
-
-
-def new_cache(game: Game, bits: int) -> Cache:
-    """Room for 2^bits evaluations, or fewer in a game with very many moves."""
-    bits = min(bits, (LARGEST_CACHE // len(game.moves)).bit_length() - 1)
-    logits = np.empty((1 << bits, len(game.moves)), np.float32)
-    return Cache(
-        np.full(1 << bits, -1), logits, np.empty((1 << bits, sides(game.players)), np.float32)
-    )
+    Return the number of evaluations, whether all trees are done, and whether one needs more room.
+    """
+    (forest, roots, seats, cache, batch, scratch), (c_puct, rollouts, temperature) = memory, options
+    is_inside, evaluations, done, cramped = len(task.network.steps) > 0, 0, True, False
+    back_up_answers(forest, batch, temperature, rollouts, cache)
+    for tree in range(len(forest)):
+        if is_inside and evaluations >= task.stride:
+            break
+        nodes, among = forest[tree], task.among[tree]
+        full = batch.size[0] + min(task.leaves, 1 + nodes[ROOT].visits // SPARSITY)
+        for _ in range(task.stride if is_inside else TRIES):
+            if nodes[ROOT].visits >= task.visits[tree] or nodes[ROOT].proof != ONGOING:
+                break
+            done = False
+            copy(roots[tree], scratch.position)
+            leaf, seat = select_and_expand(rules, nodes, seats[tree], c_puct, among, scratch)
+            if leaf < 0:
+                cramped |= leaf == CRAMPED
+                break
+            _visit(nodes, leaf)
+            if not back_up_if_known(nodes, leaf, seat, rules.players, cache, scratch):
+                request_evaluation(rules, memory, tree, leaf, seat, rollouts)
+                evaluations += 1
+                if is_inside:
+                    evaluate(task.network, task.room, batch.features, 1, batch.logits, batch.values)
+                    back_up_answers(forest, batch, temperature, rollouts, cache)
+                elif batch.size[0] == full:
+                    break
+    return evaluations, done, cramped
 
 
 @inline
-def _select(nodes: Array, parent: int, seat: int, c_puct: float) -> int:
+def select_and_expand(
+    rules: Any, nodes: Array, seat: int, c_puct: float, candidates: Array, scratch: Scratch
+) -> tuple[int, int]:
+    """Go down to a proven node or a new one, and return it with the seat to move there."""
+    slot = ROOT
+    for _ in range(LONGEST_GAME + 1):
+        if nodes[slot].proof != ONGOING:
+            return slot, seat
+        if nodes[slot].children == 0:
+            count = rules.legal_moves(scratch.position, seat, scratch.moves)
+            if nodes[ROOT].parent + count > len(nodes):
+                return CRAMPED, seat
+            expand(rules, nodes, slot, seat, count, scratch)
+            if not rules.is_chance(seat) or nodes[slot].proof != ONGOING:
+                return slot, seat
+        if nodes[nodes[slot].first].prior == WAITING:
+            return BUSY, seat
+        if rules.is_chance(seat):
+            share = (digest(scratch.position, slot) / 2.0**63 + GOLDEN * nodes[slot].visits) % 1
+            slot = nodes[slot].first + rules.outcome_at(scratch.position, scratch.moves, share)
+        else:
+            forced = _least_tried(nodes, candidates) if slot == ROOT and len(candidates) else ROOT
+            slot = select(nodes, slot, seat, c_puct) if forced == ROOT else forced
+        if rules.play(scratch.position, seat, np.int64(nodes[slot].move)) == ONGOING:
+            seat = rules.next_seat(scratch.position, seat)
+    raise RulesError(ENDLESS)
+
+
+@inline
+def select(nodes: Array, parent: int, seat: int, c_puct: float) -> int:
     """The child with the highest mean reward + c·prior·√N / (1 + n), of those not proven lost."""
     node = nodes[parent]
     untried = node.wins[seat] / node.visits - CAUTION
@@ -109,7 +139,7 @@ def _least_tried(nodes: Array, candidates: Array) -> int:
 
 
 @inline
-def _expand(rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch) -> None:
+def expand(rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch) -> None:
     """Add a child for each of `scratch.moves`, and prove the leaf if one wins at once."""
     first = nodes[ROOT].parent
     nodes[ROOT].parent += count
@@ -168,54 +198,32 @@ def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -
 
 
 @inline
-def _descend(
-    rules: Any, nodes: Array, seat: int, c_puct: float, candidates: Array, scratch: Scratch
-) -> tuple[int, int]:
-    """Go down to a proven node or a new one, and return it with the seat to move there."""
-    slot = ROOT
-    for _ in range(LONGEST_GAME + 1):
-        if nodes[slot].proof != ONGOING:
-            return slot, seat
-        if nodes[slot].children == 0:
-            count = rules.legal_moves(scratch.position, seat, scratch.moves)
-            if nodes[ROOT].parent + count > len(nodes):
-                return CRAMPED, seat
-            _expand(rules, nodes, slot, seat, count, scratch)
-            if not rules.is_chance(seat) or nodes[slot].proof != ONGOING:
-                return slot, seat
-        if nodes[nodes[slot].first].prior == WAITING:
-            return BUSY, seat
-        if rules.is_chance(seat):
-            share = (digest(scratch.position, slot) / 2.0**63 + GOLDEN * nodes[slot].visits) % 1
-            slot = nodes[slot].first + rules.outcome_at(scratch.position, scratch.moves, share)
-        else:
-            forced = _least_tried(nodes, candidates) if slot == ROOT and len(candidates) else ROOT
-            slot = _select(nodes, slot, seat, c_puct) if forced == ROOT else forced
-        if rules.play(scratch.position, seat, np.int64(nodes[slot].move)) == ONGOING:
-            seat = rules.next_seat(scratch.position, seat)
-    raise RulesError(ENDLESS)
+def back_up_if_known(
+    nodes: Array, leaf: int, seat: int, players: int, cache: Cache, scratch: Scratch
+) -> bool:
+    """Back up the leaf's proof, or else its cached evaluation. Tell whether it has either."""
+    if nodes[leaf].proof != ONGOING:
+        for other in range(len(scratch.rewards)):
+            scratch.rewards[other] = reward(nodes[leaf].proof, other, players)
+        _pay(nodes, leaf, 0, scratch.rewards)
+        return True
+    key = scratch.rng[0] = digest(scratch.position, seat)
+    entry = key & (len(cache.keys) - 1)
+    if cache.keys[entry] == key:
+        _absorb(nodes, leaf, seat, cache.logits[entry], cache.values[entry])
+    return cache.keys[entry] == key
 
 
 @inline
-def _request(
-    rules: Any, tree: int, leaf: int, seat: int, key: int, scratch: Scratch, batch: Batch
+def request_evaluation(
+    rules: Any, memory: Memory, tree: int, leaf: int, seat: int, rollouts: Any
 ) -> None:
+    """Put the leaf in the batch. Its key seeds its rollouts, so it always has the same value."""
+    nodes, batch, scratch = memory.nodes[tree], memory.batch, memory.scratch
     row = batch.size[0]
-    request, features = batch.requests[row], batch.features[row]
-    request.tree, request.leaf, request.seat, request.key = tree, leaf, seat, key
-    for plane in range(features.shape[0]):
-        for cell in range(features.shape[1]):
-            features[plane, cell] = 0
-    rules.cells(scratch.position, scratch.cells)
-    rules.features(scratch.position, scratch.cells, seat, features)
-    batch.size[0] += 1
-
-
-@inline
-def _roll(rules: Any, seat: int, key: int, rollouts: Any, scratch: Scratch, sums: Array) -> None:
-    """Play at random from a leaf. Its position is the seed, so it always has the same value."""
+    request, features, sums = batch.requests[row], batch.features[row], batch.rolled[row]
+    request.tree, request.leaf, request.seat, request.key = tree, leaf, seat, scratch.rng[0]
     if rollouts is not None:
-        scratch.rng[0] = key
         for index in range(len(sums)):
             sums[index] = 0
         for _ in range(rollouts):
@@ -223,10 +231,20 @@ def _roll(rules: Any, seat: int, key: int, rollouts: Any, scratch: Scratch, sums
             outcome = rules.rollout(scratch.child, seat, scratch.rng, scratch.moves, None)
             for index in range(len(sums)):
                 sums[index] += reward(outcome, (seat + index) % len(sums), rules.players)
+    for plane in range(features.shape[0]):
+        for cell in range(features.shape[1]):
+            features[plane, cell] = 0
+    rules.cells(scratch.position, scratch.cells)
+    rules.features(scratch.position, scratch.cells, seat, features)
+    nodes[nodes[leaf].first].prior = WAITING
+    batch.size[0] += 1
 
 
 @inline
-def _answer(forest: Array, batch: Batch, temperature: float, rollouts: Any, cache: Cache) -> None:
+def back_up_answers(
+    forest: Array, batch: Batch, temperature: float, rollouts: Any, cache: Cache
+) -> None:
+    """Give each waiting leaf what the network has made of it, and keep that in the cache."""
     for row in range(batch.size[0]):
         request, logits, values = batch.requests[row], batch.logits[row], batch.values[row]
         for move in range(len(logits)):
@@ -241,100 +259,3 @@ def _answer(forest: Array, batch: Batch, temperature: float, rollouts: Any, cach
         copy(logits, cache.logits[entry])
         copy(values, cache.values[entry])
     batch.size[0] = 0
-
-
-@kernel
-def simulate(
-    rules: Any,
-    forest: Array,
-    roots: Ints,
-    seats: Ints,
-    limits: tuple[Ints, int, int],
-    c_puct: float,
-    temperature: float,
-    rollouts: int | None,
-    among: Array,
-    network: Perceptron,
-    activations: Activations,
-    cache: Cache,
-    scratch: Scratch,
-    batch: Batch,
-) -> tuple[int, bool, bool]:
-    """Take the answers in `batch`, and simulate in each tree, which may fill the batch anew.
-
-    limits: the visits that each root is to reach; the most leaves that may wait in one tree; and
-        with the network inside, about how many simulations to run before returning.
-    among: by tree and move, the only ones that the roots try, in turn; or no columns.
-    Return the number of evaluations, whether all trees are done, and whether one needs more room.
-    """
-    visits, leaves, stride = limits
-    is_inside = len(network.steps) > 0
-    evaluations, done, cramped = 0, True, False
-    _answer(forest, batch, temperature, rollouts, cache)
-    for tree in range(len(forest)):
-        if is_inside and evaluations >= stride:
-            break
-        nodes = forest[tree]
-        full = batch.size[0] + min(leaves, 1 + nodes[ROOT].visits // SPARSITY)
-        for _ in range(stride if is_inside else 64):
-            if nodes[ROOT].visits >= visits[tree] or nodes[ROOT].proof != ONGOING:
-                break
-            done = False
-            copy(roots[tree], scratch.position)
-            leaf, seat = _descend(rules, nodes, seats[tree], c_puct, among[tree], scratch)
-            if leaf < 0:
-                cramped |= leaf == CRAMPED
-                break
-            _visit(nodes, leaf)
-            key = digest(scratch.position, seat)
-            entry = key & (len(cache.keys) - 1)
-            if nodes[leaf].proof != ONGOING:
-                for other in range(len(scratch.rewards)):
-                    scratch.rewards[other] = reward(nodes[leaf].proof, other, rules.players)
-                _pay(nodes, leaf, 0, scratch.rewards)
-            elif cache.keys[entry] == key:
-                _absorb(nodes, leaf, seat, cache.logits[entry], cache.values[entry])
-            else:
-                _roll(rules, seat, key, rollouts, scratch, batch.rolled[batch.size[0]])
-                _request(rules, tree, leaf, seat, key, scratch, batch)
-                nodes[nodes[leaf].first].prior = WAITING
-                evaluations += 1
-                if is_inside:
-                    evaluate(network, activations, batch.features, 1, batch.logits, batch.values)
-                    _answer(forest, batch, temperature, rollouts, cache)
-                elif batch.size[0] == full:
-                    break
-    return evaluations, done, cramped
-
-
-@kernel
-def _describe(rules: Any, roots: Ints, seats: Ints, cells: Array, features: Array) -> None:
-    for row in range(len(roots)):
-        rules.cells(roots[row], cells)
-        rules.features(roots[row], cells, seats[row], features[row])
-
-
-def stack(states: Sequence[State]) -> tuple[Ints, Ints]:
-    """The positions of these states, and the seats to move."""
-    return np.array([s.position for s in states]), np.array([s.player for s in states])
-
-
-def legal_masks(states: list[State]) -> Array:
-    """`[state, move]`: whether the move is legal."""
-    masks = np.zeros((len(states), len(states[0].game.moves)), bool)
-    for row, state in enumerate(states):
-        masks[row, state.legal()] = True
-    return masks
-
-
-def features_of(states: Sequence[State]) -> Array:
-    """The network's input for these states: int8 `[state, plane, cell]`."""
-    game = states[0].game
-    features = np.zeros((len(states), game.planes, math.prod(game.shape)), np.int8)
-    _describe(
-        engine_of(game).rules,
-        *stack(states),
-        np.empty(features.shape[2], engine_of(game).cell_type),
-        features,
-    )
-    return features

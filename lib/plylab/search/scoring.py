@@ -6,11 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.engine import engine_of
-from plylab.core.game import Game
-from plylab.jit.bits import copy
-from plylab.jit.callbacks import Callback, Role, arguments_of, ask, handle_of
-from plylab.jit.decorators import Array, Ints, inline
+from plylab.core import Rules, engine_of
+from plylab.jit import Array, Callback, Ints, Role, arguments_of, ask, copy, handle_of, inline
 from plylab.search.tree import record_type
 
 PLAIN = "board, seat, move"
@@ -39,15 +36,8 @@ def _driver(fourth: Callable[[Any, Array], tuple[Any, ...]]) -> Callable[[Callba
     inline(fourth)
 
     def driver(function: Callback) -> Callback:
-        def score(
-            board: Array,
-            flat: Array,
-            cells: Array,
-            weights: Array,
-            notes: Array,
-            seat: int,
-            count: int,
-        ) -> int:
+        def score(board: Array, flat: Array, cells: Array, weights: Array, *about: Any) -> int:
+            notes, seat, count = about
             for index in range(count):
                 copy(cells, flat)  # the function may have tried its move on the board
                 note = notes[index]
@@ -84,10 +74,10 @@ def takes_fourth(name: str, function: Any, fourth: str) -> bool:
     return fourth == "weights" and list(inspect.signature(function).parameters)[3:4] == [fourth]
 
 
-class Desk:
+class MoveScorer:
     """The board and the weights that a user's function is given. Records build on it."""
 
-    def __init__(self, game: Game, weights: tuple[float, ...]) -> None:
+    def __init__(self, game: Rules, weights: tuple[float, ...]) -> None:
         self.board = np.empty(game.shape, engine_of(game).cell_type)
         self.flat = self.board.reshape(-1)
         self.cells = np.empty_like(self.flat)
@@ -117,9 +107,9 @@ class Desk:
             moves[index], notes[index].score = move, score
 
 
-def scorer(name: str, function: Any, fourth: str, game: Game) -> int:
-    """The handle to give to `Desk.score`."""
+def scorer(name: str, function: Any, fourth: str, game: Rules) -> int:
+    """The handle to give to `MoveScorer.score`."""
     driver = _DRIVERS[fourth if takes_fourth(name, function, fourth) else None]
-    desk = Desk(game, ())
+    desk = MoveScorer(game, ())
     sample = desk.board, desk.flat, desk.cells, desk.weights, desk.notes, 0, 0
     return handle_of(function, Role(name, driver), sample)

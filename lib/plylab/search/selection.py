@@ -5,17 +5,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.game import Game
-from plylab.core.outcomes import CHANCE
-from plylab.jit.callbacks import NOTHING, Callback, Role, ask, handle_of
-from plylab.jit.decorators import Array, Ints, inline
-from plylab.search import uct
-from plylab.search.scoring import Desk
+from plylab.core import CHANCE, Rules
+from plylab.jit import NOTHING, Array, Callback, Ints, Role, ask, handle_of, inline
+from plylab.search.scoring import MoveScorer
 from plylab.search.tree import ROOT, children_of
-from plylab.search.uct import AMAF_VISITS, AMAF_WINS, PRIOR, SQUARES, VALUE, Tree
+from plylab.search.uct_memory import (
+    AMAF_VISITS,
+    AMAF_WINS,
+    PATH,
+    PRIOR,
+    ROWS,
+    SQUARES,
+    VALUE,
+    Tree,
+    new_tree,
+)
 
 FORM = "child, weights"
 HUGE = 1e300
+Parent = tuple[int, float, int]  # its visits, its mean reward, and the depth of its children
 
 
 class Child(NamedTuple):
@@ -51,7 +59,7 @@ def _double(single: Any) -> float:
 
 
 @inline
-def _parent(nodes: Array, slot: Any, depth: int) -> tuple[int, float, int]:
+def _parent(nodes: Array, slot: Any, depth: int) -> Parent:
     visits, wins = 0, 0.0
     for below in children_of(nodes[slot]):
         node = nodes[np.uint32(below)]
@@ -60,9 +68,7 @@ def _parent(nodes: Array, slot: Any, depth: int) -> tuple[int, float, int]:
 
 
 @inline
-def _child(
-    nodes: Array, columns: Array, slot: Any, rave: int, parent: tuple[int, float, int]
-) -> Child:
+def _child(nodes: Array, columns: Array, slot: Any, rave: int, parent: Parent) -> Child:
     node = nodes[slot]
     visits, wins, amaf, later = int(node.visits), float(node.wins), 0.0, 0.0
     mean = _double(columns[VALUE, slot]) if visits or rave else 0.0
@@ -75,23 +81,15 @@ def _child(
 
 
 def _driver(rule: Callback) -> Callback:
-    def decide(
-        nodes: Array,
-        columns: Array,
-        weights: Array,
-        words: Ints,
-        start: int,
-        end: int,
-        rave: int,
-        least: int,
-    ) -> int:
-        """At these depths of the path, set `next` to the highest child of those worth asking about.
+    def decide(nodes: Array, columns: Array, weights: Array, words: Ints, *numbers: int) -> int:
+        """From `start` to `end` of the path, set `next` to the highest child worth asking about.
 
         They have `least` visits and no proven loss. Choosing ahead of the next visit gives the same
         choice, and lets the processor work on several depths at once.
         """
+        start, end, rave, least = numbers
         for depth in range(start, end + 1):
-            slot = np.uint32(words[uct.PATH + depth])
+            slot = np.uint32(words[PATH + depth])
             node = nodes[slot]
             if node.children == 0 or nodes[node.first].seat == CHANCE:
                 continue
@@ -110,7 +108,7 @@ def _driver(rule: Callback) -> Callback:
 
 def rule_of(name: str, function: Any) -> int:
     """The handle of a rule, to be asked about a tree's memory or a `question`."""
-    nodes, columns, words = uct.new_tree(0, 0, 1, 0, uct.ROWS)
+    nodes, columns, words = new_tree(0, 0, 1, 0, ROWS)
     sample = nodes, columns, np.empty(0), words, 0, 0, 0, 0
     return handle_of(function, Role(name, _driver), sample)
 
@@ -119,32 +117,22 @@ def question(
     nodes: Array, columns: Array, weights: Array, depth: int, rave: bool, least: int
 ) -> tuple[Any, ...]:
     """What to ask a rule about the root of these nodes, as if it lay at `depth`."""
-    words = np.full(uct.PATH + depth + 1, ROOT)
+    words = np.full(PATH + depth + 1, ROOT)
     return nodes, columns, weights, words, depth, depth, int(rave), least
 
 
-class Guide(Desk):
+class Guide(MoveScorer):
     """What `uct` asks in place of its own rule. Without a rule it only has more statistics kept."""
 
-    def __init__(
-        self,
-        game: Game,
-        weights: tuple[float, ...],
-        rule: int,
-        constants: Array,
-        prior: int,
-        rave: bool,
-    ) -> None:
-        super().__init__(game, weights)
-        self.rule, self.constants, self.prior, self.rave = rule, constants, prior, int(rave)
+    def __init__(self, game: Rules, agent: Any, rule: int, constants: Array, prior: int) -> None:
+        super().__init__(game, agent.weights)
+        self.rule, self.constants, self.prior, self.rave = rule, constants, prior, int(agent.rave)
 
     def decide(self, tree: Tree, start: int, end: int) -> None:
         """Choose the child that each node at these depths of the path is to follow next."""
         if self.rule != NOTHING:
-            ask(
-                self.rule,
-                (tree.nodes, tree.columns, self.constants, tree.words, start, end, self.rave, 0),
-            )
+            nodes, columns, words = tree.nodes, tree.columns, tree.words
+            ask(self.rule, (nodes, columns, self.constants, words, start, end, self.rave, 0))
 
     def prepare(self, rules: Any, tree: Tree, seat: int, first: int, count: int) -> None:
         """Give the children that `tree.moves` are to become their priors."""

@@ -8,20 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.engine import engine_of
-from plylab.core.outcomes import DRAW, ENDLESS, LONGEST_GAME, ONGOING
-from plylab.core.state import State
+from plylab.core import DRAW, ENDLESS, LONGEST_GAME, ONGOING, State, engine_of
 from plylab.errors import RulesError
-from plylab.jit.bits import copy
-from plylab.jit.control import poll, poll_from_compiled
-from plylab.jit.decorators import Ints, entry_point, inline, kernel
-from plylab.jit.rng import digest
-from plylab.search.ordering import following, sort_moves
+from plylab.jit import Ints, copy, digest, inline, kernel, poll, poll_from_compiled
+from plylab.jit.decorators import entry_point
+from plylab.search.alphabeta import following, sort_moves
 
 SYMMETRIC_PLIES = 8  # deeper down, images too seldom meet to repay their upkeep
 # An entry is a key whose low ten bits, which the slot implies, give way to:
 # effort (6 bits) | upper bound + 1 (2 bits) | lower bound + 1 (2 bits)
 DATA = 1023
+LARGEST_KEY = 2**63 - 1
 
 
 class Work(NamedTuple):
@@ -76,7 +73,7 @@ def _move_value(
     began, here = work.nodes[0], ply + 1
     if (began & 0x3FFF) == 0:
         poll_from_compiled()
-    key, outcome = np.iinfo(np.int64).max, ONGOING
+    key, outcome = LARGEST_KEY, ONGOING
     for image in range(_images_at(work, here)):
         copy(work.positions[ply, image], work.positions[here, image])
         outcome = rules.play(work.positions[here, image], seat, work.move_images[image, move])
@@ -101,9 +98,8 @@ def _move_value(
     low, high = (alpha, beta) if mover == seat else (-beta, -alpha)
     best = -1
     for index in range(count):
-        best = max(
-            best, _move_value(rules, work, here, mover, replies[index], max(low, best), high)
-        )
+        floor = max(low, best)
+        best = max(best, _move_value(rules, work, here, mover, replies[index], floor, high))
         if best >= high:
             break
     value = sign * best
@@ -123,10 +119,7 @@ def _fixing_symmetries(state: State) -> Ints:
             mirrored = mirrored.after(int(image[move]))
         return mirrored == state
 
-    from_start = state.origin == game.start()
-    return np.array(
-        images[:1] + [image for image in images[1:] if from_start and leads_back(image)]
-    )
+    return np.array(images[:1] + [i for i in images[1:] if state.is_from_start and leads_back(i)])
 
 
 class Solver:

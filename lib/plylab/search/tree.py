@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core.outcomes import CHANCE, DRAW, ONGOING
-from plylab.jit.decorators import Array, inline, kernel
+from plylab.core import CHANCE, DRAW, ONGOING
+from plylab.jit import Array, inline, kernel
 
 ROOT = 0
 FEW_MOVES = 512  # with no more names than this, a tree gets all its room at once

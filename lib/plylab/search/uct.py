@@ -1,113 +1,92 @@
 """UCT, for any game and any number of players.
 
-The tree is flat arrays in which a node's children lie side by side, in random order. A node's
-statistics belong to the seat that moved into it, and a result pays every seat its own reward, so
-nothing flips signs. Selection reads only `value` and `doubt`, two columns that it scans eight
-children at a time. Where chance moves, a child is drawn by its weight.
-
-A user's parts come in as two records: `selection.Guide` and `playouts.Policy`.
+A node's statistics belong to the seat that moved into it, and a result pays every seat its own
+reward, so nothing flips signs. `uct_memory.py` says how the tree is laid out.
 """
 
-from functools import lru_cache
-from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.outcomes import CHANCE, DRAW, ENDLESS, LONGEST_GAME, ONGOING, reward
-from plylab.core.rollouts import NOBODY
+from plylab.core import CHANCE, DRAW, ENDLESS, LONGEST_GAME, NOBODY, ONGOING, reward
 from plylab.errors import RulesError
-from plylab.jit.bits import copy
-from plylab.jit.decorators import Array, Ints, inline, kernel
-from plylab.jit.rng import random_share, shuffle
-from plylab.jit.vectors import LANES, WIDEST, argmax_bound, prefetch
-from plylab.search.tree import ROOT, children_of, node_type, proof_of
-
-# A node's sum of rewards, and which of its children a guide is to follow next.
-NODE = node_type(("wins", np.float64), ("next", np.int16))
-# More about each node, a row each. RAVE needs the third and fourth: the results of all simulations
-# in which the same seat made the move at any later time. A guide needs the last two.
-VALUE, DOUBT, AMAF_WINS, AMAF_VISITS, SQUARES, PRIOR, ROWS = range(7)
-SLOTS, NODES, LEAF, OUTCOME, SIMULATIONS = range(5)  # the fields of `Tree.tally`
-RNG, PATH = 5, 6  # where these start in the words of a tree, after the tally
-POSITION = PATH + LONGEST_GAME + 1
-MOST_SLOTS = 1 << 24  # 32 bytes each, 8 more for RAVE and for a guide; only those in use count
+from plylab.jit import Array, Ints, copy, inline, kernel, random_share, shuffle
+from plylab.jit.intrinsics import WIDEST, argmax_bound, prefetch
+from plylab.search.tree import ROOT, children_of, proof_of
+from plylab.search.uct_memory import (
+    AMAF_VISITS,
+    AMAF_WINS,
+    LEAF,
+    NODES,
+    OUTCOME,
+    SIMULATIONS,
+    SLOTS,
+    SQUARES,
+    Memory,
+    Tree,
+    plant,
+    view,
+)
 
 UNTRIED = 1.5  # a value above any mean reward, so that every child is tried once
 LOST = -1.0
 RAVE_BIAS = 0.001  # the smaller, the longer a move's own results take to outweigh its AMAF results
 SQRT_LOG = np.sqrt(np.log(np.arange(1 << 16).clip(1))).astype(np.float32)
+Turn = tuple[int, int]  # who is to move, and the outcome if it is known
 
 
-Memory = tuple[Array, Array, Ints]
-Numbers = tuple[float, int, int]  # exploration, max_nodes, expand_after
+class Options(NamedTuple):
+    """How to search. Numba compiles out whatever is None, as long as a function gets it alone."""
+
+    exploration: float
+    max_nodes: int
+    least_visits: int  # that a leaf needs before it is expanded
+    sibling_share: float  # and it needs so many more for each move of its parent
+    solve: Any  # True to back up proofs
+    played: Any = None  # for RAVE: by move, the seat that first made it in this simulation
+    filler: Any = None  # a built-in playout, in place of the game's rollout
+    guide: Any = None  # a user's selection rule and prior: `selection.Guide`
+    policy: Any = None  # a user's playout and evaluation: `playouts.Policy`
 
 
-class Tree(NamedTuple):
-    """The memory of a search, by name."""
-
-    nodes: Array
-    columns: Array
-    words: Ints
-    value: Array  # the mean reward of each node
-    doubt: Array  # 1 / √visits
-    tally: Ints
-    path: Ints  # the nodes of the current simulation, from the root
-    position: Ints
-    moves: Ints
-    rng: Ints
-
-
-def most_slots(moves: int, simulations: int, threads: int = 1) -> int:
-    """The room that a tree needs at worst, with so many legal moves in every position."""
-    slots, most = (simulations + 1) * moves + 1, MOST_SLOTS // threads
-    return slots if slots < most else most
-
-
-def new_tree(moves: int, position_size: int, slots: int, seed: int, rows: int = 2) -> Memory:
-    """The memory for a search. Three arrays are quicker to make and to pass than a `Tree`."""
-    words = np.zeros(POSITION + position_size + moves, np.int64)
-    words[RNG] = seed
-    return np.empty(slots, NODE), np.empty((rows, slots + LANES), np.float32), words
-
-
-def enlarged(memory: Memory, slots: int) -> Memory:
-    """The same tree with more room."""
-    nodes, columns, words = memory
-    larger, used = new_tree(0, 0, slots, 0, len(columns)), words[SLOTS]
-    larger[0][:used], larger[1][:, :used] = nodes[:used], columns[:, :used]
-    return larger[0], larger[1], words
-
-
-@lru_cache(maxsize=64)
-def _kept_tree(thread: int, moves: int, position_size: int, slots: int, rows: int) -> Memory:
-    return new_tree(moves, position_size, slots, 0, rows)
-
-
-def used_tree(moves: int, position_size: int, slots: int, seed: int, rows: int) -> Memory:
-    """As `new_tree`, but quicker: the memory of this thread's last such search, which it ends."""
-    memory = _kept_tree(get_ident(), moves, position_size, slots, rows)
-    words = memory[2]
-    words[SLOTS], words[RNG] = 0, seed
-    return memory
+@kernel
+def simulate(
+    rules: Any, memory: Memory, options: Options, root: Ints, root_seat: int, count: int
+) -> tuple[int, bool, int]:
+    """Run `count` simulations. Return the best move, whether it is proven, and how many ran."""
+    tree, done = view(memory, len(root)), 0
+    exploration, max_nodes, _, _, solve, played, filler, guide, policy = options
+    plant(tree, root_seat)
+    while done < count and tree.nodes[ROOT].proof == ONGOING:
+        copy(root, tree.position)
+        slot, depth, seat, outcome = ROOT, 0, root_seat, ONGOING
+        while outcome == ONGOING:
+            if tree.nodes[slot].children == 0:
+                if not _may_expand(tree, depth, options):
+                    break
+                expand(rules, tree, depth, seat, played, guide)
+            slot = select(rules, tree, slot, seat, exploration, guide)
+            if tree.tally[NODES] >= max_nodes and tree.nodes[slot].visits == 0:
+                break  # a full tree takes no new node
+            depth += 1
+            seat, outcome = _descend(rules, tree, depth, slot, seat, solve)
+        outcome = roll_out(rules, tree, depth, (seat, outcome), played, filler, policy)
+        back_up(tree, depth, outcome, rules.players, played, guide, policy)
+        _draw_conclusions(tree, depth, solve, guide)
+        done += 1
+    return most_visited(tree.nodes), tree.nodes[ROOT].proof != ONGOING, done
 
 
 @inline
-def view(nodes: Array, columns: Array, words: Ints, position_size: int) -> Tree:
-    """The memory from `new_tree`, by name."""
-    moves = POSITION + position_size
-    return Tree(
-        nodes,
-        columns,
-        words,
-        value=columns[VALUE],
-        doubt=columns[DOUBT],
-        tally=words[:RNG],
-        path=words[PATH:POSITION],
-        position=words[POSITION:moves],
-        moves=words[moves:],
-        rng=words[RNG:PATH],
-    )
+def select(rules: Any, tree: Tree, parent: int, seat: int, exploration: float, guide: Any) -> int:
+    """The child to follow. Where chance moves, it is drawn by its weight."""
+    first = np.int64(tree.nodes[parent].first)
+    if rules.is_chance(seat):
+        return first + rules.outcome_at(tree.position, tree.moves, random_share(tree.rng))
+    if guide is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
+        if guide.rule:
+            return first + tree.nodes[parent].next
+    return highest_bound(tree, parent, exploration)
 
 
 def bonus(visits: Any, parent_visits: Any, exploration: float) -> Any:
@@ -116,7 +95,7 @@ def bonus(visits: Any, parent_visits: Any, exploration: float) -> Any:
 
 
 @inline
-def select(tree: Tree, parent: int, exploration: float) -> int:
+def highest_bound(tree: Tree, parent: int, exploration: float) -> int:
     """The child with the highest value + `bonus`, found the fast way.
 
     √ln N comes from a table and 1/√n is kept as `doubt`. The sums are scaled to whole numbers
@@ -132,12 +111,12 @@ def select(tree: Tree, parent: int, exploration: float) -> int:
         prefetch(tree.nodes, first + child)
     count: Any = np.int64(node.children)
     if count > WIDEST:
-        return _select_among_many(tree, first, count, weight / scale)
+        return _highest_among_many(tree, first, count, weight / scale)
     return first + argmax_bound(tree.value, tree.doubt, first, count, scale, weight)
 
 
 @inline
-def _select_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
+def _highest_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
     best, highest = first, -np.inf
     for slot in range(first, first + count):
         bound = tree.value[slot] + weight * tree.doubt[slot]
@@ -147,24 +126,47 @@ def _select_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
 
 
 @inline
-def _follow(tree: Tree, parent: int, exploration: float, guide: Any) -> int:
-    if guide is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
-        if guide.rule:
-            return np.int64(tree.nodes[parent].first) + tree.nodes[parent].next
-    return select(tree, parent, exploration)
+def _descend(rules: Any, tree: Tree, depth: int, slot: int, seat: int, solve: Any) -> Turn:
+    """Make the move that leads to `slot`."""
+    if depth > LONGEST_GAME:
+        raise RulesError(ENDLESS)
+    node, tree.path[depth] = tree.nodes[slot], slot
+    outcome = rules.play(tree.position, seat, np.int64(node.move))
+    if outcome == ONGOING:
+        seat = rules.next_seat(tree.position, seat)
+    if solve is not None:
+        if outcome != ONGOING:
+            node.proof = outcome
+        outcome = node.proof
+    return seat, outcome
 
 
 @inline
-def _expand(rules: Any, tree: Tree, parent: int, seat: int, played: Any, guide: Any) -> None:
-    """Give `parent` a child for each legal move."""
+def _may_expand(tree: Tree, depth: int, options: Options) -> bool:
+    """Whether there is room for the leaf's children, and it has been visited often enough.
+
+    Its first visits could only try its moves at random, which its rollouts do for less.
+    """
+    has_room = tree.tally[SLOTS] + len(tree.moves) <= len(tree.nodes)
+    if not has_room or tree.tally[NODES] >= options.max_nodes:
+        return False
+    if depth == 0:
+        return True
+    leaf, parent = tree.nodes[tree.path[depth]], tree.nodes[tree.path[depth - 1]]
+    return leaf.visits >= options.least_visits + int(options.sibling_share * parent.children)
+
+
+@inline
+def expand(rules: Any, tree: Tree, depth: int, seat: int, played: Any, guide: Any) -> None:
+    """Give the leaf at this depth of the path a child for each legal move."""
     count = rules.legal_moves(tree.position, seat, tree.moves)
     shuffle(tree.rng, tree.moves, 0, 0 if rules.is_chance(seat) else count)
     first = tree.tally[SLOTS]
     if guide is not None:  # first, so that an error in a prior leaves the tree whole
         guide.prepare(rules, tree, seat, first, count)
     tree.tally[SLOTS] += count
-    node = tree.nodes[parent]
-    node.first, node.children, node.next = first, count, 0
+    leaf = tree.nodes[tree.path[depth]]
+    leaf.first, leaf.children, leaf.next = first, count, 0
     for slot in range(first, first + count):
         child = tree.nodes[slot]
         child.wins, child.visits, child.children = 0.0, 0, 0
@@ -172,6 +174,50 @@ def _expand(rules: Any, tree: Tree, parent: int, seat: int, played: Any, guide: 
         tree.value[slot], tree.doubt[slot] = UNTRIED, 1.0
         if played is not None:  # hopeful, so that all moves get a look
             tree.columns[AMAF_WINS, slot] = tree.columns[AMAF_VISITS, slot] = tree.value[slot] = 1.0
+    if guide is not None:
+        guide.decide(tree, depth, depth)
+
+
+@inline
+def roll_out(
+    rules: Any, tree: Tree, leaf: int, turn: Turn, played: Any, filler: Any, policy: Any
+) -> int:
+    """Play on from the leaf, unless the game ends there, and return the outcome."""
+    seat, outcome = turn
+    if played is not None:
+        for move in range(len(played)):
+            played[move] = NOBODY
+    if policy is not None:
+        return policy.finish(rules, tree, leaf, seat, outcome, played)
+    if outcome != ONGOING:
+        return outcome
+    if filler is not None:
+        return filler.run(rules, tree.position, seat, tree.rng, tree.moves, played)
+    return rules.rollout(tree.position, seat, tree.rng, tree.moves, played)
+
+
+@inline
+def back_up(
+    tree: Tree, leaf: int, outcome: int, players: int, played: Any, guide: Any, policy: Any
+) -> None:
+    """Add the simulation to each node on its path, which ends at the depth `leaf`."""
+    tally = tree.tally
+    tally[NODES] += tree.nodes[tree.path[leaf]].visits == 0
+    for depth in range(leaf + 1):
+        slot = np.uint32(tree.path[depth])  # unsigned, so that Numba tests for no negative index
+        node = tree.nodes[slot]
+        gain = _gain(outcome, node.seat, players, policy)
+        node.visits += 1
+        node.wins += gain
+        share = np.float32(1) / np.float32(node.visits)
+        tree.value[slot], tree.doubt[slot] = np.float32(node.wins) * share, np.sqrt(share)
+        if guide is not None:  # a running mean
+            squares = tree.columns[SQUARES]
+            squares[slot] += (np.float32(gain * gain) - squares[slot]) * share
+    if played is not None:
+        _back_up_amaf(tree, leaf, outcome, players, played, policy)
+    tally[LEAF], tally[OUTCOME] = leaf, outcome
+    tally[SIMULATIONS] += 1
 
 
 @inline
@@ -179,21 +225,6 @@ def _gain(outcome: int, seat: int, players: int, policy: Any) -> float:
     if policy is not None:
         return policy.rewards[seat]
     return reward(outcome, seat, players)
-
-
-@inline
-def _back_up(tree: Tree, leaf: int, outcome: int, players: int, guide: Any, policy: Any) -> None:
-    for depth in range(leaf + 1):
-        slot = np.uint32(tree.path[depth])
-        node = tree.nodes[slot]
-        node.visits += 1
-        gain = _gain(outcome, node.seat, players, policy)
-        node.wins += gain
-        share = np.float32(1) / np.float32(node.visits)
-        tree.value[slot], tree.doubt[slot] = np.float32(node.wins) * share, np.sqrt(share)
-        if guide is not None:  # a running mean
-            squares = tree.columns[SQUARES]
-            squares[slot] += (np.float32(gain * gain) - squares[slot]) * share
 
 
 @inline
@@ -221,6 +252,15 @@ def _back_up_amaf(
 
 
 @inline
+def _draw_conclusions(tree: Tree, leaf: int, solve: Any, guide: Any) -> None:
+    """Pass proofs up the path, and let a user's rule choose ahead of each node's next visit."""
+    if solve is not None:
+        _back_up_proof(tree, leaf)
+    if guide is not None:
+        guide.decide(tree, 0, leaf)
+
+
+@inline
 def _back_up_proof(tree: Tree, leaf: int) -> None:
     for depth in range(leaf, 0, -1):
         slot = tree.path[depth]
@@ -244,103 +284,3 @@ def most_visited(nodes: Array) -> int:
         if rank > best_rank:
             best, best_rank = node.move, rank
     return best
-
-
-@inline
-def _descend(
-    rules: Any, tree: Tree, seat: int, settings: Numbers, solve: Any, played: Any, guide: Any
-) -> tuple[int, int, int]:
-    """Select moves down to a leaf. Return its depth, the seat to move there and its outcome."""
-    exploration, max_nodes, expand_after = settings
-    nodes, full = tree.nodes, tree.tally[NODES] >= max_nodes
-    # By default a leaf gets children only after a visit for every few of its siblings. Those first
-    # visits could but sample its moves at random, which its rollouts do for less.
-    patience = 16 if expand_after else 2 if played is None else 4
-    slot, depth, outcome, ripe = ROOT, 0, ONGOING, 0
-    while outcome == ONGOING:
-        if nodes[slot].children == 0:
-            if (
-                nodes[slot].visits < ripe
-                or full
-                or tree.tally[SLOTS] + len(tree.moves) > len(nodes)
-            ):
-                break
-            _expand(rules, tree, slot, seat, played, guide)
-            if guide is not None:
-                guide.decide(tree, depth, depth)
-        ripe = max(expand_after, 1) + (nodes[slot].children >> patience)
-        if rules.is_chance(seat):
-            share = random_share(tree.rng)
-            slot = nodes[slot].first + rules.outcome_at(tree.position, tree.moves, share)
-        else:
-            slot = _follow(tree, slot, exploration, guide)
-        if full and nodes[slot].visits == 0:
-            break
-        if depth == LONGEST_GAME:
-            raise RulesError(ENDLESS)
-        depth += 1
-        tree.path[depth] = slot
-        outcome = rules.play(tree.position, seat, np.int64(nodes[slot].move))
-        if outcome == ONGOING:
-            seat = rules.next_seat(tree.position, seat)
-        if solve is not None:
-            if outcome != ONGOING:
-                nodes[slot].proof = outcome
-            outcome = nodes[slot].proof
-    return depth, seat, outcome
-
-
-@kernel
-def simulate(
-    rules: Any,
-    memory: Memory,
-    settings: Numbers,
-    root: Ints,
-    root_seat: int,
-    count: int,
-    solve: Any,
-    played: Any,
-    playout: Any,
-    guide: Any,
-    policy: Any,
-) -> tuple[int, bool, int]:
-    """Run `count` more simulations. Return the best move, whether it is proven, and how many ran.
-
-    What is None is not compiled: `solve` without proofs, `played` without RAVE, `guide` for UCB1,
-    and both `playout` and `policy` for the game's own rollout.
-    """
-    tree = view(memory[0], memory[1], memory[2], len(root))
-    top, tally = tree.nodes[ROOT], tree.tally
-    if tally[SLOTS] == 0:
-        tally[SLOTS] = 1
-        top.wins, top.visits, top.children, top.proof, top.seat = 0.0, 0, 0, ONGOING, root_seat
-        tally[NODES], tally[SIMULATIONS] = 1, 0
-        if guide is not None:
-            tree.columns[SQUARES, ROOT] = 0
-    before = tally[SIMULATIONS]
-    for _ in range(count):
-        if top.proof != ONGOING:
-            break
-        copy(root, tree.position)
-        leaf, seat, outcome = _descend(rules, tree, root_seat, settings, solve, played, guide)
-        tally[NODES] += tree.nodes[tree.path[leaf]].visits == 0
-        if played is not None:
-            for move in range(len(played)):
-                played[move] = NOBODY
-        if policy is not None:
-            outcome = policy.finish(rules, tree, leaf, seat, outcome, played)
-        elif outcome == ONGOING:
-            if playout is None:
-                outcome = rules.rollout(tree.position, seat, tree.rng, tree.moves, played)
-            else:
-                outcome = playout.run(rules, tree.position, seat, tree.rng, tree.moves, played)
-        _back_up(tree, leaf, outcome, rules.players, guide, policy)
-        if played is not None:
-            _back_up_amaf(tree, leaf, outcome, rules.players, played, policy)
-        if solve is not None:
-            _back_up_proof(tree, leaf)
-        tally[LEAF], tally[OUTCOME] = leaf, outcome
-        tally[SIMULATIONS] += 1
-        if guide is not None:
-            guide.decide(tree, 0, leaf)
-    return most_visited(tree.nodes), top.proof != ONGOING, tally[SIMULATIONS] - before

@@ -1,40 +1,28 @@
 """What a UCT search has found, as moves and tables. The trees of its threads are added up."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core.agent import Reasons
-from plylab.core.outcomes import CHANCE, DRAW, ONGOING
-from plylab.core.state import State
-from plylab.jit.callbacks import ask, traces
-from plylab.jit.decorators import Array, brief
+from plylab.core import CHANCE, DRAW, ONGOING, Reasons, State
+from plylab.jit import Array, ask, brief, traces
 from plylab.search import uct
-from plylab.search.parts import Parts, Settings
 from plylab.search.selection import question
 from plylab.search.tree import ROOT, children_of, wins_and_losses
-from plylab.search.uct import AMAF_VISITS, AMAF_WINS, PRIOR, SQUARES, VALUE, Tree
-
-if TYPE_CHECKING:
-    import pandas as pd
+from plylab.search.uct_memory import (
+    AMAF_VISITS,
+    AMAF_WINS,
+    PRIOR,
+    SIMULATIONS,
+    SQUARES,
+    VALUE,
+    Tree,
+)
 
 Branch = list[tuple[Tree, int]]  # where one line of moves ends in each tree
-_TAKEN = [
-    "move",
-    "score",
-    "visits",
-    "win_rate",
-    "amaf",
-    "prior",
-    "select",
-    "proven",
-    "line",
-    "depth",
-    "seat",
-    "wins",
-]
+_SHARED = ("seat", "visits", "wins")
+_COLUMNS = ("move", "score", "win_rate", "amaf", "prior", "select", "proven", "line", "depth")
 
 
 class Family(NamedTuple):
@@ -86,11 +74,9 @@ def _ask(handle: int, args: tuple[Any, ...]) -> None:
 class Report:
     """Reads the trees of a search as they stand."""
 
-    def __init__(
-        self, settings: Settings, parts: Parts | None, state: State, trees: list[Tree]
-    ) -> None:
-        self._settings, self._parts, self._state = settings, parts, state
-        self._root = family_of([(tree, ROOT) for tree in trees if tree.tally[uct.SIMULATIONS]])
+    def __init__(self, agent: Any, parts: Any, state: State, trees: list[Tree]) -> None:
+        self._agent, self._parts, self._state = agent, parts, state
+        self._root = family_of([(tree, ROOT) for tree in trees if tree.tally[SIMULATIONS]])
 
     def _for_final(self, root: Family) -> tuple[int, tuple[Any, ...]] | None:
         """How to ask the rule for the final move, if there is one and proofs leave it a say."""
@@ -99,7 +85,7 @@ class Report:
         _, lost = wins_and_losses(root.nodes[1:], self._state.player)
         if not root.nodes["visits"][1:][~lost].any():
             return None
-        weights, rave = np.array(self._settings.weights, np.float64), self._settings.rave
+        weights, rave = np.array(self._agent.weights, np.float64), self._agent.rave
         return self._parts.final, question(root.nodes, root.columns, weights, 0, rave, 1)
 
     def best(self) -> int:
@@ -114,7 +100,7 @@ class Report:
     def reasons(self) -> Reasons:
         """The columns of `analyze`."""
         assert self._root
-        settings, (nodes, columns, branches) = self._settings, self._root
+        agent, (nodes, columns, branches) = self._agent, self._root
         children, columns = nodes[1:], columns[:, 1:]
         visits = np.where(children["visits"] > 0, children["visits"], np.nan)
         reasons = {
@@ -124,12 +110,12 @@ class Report:
             "win_rate": children["wins"] / visits,
         }
         if not (self._parts and self._parts.rule):
-            bonus = uct.bonus(visits, nodes[ROOT].visits, settings.exploration)
+            bonus = uct.bonus(visits, nodes[ROOT].visits, agent.exploration)
             reasons |= {"exploration": bonus, "ucb": columns[VALUE] + bonus}
-        if settings.rave:
+        if agent.rave:
             reasons["amaf"] = columns[AMAF_WINS] / columns[AMAF_VISITS]
         reasons |= self._own_terms(self._root, 0)
-        if settings.solve:
+        if agent.solve:
             proof = children["proof"]
             won, lost = wins_and_losses(children, self._state.player)
             reasons["score"] = reasons["score"] + 2 * won - 2 * lost
@@ -141,44 +127,38 @@ class Report:
             reasons["score"] = np.array([scores.get(move, -np.inf) for move in children["move"]])
         return reasons | {"line": [self._line(branch) for branch in branches]}
 
-    def table(self, depth: int) -> pd.DataFrame:
+    def rows(self, depth: int) -> Iterator[dict[str, Any]]:
         """A row for each visited node to `depth`."""
-        import pandas as pd
-
-        names, rows = ("seat", "visits", "wins"), []
         queue: list[tuple[Family | None, tuple[str, ...]]] = [(self._root, ())]
         if self._root:
-            rows.append({"line": "", "depth": 0} | {n: self._root.nodes[ROOT][n] for n in names})
+            yield {"line": "", "depth": 0} | {n: self._root.nodes[ROOT][n] for n in _SHARED}
         for family, line in queue:
             if family is None or len(line) == depth:
                 continue
-            columns = {name: family.nodes[name][1:] for name in names}
+            columns = {name: family.nodes[name][1:] for name in _SHARED}
             columns |= self._own_terms(family, len(line))
             for index in np.flatnonzero(columns["visits"]):
                 longer = line + self._state.names([family.nodes["move"][index + 1]])
                 row = {name: column[index] for name, column in columns.items()}
-                rows.append({"line": " ".join(longer), "depth": len(longer)} | row)
+                yield {"line": " ".join(longer), "depth": len(longer)} | row
                 if len(longer) < depth:
                     queue.append((family_of(family.branches[index]), longer))
-        return pd.DataFrame(rows, columns=None if rows else ["line", "depth", *names]).set_index(
-            "line"
-        )
 
     def _own_terms(self, family: Family, depth: int) -> dict[str, Array]:
         """For each child: its prior, the variables of the selection rule, and what that returns."""
         parts, children = self._parts, family.nodes[1:]
         if not (parts and parts.rule) or children[0].seat == CHANCE:
             return {}
-        about = family.nodes, family.columns, parts.constants(), depth, self._settings.rave, 0
+        about = family.nodes, family.columns, parts.constants(), depth, self._agent.rave, 0
         rows = {
             trace.args[0].move: {
-                f"own_{name}" if name in _TAKEN else name: value
+                f"own_{name}" if name in _SHARED + _COLUMNS else name: value
                 for name, value in trace.terms.items()
             }
             | {"select": float(trace.answer)}
             for trace in traces(parts.rule, question(*about))
         }
-        terms = {"prior": family.columns[PRIOR, 1:]} if self._settings.prior else {}
+        terms = {"prior": family.columns[PRIOR, 1:]} if self._agent.prior else {}
         names = sorted(dict.fromkeys(n for row in rows.values() for n in row), key="select".__eq__)
         return terms | {
             name: np.array([rows.get(move, {}).get(name, np.nan) for move in children["move"]])

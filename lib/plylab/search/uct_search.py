@@ -1,172 +1,245 @@
-"""One UCT search, from Python: its budget, spent on a tree for each thread."""
+"""A UCT search, from Python: the user's parts, and a tree for each thread."""
 
-from __future__ import annotations
-
+import sys
 from collections.abc import Iterator
 from concurrent.futures import wait
+from math import inf
 from threading import Event
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from plylab.core.state import State, require_move_left
-from plylab.errors import whole
-from plylab.jit.control import poll, stoppable
-from plylab.jit.effort import effort
-from plylab.jit.rng import derive
+import numpy as np
+
+from plylab.core import Reasons, Rules, State, engine_of
+from plylab.jit import NOTHING, Array, derive, effort, poll, quick_record, seed_parts, stoppable
 from plylab.jobs.threads import GRACE, DaemonPool
-from plylab.search import uct
-from plylab.search.parts import Parts, Settings
-from plylab.search.slices import MOST_SIMULATIONS, slices
-from plylab.search.tree import ROOT
+from plylab.search import playouts, selection, uct, uct_memory
+from plylab.search.playouts import Playout, Policy
+from plylab.search.scoring import scorer
+from plylab.search.search import MOST_SIMULATIONS, SLICE, Search, slices
+from plylab.search.tree import FEW_MOVES, ROOT
+from plylab.search.uct_memory import (
+    AMAF_WINS,
+    LEAF,
+    NODES,
+    OUTCOME,
+    ROWS,
+    SIMULATIONS,
+    SLOTS,
+    SQUARES,
+    Tree,
+    enlarged,
+    keep_below,
+    new_tree,
+    plant,
+    view,
+)
 from plylab.search.uct_report import Report
-from plylab.search.uct_tree import Grower
 
-if TYPE_CHECKING:
-    import pandas as pd
+FIRST_SLICE = 256  # simulations; 1 where the rules or the parts are a user's, and may be slow
+FIRST_ROOM = 1 << 16  # slots of a tree that grows
+# Other systems give memory when it is first written, but Windows when it is asked for.
+MOST_RESERVED = 1 << 20 if sys.platform == "win32" else inf
 
-    from plylab.core.agent import Reasons
+
+class Parts:
+    """The handles of an agent's functions as they are now. Each tree gets its own records."""
+
+    def __init__(self, agent: Any, game: Rules) -> None:
+        self._agent, self.game, self.filler = agent, game, None
+        self.rule = self.final = self._prior = self._playout = self._evaluation = NOTHING
+        self._told = playouts.BOARD_ONLY
+        if agent.prior is not None:
+            self._prior = scorer("prior", agent.prior, "weights", game)
+        if agent.select is not None or agent.prior is not None:
+            self.rule = selection.rule_of("selection rule", agent.select or selection.puct)
+        if agent.final != "visits":
+            final = selection.highest_mean if agent.final == "mean" else agent.final
+            self.final = selection.rule_of("final rule", final)
+        if isinstance(agent.playout, Playout):
+            self.filler = agent.playout.compiled(game)
+        elif agent.playout is not None:
+            self._playout = scorer("playout", agent.playout, "step", game)
+            self._told = playouts.how_much_to_tell(agent.playout)
+        if agent.evaluate is not None:
+            self._evaluation = playouts.evaluation_of(agent.evaluate, game)
+
+    def seed(self, seed: int) -> None:
+        """Fix what the functions draw on this thread, if any of them is random."""
+        seed_parts((self.rule, self.final, self._prior, self._playout, self._evaluation), seed)
+
+    def constants(self) -> Array:
+        """The weights that the selection rule gets."""
+        agent = self._agent
+        return np.array(agent.weights if agent.select else [agent.exploration], np.float64)
+
+    def guide(self) -> Any:
+        """The record that stands in for the built-in rule, or keeps what a final rule needs."""
+        if self.rule == self.final == NOTHING:
+            return None
+        rule = self.rule, self.constants(), self._prior
+        return quick_record(selection.Guide(self.game, self._agent, *rule))
+
+    def policy(self, state: State) -> Any:
+        """The record that ends a simulation in place of the game's rollout."""
+        if self._playout == self._evaluation == NOTHING:
+            return None
+        return quick_record(Policy(state, self._agent, self._playout, self._told, self._evaluation))
 
 
-class Search:
-    """A search from `MCTS.search`. Running it in steps gives the same tree as running it once."""
+class UctTree:
+    """The tree of one thread, which has its share of the caps and room for so many simulations."""
 
-    _has_moved, _owed = False, 0.0  # the seconds that moving has taken since the last run
+    def __init__(self, agent: Any, parts: Parts | None, state: State, seed: int, room: int) -> None:
+        moves, options = len(state.game.moves), agent.options
+        self._room = slots = min((room + 1) * moves + 1, uct_memory.MOST_SLOTS // agent.threads)
+        # All the room at once is a waste if few of the moves are legal, or the search is brief.
+        self._grows = moves > FEW_MOVES or (agent.seconds or inf) <= SLICE or slots > MOST_RESERVED
+        if self._grows:
+            slots = min(slots, max(16 * moves, FIRST_ROOM))
+        if agent.rave:
+            options = options._replace(played=np.empty(moves, np.int8))
+        if parts:
+            guide, policy = parts.guide(), parts.policy(state)
+            options = options._replace(filler=parts.filler, guide=guide, policy=policy)
+        rows = ROWS if options.guide else SQUARES if agent.rave else AMAF_WINS
+        self.memory = new_tree(moves, len(state.position), slots, seed, rows)
+        self._options, self._kind = options, tuple(map(type, options))
+        self.best = 0  # the index of the most visited move
 
-    def __init__(
-        self,
-        settings: Settings,
-        state: State,
-        seed: int,
-        room: int = 0,
-        kept: bool = True,
-        parts: Parts | None = None,
-    ) -> None:
-        """`room` is for so many simulations. Unless `kept`, the thread's next search ends it."""
-        room, threads = room or settings.simulations or MOST_SIMULATIONS, settings.threads
-        if settings.has_parts:
-            parts = parts or Parts(settings, state.game)
+    def simulate(self, state: State, count: int) -> tuple[bool, int]:
+        """Run `count` simulations from the root `state`. Tell if it is proven, and how many ran."""
+        engine, kind, total = engine_of(state.game), self._kind, 0
+        while True:
+            part = self._make_room(len(state.game.moves), count - total) if self._grows else count
+            args = self.memory, self._options, state.position, state.player, part
+            simulate = engine.entries.get(kind) or engine.entry(kind, uct.simulate, args)
+            self.best, proven, done = simulate(*args)
+            total += done
+            if proven or total == count:
+                return proven, total
+
+    def spend(self, state: State, count: int, end: float | None) -> tuple[bool, int]:
+        """As `simulate`, but in slices, and only until `perf_counter` reaches `end`."""
+        results = [self.simulate(state, 0)]
+
+        def simulate(count: int) -> bool:
+            results.append(self.simulate(state, count))
+            return results[-1][0]
+
+        for _ in slices(simulate, count, end and end - perf_counter()) if count else ():
+            pass
+        return results[-1][0], sum(done for _, done in results)
+
+    def _make_room(self, moves: int, count: int) -> int:
+        """Enlarge the tree if it is half full, and tell how many of `count` are sure to fit."""
+        slots, used = len(self.memory[0]), self.memory[2][SLOTS]
+        if 2 * used > slots and slots < self._room:
+            slots = min(2 * slots, self._room)
+            self.memory = enlarged(self.memory, slots)
+        return count if slots == self._room else min(count, int(slots - used - 1) // moves)
+
+
+class UctSearch(Search):
+    """The search of an `MCTS` agent."""
+
+    def __init__(self, agent: Any, parts: Parts | None, state: State, seed: int, room: int) -> None:
+        super().__init__(state, agent.simulations, agent.seconds)
+        self._agent, self._parts, self._seed, self._dealt = agent, parts, seed, 0
+        self._trees = [UctTree(agent, parts, state, seed, room)]
+        for thread in range(1, agent.threads):
+            self._trees.append(UctTree(agent, parts, state, derive(seed, thread), room))
+        if parts:
             parts.seed(seed)
-        self._seed = seed
-        self._settings, self._parts, self._state, self._dealt = settings, parts, state, 0
-        self._growers = [Grower(settings, parts, state, seed, room, kept)]
-        for thread in range(1, threads):
-            self._growers.append(Grower(settings, parts, state, derive(seed, thread), room, True))
+        elif not engine_of(state.game).checked:
+            self._first_slice = FIRST_SLICE
 
     @property
-    def state(self) -> State:
-        """The position at the root."""
-        return self._state
-
-    def run(self, simulations: int | None = None) -> Search:
-        """Run this many more simulations; by default, the agent's budget."""
-        if simulations is None:
-            count, seconds = self._settings[:2]
-        else:
-            count, seconds = whole("simulations", simulations, 1, MOST_SIMULATIONS), None
-        if self._has_moved:
-            require_move_left(self._state)
-        if len(self._growers) > 1:
-            self._share(count or MOST_SIMULATIONS, self._less_owed(seconds))
-        elif count and 1 < count <= self._growers[0].first_slice:  # one slice needs no clock
-            poll()
-            self._simulate(count)
-        else:
-            for _ in self.slices(count, seconds):
-                pass
-        return self
-
-    def advance(self, move: Any) -> Search:
-        """Make a move, or a roll, and keep the subtree below it."""
-        began = perf_counter()
-        self._state, self._has_moved, self._dealt = self._state.play(move), True, 0
-        for grower in self._growers:
-            grower.advance(self._state)
-        self._owed += perf_counter() - began
-        return self
+    def arrays(self) -> list[Tree]:
+        """Each thread's tree as the compiled search holds it."""
+        return [view(tree.memory, len(self._state.position)) for tree in self._trees]
 
     @property
     def simulations(self) -> int:
         """How many simulations the tree holds."""
-        return sum(int(grower.arrays.tally[uct.SIMULATIONS]) for grower in self._growers)
+        return sum(int(tree.tally[SIMULATIONS]) for tree in self.arrays)
 
     @property
     def nodes(self) -> int:
         """How many positions the tree holds."""
-        return sum(int(grower.arrays.tally[uct.NODES]) for grower in self._growers)
+        return sum(int(tree.tally[NODES]) for tree in self.arrays)
 
     @property
     def path(self) -> tuple[str, ...]:
         """The moves by which the last simulation went down the tree."""
-        tree = self.arrays
-        return self._state.names(tree.nodes["move"][tree.path[1 : tree.tally[uct.LEAF] + 1]])
+        tree = self.arrays[0]
+        return self._state.names(tree.nodes["move"][tree.path[1 : tree.tally[LEAF] + 1]])
 
     @property
     def winner(self) -> int | None:
         """The seat that won the last simulation; None for a draw or a cut-off."""
-        outcome = int(self.arrays.tally[uct.OUTCOME])
+        outcome = int(self.arrays[0].tally[OUTCOME])
         return outcome if outcome >= 0 and self.simulations else None
-
-    def tree(self, *, depth: int = 3) -> pd.DataFrame:
-        """A row for each visited node to `depth`, indexed by its line of moves, the root first."""
-        return self._report().table(whole("depth", depth, 0))
-
-    # For agents and reviews.
 
     @property
     def best(self) -> int:
-        """The index of the move to play, so far."""
-        if self._settings.final is None and len(self._growers) == 1:
-            return self._growers[0].best
+        if self._agent.final == "visits" and len(self._trees) == 1:
+            return self._trees[0].best
         return self._report().best()
 
     def reasons(self) -> Reasons:
-        """The columns of `analyze`, as the search stands."""
         return self._report().reasons()
 
     def worth(self, seat: int) -> float:
         """Run the agent's budget, and give the mean reward of `seat`, whoever is to move."""
-        for grower in self._growers:
-            grower.simulate(0)
-            grower.arrays.nodes[ROOT].seat = seat
-        roots = [grower.arrays.nodes[ROOT] for grower in self.run()._growers]
+        for tree in self.arrays:
+            plant(tree, seat)
+        roots = [tree.nodes[ROOT] for tree in self.run().arrays]
         return float(sum(root.wins for root in roots) / sum(root.visits for root in roots))
 
-    @property
-    def arrays(self) -> uct.Tree:
-        """The first thread's tree as the compiled search holds it."""
-        return self._growers[0].arrays
+    def follow(self, state: State, seed: int) -> bool:
+        if self._parts:
+            self._parts.seed(seed)
+        return super().follow(state, seed)
 
-    def slices(self, simulations: int | None, seconds: float | None) -> Iterator[None]:
-        """Spend a budget in slices. Their size changes nothing, and no thread works between two."""
-        simulate = self._simulate if len(self._growers) == 1 else self._share
-        return slices(simulate, simulations, self._less_owed(seconds), self._growers[0].first_slice)
+    def _keep_below(self, move: int) -> None:
+        self._dealt = 0
+        for tree in self._trees:
+            keep_below(tree.memory, move)
 
-    def _less_owed(self, seconds: float | None) -> float | None:
-        owed, self._owed = self._owed, 0.0
-        return seconds and max(seconds - owed, seconds / 2)
+    def _spend(self, count: int | None, seconds: float | None) -> None:
+        if len(self._trees) > 1:  # each thread slices by itself, so that none waits for another
+            self._share(count or MOST_SIMULATIONS, seconds)
+        elif count and count <= self._first_slice:  # one slice needs no clock
+            poll()
+            self._simulate(count)
+        else:
+            super()._spend(count, seconds)
 
     def _simulate(self, count: int) -> bool:
-        proven, done = self._growers[0].simulate(count)
+        if len(self._trees) > 1:
+            return self._share(count, None)
+        proven, done = self._trees[0].simulate(self._state, count)
         effort.simulations += done
         return proven
 
-    def _share(self, count: int, seconds: float | None = None) -> bool:
+    def _share(self, count: int, seconds: float | None) -> bool:
         """Deal the simulations in turn. A proof stops only its own tree, whatever the timing."""
-        (first, *others), threads, dealt = self._growers, len(self._growers), self._dealt
+        (first, *others), threads, dealt = self._trees, len(self._trees), self._dealt
         shares = [len(range((k - dealt) % threads, count, threads)) for k in range(threads)]
-        self._dealt += count
-        first.simulate(0)  # compile on the thread that hears Interrupt, before the clock starts
+        self._dealt, state = dealt + count, self._state
+        first.simulate(state, 0)  # compile on the thread that hears Interrupt, off the clock
         end, stop, pool = seconds and perf_counter() + seconds, Event(), DaemonPool(len(others))
 
-        def help_out(thread: int, grower: Grower, share: int) -> tuple[bool, int]:
+        def help_out(thread: int, tree: UctTree) -> tuple[bool, int]:
             if self._parts:
                 self._parts.seed(derive(self._seed, thread, dealt))
             with stoppable(stop):
-                return grower.spend(share, end)
+                return tree.spend(state, shares[thread], end)
 
-        jobs = [pool.submit(help_out, k, tree, shares[k]) for k, tree in enumerate(others, 1)]
+        jobs = [pool.submit(help_out, *pair) for pair in enumerate(others, 1)]
         try:
-            results = [first.spend(shares[0], end), *(job.result() for job in jobs)]
+            results = [first.spend(state, shares[0], end), *(job.result() for job in jobs)]
         finally:
             stop.set()
             pool.shutdown(wait=False)
@@ -174,6 +247,8 @@ class Search:
         effort.simulations += sum(done for _, done in results)
         return all(proven for proven, _ in results)
 
+    def _rows(self, depth: int) -> Iterator[dict[str, Any]]:
+        return self._report().rows(depth)
+
     def _report(self) -> Report:
-        trees = [grower.arrays for grower in self._growers]
-        return Report(self._settings, self._parts, self._state, trees)
+        return Report(self._agent, self._parts, self._state, self.arrays)

@@ -1,6 +1,8 @@
-"""One call of `pl.stored`: computing its cases, and telling how it differs from an earlier one."""
+"""One call of `pl.stored`: a case for each combination of its parameters, and their rows."""
 
+import itertools
 import json
+import math
 import re
 import time
 from collections.abc import Callable
@@ -8,17 +10,82 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from plylab.errors import InputError
 from plylab.fingerprint import causes, watching
 from plylab.fingerprint.recipes import Recipe
 from plylab.fingerprint.values import fingerprint, refresh
 from plylab.jobs import running
+from plylab.jobs.interrupts import all_or_nothing
 from plylab.store import result_files
-from plylab.store.cases import cases_of, join, rows_of
-from plylab.store.provenance import provenance
-from plylab.store.result_files import About
-from plylab.store.result_paths import is_current
+from plylab.store.manifest import About, provenance
+from plylab.store.table_text import labeled
+
+Case = dict[str, Any]
+MOST_CASES = 100_000
+ADVICE = "return a DataFrame, or one row as a dict or a Series"
+
+
+def cases_of(parameters: dict[str, Any]) -> list[Case]:
+    """Every combination of the parameters that are lists or ranges."""
+    axes = {name: values for name, values in parameters.items() if isinstance(values, list | range)}
+    for name, values in axes.items():
+        if not values:
+            raise InputError(f"{name}={values!r} is empty: give at least one value")
+    if math.prod(len(values[: MOST_CASES + 1]) for values in axes.values()) > MOST_CASES:
+        raise InputError(
+            f"{' and '.join(axes)} make more than {MOST_CASES:,} cases: loop inside the function, "
+            "or give a tuple to pass a sequence whole"
+        )
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _as_table(result: Any) -> pd.DataFrame:
+    """What a function returned, with its index as columns unless that only numbers the rows."""
+    try:
+        rows = pd.DataFrame([dict(result)] if isinstance(result, dict | pd.Series) else result)
+    except (ValueError, TypeError):
+        views = ("summary", "ratings", "log")
+        view = next((name for name in views if hasattr(type(result), name)), None)
+        call = "()" * callable(getattr(type(result), view or "", None))
+        raise InputError(
+            f"the experiment returned a value of type {type(result).__name__}, which is no table: "
+            + (f"{ADVICE}, such as its .{view}{call}" if view else ADVICE)
+        ) from None
+    levels = [rows.index.get_level_values(level) for level in range(rows.index.nlevels)]
+    numbers = all(
+        level.name is None and level.inferred_type in ("integer", "empty") for level in levels
+    )
+    return rows.reset_index(drop=numbers, allow_duplicates=True).rename(columns=str)
+
+
+def rows_of(
+    function: Callable[..., Any], parameters: dict[str, Any], case: Case
+) -> pd.DataFrame | None:
+    """The rows of one case, with its parameters as the first columns; None if it gives none."""
+    with all_or_nothing():
+        result = function(**parameters | case)
+        if result is None:
+            return None
+        rows = _as_table(result)  # a generator does its work here
+    labels = {name: value if np.isscalar(value) else str(value) for name, value in case.items()}
+    own = rows.loc[:, [name not in case for name in rows.columns]]
+    return pd.concat([pd.DataFrame(labels, rows.index), own], axis=1)
+
+
+def join(tables: list[pd.DataFrame | None]) -> pd.DataFrame:
+    """The rows of all cases as one table."""
+    if all(table is None for table in tables):
+        raise InputError(f"the experiment returned None, which is no table: {ADVICE}")
+    try:
+        table = pd.concat(tables, ignore_index=True)
+    except pd.errors.InvalidIndexError:
+        raise InputError(
+            "the cases have different columns, and some share a name: name each column once"
+        ) from None
+    return labeled(table, list(table.columns), list(table.columns.names))
 
 
 def _readable(value: Any) -> Any:
@@ -87,9 +154,7 @@ class Experiment:
             for index in range(len(self.cases)):
                 scrap, began = scraps / f"{index}.json", time.perf_counter()
                 table: pd.DataFrame | None
-                if scrap.exists() and is_current(
-                    result_files.read_about(scrap), self.recipe.digest
-                ):
+                if scrap.exists() and result_files.is_current(scrap, self.recipe.digest):
                     saved, table = result_files.read(scrap)
                     watch.add(saved["causes"])
                     costs += saved["cases"]

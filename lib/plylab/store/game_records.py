@@ -12,16 +12,16 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress, count, filterfalse
+from functools import partial
+from itertools import count, filterfalse, starmap
 from pathlib import Path
 from typing import Any
 
-from plylab.errors import StoredFileError
 from plylab.files import cannot_write, write_whole
+from plylab.store.manifest import About, Manifest
 
-FORMAT = 2
 ABOUT, GAMES = "about.json", "games.csv"
-Row = Sequence[Any]
+Row = dict[str, Any]  # by column
 
 _UNPRINTABLE = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
 _ESCAPED = re.compile(r"\\u([0-9a-f]{4})")
@@ -36,40 +36,18 @@ def checksum(value: Any) -> str:
     return f"0x{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
 
 
-def _damaged(path: Path, cause: object, remedy: str = "") -> StoredFileError:
-    return StoredFileError(
-        f"{path} is damaged ({cause}), and was left as it is: {remedy}restore it, or give "
-        "another folder"
-    )
+RECORDS = Manifest(
+    2,
+    "give another folder",
+    sealed=lambda about: about | {"check": checksum(about)},
+    opened=lambda content: {key: value for key, value in content.items() if key != "check"},
+)
 
 
-def read_about(folder: Path) -> dict[str, Any] | None:
+def read_about(folder: Path) -> About | None:
     """What the folder's games are of, in any format; None if it holds none."""
-    path = folder / ABOUT
-    if not path.exists() and not (folder / GAMES).exists():
-        return None
-    try:
-        about = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise _damaged(path, getattr(error, "strerror", error)) from None
-    if not isinstance(about, dict) or not {"format", "check"} <= about.keys():
-        raise _damaged(path, "it describes no match or tournament")
-    if (version := about.pop("format")) not in range(1, FORMAT + 1):
-        raise StoredFileError(f"{path} has format {version!r}, not {FORMAT}: upgrade plylab")
-    if about.pop("check") != checksum(about):
-        raise _damaged(path, "it has changed since it was written")
-    return about | {"format": version}
-
-
-def description(about: dict[str, Any]) -> str:
-    """The text of `about.json`."""
-    content = {key: value for key, value in about.items() if key != "format"}
-    return json.dumps({"format": FORMAT, **content, "check": checksum(content)}, indent=1) + "\n"
-
-
-def write_about(folder: Path, about: dict[str, Any]) -> None:
-    """Replace the description, in one step."""
-    write_whole(folder / ABOUT, description(about).encode())
+    is_used = (folder / ABOUT).exists() or (folder / GAMES).exists()
+    return RECORDS.read(folder / ABOUT) if is_used else None
 
 
 def _cell(value: Any) -> Any:
@@ -85,7 +63,7 @@ def _value(cell: str, kind: type) -> Any:
     return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), cell.removeprefix("'"))
 
 
-def _lines(rows: Iterable[Row]) -> bytes:
+def _lines(rows: Iterable[Sequence[Any]]) -> bytes:
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return text.getvalue().encode()
 
@@ -99,34 +77,28 @@ class Rows:
     def __init__(
         self, folder: Path, columns: dict[str, type], salt: str, loose: Collection[str]
     ) -> None:
-        self._counts = [name not in loose for name in columns]
-        self.path, self._salt = folder / GAMES, salt
-        self._header, self._kinds = [*columns, "check"], list(columns.values())
+        self.path, self._salt, self._columns = folder / GAMES, salt, columns
+        self._header, self._checked = [*columns, "check"], [n for n in columns if n not in loose]
         self._torn = 0  # bytes of a last line that a crash has cut short
 
     def read(self) -> Iterator[Row]:
         """Every row, checked."""
         if not self.path.exists():
             return
+        damaged = partial(RECORDS.damaged, self.path)
         with self.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             if next(csv.reader([file.readline(10_000)]), None) != self._header:
-                raise _damaged(
-                    self.path,
-                    "its first line does not have the columns as they were written",
-                    "save it as CSV UTF-8 with commas and no other columns, ",
-                )
+                cause = "its first line does not have the columns as they were written"
+                raise damaged(cause, "save it as CSV UTF-8 with commas and no other columns, ")
             for number, line in enumerate(file, 2):
                 if row := self._row(line):
                     yield row
                 elif not line.endswith(("\n", "\r")):
                     self._torn = len(line.encode(errors="surrogateescape"))
                 elif re.search("[\udc80-\udcff]", line):
-                    raise _damaged(
-                        self.path, f"line {number} is not UTF-8", "save it as CSV UTF-8, "
-                    )
+                    raise damaged(f"line {number} is not UTF-8", "save it as CSV UTF-8, ")
                 elif line.strip(",\r\n "):
-                    raise _damaged(
-                        self.path,
+                    raise damaged(
                         f"line {number} has changed since it was written, as happens when a "
                         "spreadsheet rounds a number or makes a date, or is from another folder",
                         "delete that line to play its game again, ",
@@ -136,16 +108,19 @@ class Rows:
         csv.field_size_limit(max(csv.field_size_limit(), len(line)))
         try:
             *cells, check = next(csv.reader([line]))
-            row = [_value(*pair) for pair in zip(cells, self._kinds, strict=True)]
+            values = starmap(_value, zip(cells, self._columns.values(), strict=True))
+            row = dict(zip(self._columns, values, strict=True))
         except (ValueError, OverflowError, csv.Error):
             return None
         return row if check == self._check(row) else None
 
     def _check(self, row: Row) -> str:
-        return checksum([self._salt, list(compress(row, self._counts))])
+        return checksum([self._salt, [row[name] for name in self._checked]])
 
     def _text(self, rows: Iterable[Row]) -> bytes:
-        return _lines([*map(_cell, row), self._check(row)] for row in rows)
+        return _lines(
+            [*(_cell(row[name]) for name in self._columns), self._check(row)] for row in rows
+        )
 
     def set_aside(self, is_outdated: Callable[[Row], bool]) -> Path:
         """Take some rows out. Return the path of a copy of the table as it was."""

@@ -1,94 +1,106 @@
-"""A stored result on disk: a CSV file, and beside it a JSON file that says how it was made.
+"""A stored result on disk: a CSV file, a manifest that says how it was made, and where they lie.
 
-The JSON names its CSV, whose name carries a checksum, and is written last. So a result is replaced
-whole or not at all.
+The CSV's name carries its checksum, so a result is replaced whole or not at all.
 """
 
-import codecs
-import hashlib
-import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from plylab.errors import StoredFileError
-from plylab.files import discard, write_whole
+from plylab.files import discard, workspace, write_whole
+from plylab.fingerprint import causes
+from plylab.fingerprint.values import fingerprint
 from plylab.store import table_text
+from plylab.store.manifest import About, Manifest, sha256
 
-FORMAT = 3
-About = dict[str, Any]  # the content of the JSON file
-_COMMON = {"format", "recipe", "parameters", "table", "sha256", "cases", "date", "hardware"}
-FIELDS = {
-    1: _COMMON | {"dtypes"},
-    2: _COMMON | {"layout"},
-    3: _COMMON | {"layout", "parts", "causes"},
-}
-
-
-def _damaged(path: Path, cause: object) -> StoredFileError:
-    return StoredFileError(
-        f"{path} is damaged ({cause}): restore it, or delete its .json file to compute it again"
-    )
-
-
-def description(about: About) -> str:
-    """The text of the JSON file."""
-    return json.dumps(about, indent=1) + "\n"
+RESULT = Manifest(3, "delete its .json file to compute it again")
+_COMMON = {"recipe", "parameters", "table", "sha256", "cases", "date", "hardware"}
+FIELDS = {1: {"dtypes"}, 2: {"layout"}, 3: {"layout", "parts", "causes"}}  # by format
 
 
 def write(path: Path, table: pd.DataFrame, about: About) -> None:
     """Store `table`, with `about` in the JSON file `path`, or refuse it and write nothing."""
     text, layout = table_text.encode(table)
-    checksum = hashlib.sha256(text.encode()).hexdigest()
+    checksum = sha256(text.encode())
     csv = path.with_suffix(f".{checksum[:8]}.csv")
-    about = {"format": FORMAT, **about, "table": csv.name, "sha256": checksum, "layout": layout}
     replaced = path.with_name(read_about(path)["table"]) if path.exists() else csv
     write_whole(csv, text.encode())
-    write_whole(path, description(about).encode())
+    RESULT.write(path, about | {"table": csv.name, "sha256": checksum, "layout": layout})
     if replaced != csv:
         discard(replaced)
 
 
 def read_about(path: Path) -> About:
     """The description of a stored result, in any format."""
-    try:
-        about = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise _damaged(path, error) from None
-    if isinstance(about, dict) and about.get("format", FORMAT) not in list(FIELDS):
-        raise StoredFileError(
-            f"{path} has format {about['format']!r}, not {FORMAT}: upgrade plylab"
-        )
-    if not isinstance(about, dict) or FIELDS[about.get("format", FORMAT)] - about.keys():
-        raise _damaged(path, "fields are missing")
+    about = RESULT.read(path)
+    if (_COMMON | FIELDS[about["format"]]) - about.keys():
+        raise RESULT.damaged(path, "fields are missing")
     return about
-
-
-def read_table(path: Path, about: About) -> pd.DataFrame:
-    csv = path.with_name(about["table"])
-    try:
-        content = csv.read_bytes().removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
-        raise _damaged(csv, error) from None
-    versions = (content, content.replace(b"\r\n", b"\n"))  # Windows line ends are no damage
-    intact = [text for text in versions if hashlib.sha256(text).hexdigest() == about["sha256"]]
-    if not intact:
-        raise _damaged(csv, "it has changed since it was written")
-    try:
-        if about["format"] == 1:
-            return table_text.decode_format_1(intact[0].decode(), about["dtypes"])
-        return table_text.decode(intact[0].decode(), about["layout"])
-    except (ValueError, TypeError, LookupError, SyntaxError) as error:
-        raise _damaged(path, f"it does not describe its table: {error!r}") from None
 
 
 def read(path: Path) -> tuple[About, pd.DataFrame]:
     """A result, read without a lock, and so once more if a writer replaces it meanwhile."""
     about = read_about(path)
     try:
-        return about, read_table(path, about)
+        text = RESULT.checked(path.with_name(about["table"]), about["sha256"]).decode()
     except StoredFileError:
         if read_about(path)["table"] == about["table"]:
             raise
         return read(path)
+    try:
+        if about["format"] == 1:
+            return about, table_text.decode_format_1(text, about["dtypes"])
+        return about, table_text.decode(text, about["layout"])
+    except (ValueError, TypeError, LookupError, SyntaxError) as error:
+        raise RESULT.damaged(path, f"it does not describe its table: {error!r}") from None
+
+
+def is_current(path: Path, recipe: str) -> bool:
+    """Whether today's code would give this result. Formats 1 and 2 hold too little to tell."""
+    about = read_about(path)
+    return "causes" in about and about["recipe"] == recipe and not causes.changed(about["causes"])
+
+
+class ResultPaths:
+    """A name has at most one `official` result, and any number in `local`."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.data = name, workspace() / "data"
+        self.official, self.local = self.data / "results" / f"{name}.json", self.data / "local"
+
+    def _all(self, recipe: str = "") -> Iterator[Path]:
+        if self.official.exists():
+            yield self.official
+        pattern = re.escape(self.name) + r"-[0-9a-f]{16}(-[0-9a-f]{8})?"
+        paths = sorted(self.local.glob(f"{self.name}-{recipe}*.json"))
+        yield from (path for path in paths if re.fullmatch(pattern, path.stem))
+
+    def current(self, recipe: str) -> Path | None:
+        """The result of this recipe whose causes are unchanged, if there is one."""
+        return next((path for path in self._all(recipe) if is_current(path, recipe)), None)
+
+    def by_age(self) -> list[Path]:
+        """All results of this name, the newest first."""
+
+        def age(path: Path) -> tuple[str, bool, float]:
+            date = "9999"  # a damaged one may be the newest
+            with suppress(StoredFileError):
+                date = read_about(path)["date"]
+            return date, path != self.official, path.stat().st_mtime
+
+        return sorted(self._all(), key=age, reverse=True)
+
+    def destination(self, about: About, full: bool) -> Path:
+        """Only a full run writes to `data/results`, and never over an outdated result."""
+        if full and (not self.official.exists() or self.current(about["recipe"]) == self.official):
+            return self.official
+        return self.local / f"{self.name}-{about['recipe']}-{fingerprint(about['causes'])[:8]}.json"
+
+    def shown(self, path: Path) -> str:
+        """A path as messages give it."""
+        root = self.data.parent
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

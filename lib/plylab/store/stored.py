@@ -11,17 +11,14 @@ from typing import Any
 import pandas as pd
 
 from plylab.errors import InputError, StoredFileError, one_of
-from plylab.files import as_path
+from plylab.files import PathName, as_path
 from plylab.fingerprint import causes, watching
-from plylab.store import carrying, efforts, result_files, table_text
-from plylab.store.cases import cases_of, join, rows_of
-from plylab.store.experiments import Experiment
+from plylab.store import efforts, rechecking, result_files, table_text
+from plylab.store.experiments import Experiment, cases_of, join, rows_of
 from plylab.store.locks import in_turn, require_writable
-from plylab.store.rechecking import recheck
-from plylab.store.result_files import About
-from plylab.store.result_paths import ResultPaths
+from plylab.store.manifest import About
+from plylab.store.result_files import ResultPaths
 
-CHECK = "PLYLAB_CHECK"  # set by `plylab reproduce --check`, to "exact" or "all"
 _NAME = re.compile(r"[\w-]+")
 
 
@@ -62,18 +59,6 @@ def _store(paths: ResultPaths, experiment: Experiment, full: bool) -> tuple[Path
     return path, True
 
 
-def _check(paths: ResultPaths, experiment: Experiment) -> None:
-    if not paths.official.exists():
-        raise StoredFileError(f"{paths.official} is missing: compute it with --effort full")
-    if changes := experiment.changes_since(result_files.read_about(paths.official)):
-        raise StoredFileError(
-            f"{paths.official} was computed from other code or parameters. Changed: "
-            f"{causes.in_words(changes)}. If that alters no number, run `plylab reproduce --carry`"
-        )
-    if experiment.exact or os.environ[CHECK] == "all":
-        recheck(experiment, paths.official)
-
-
 def stored(
     name: str,
     function: Callable[..., Any],
@@ -110,12 +95,12 @@ def stored(
         efforts.note_quick(name)
         return table_text.decode(*table_text.encode(table))
     paths, experiment = ResultPaths(name), Experiment(function, parameters, exact)
-    if os.environ.get(CHECK):
-        _check(paths, experiment)
-    if carrying.is_on() and paths.official.exists():
-        carrying.propose_result(experiment, paths.official)
+    if os.environ.get(rechecking.CHECK):
+        rechecking.check(paths, experiment)
+    if rechecking.is_carrying() and paths.official.exists():
+        rechecking.propose_result(experiment, paths.official)
         return result_files.read(paths.official)[1]
-    full = effort == "full" or carrying.is_on()
+    full = effort == "full" or rechecking.is_carrying()
     path, computed = None if full else paths.current(experiment.recipe.digest), False
     if path is None:
         path, computed = _store(paths, experiment, full)
@@ -126,7 +111,7 @@ def stored(
     return table
 
 
-def load_result(name: str | os.PathLike[str]) -> pd.DataFrame:
+def load_result(name: PathName) -> pd.DataFrame:
     """A table that `pl.stored` has kept, in any release, whatever has changed since.
 
     name: the name that it was stored under, for the newest of that name; or the path of its file.

@@ -1,15 +1,20 @@
-"""A table as CSV text and a description of its columns, from which it comes back exactly."""
+"""A table as CSV text and a description of its columns, from which it comes back exactly.
 
+Cells that plain text would change are Python literals, which are read without running any code.
+"""
+
+import ast
 import csv
 import io
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from plylab.errors import InputError
-from plylab.store import literals
 
 MISSING = "NA"
 Column = dict[str, Any]  # its "dtype"; whether its cells are "literals"; any "categories"
@@ -30,7 +35,7 @@ def _plain(values: pd.Series) -> list[str]:
 
 
 def _literal(values: pd.Series) -> list[str]:
-    return [literals.write(value) for value in values.tolist()]
+    return [_as_literal(value) for value in values.tolist()]
 
 
 def _same(one: pd.Series, other: pd.Series) -> bool:
@@ -65,7 +70,7 @@ def _decode(cells: list[str], column: Column) -> pd.Series:
         codes = pd.Index(names, dtype=object).get_indexer(pd.Index(cells, dtype=object))
         return pd.Series(pd.Categorical.from_codes(codes, categories, column["ordered"]))
     if column.get("literals"):
-        return pd.Series([literals.read(cell) for cell in cells], dtype=column["dtype"])
+        return pd.Series([_from_literal(cell) for cell in cells], dtype=column["dtype"])
     kind = pd.api.types.pandas_dtype(column["dtype"]).kind
     parse, missing = _PARSERS.get(kind, str), None if kind in _PARSERS else np.nan
     values = [missing if cell == MISSING else parse(cell) for cell in cells]
@@ -94,7 +99,7 @@ def encode(table: pd.DataFrame) -> tuple[str, dict[str, Any]]:
         columns.append({"name": name, **column})
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(zip(*lines, strict=True))
-    levels = literals.write(list(table.columns.names))
+    levels = _as_literal(list(table.columns.names))
     return text.getvalue(), {"rows": len(table), "levels": levels, "columns": columns}
 
 
@@ -108,7 +113,7 @@ def decode(text: str, layout: dict[str, Any]) -> pd.DataFrame:
         values = {n: _decode(cells[n].tolist()[1:], column) for n, column in enumerate(columns)}
     names = [tuple(c["name"]) if isinstance(c["name"], list) else c["name"] for c in columns]
     table = pd.DataFrame(values, pd.RangeIndex(layout["rows"]))
-    return labeled(table, names, literals.read(layout["levels"]))
+    return labeled(table, names, _from_literal(layout["levels"]))
 
 
 def decode_format_1(text: str, dtypes: dict[str, str]) -> pd.DataFrame:
@@ -125,3 +130,80 @@ def decode_format_1(text: str, dtypes: dict[str, str]) -> pd.DataFrame:
         skip_blank_lines=False,
         lineterminator="\n",
     ).astype(late)
+
+
+def _timestamp(text: str, unit: Any, zone: str | None = None) -> pd.Timestamp:
+    moment = pd.Timestamp(text).as_unit(unit)
+    return moment.tz_convert(zone) if zone else moment
+
+
+def _array(values: list[Any], dtype: str, shape: tuple[int, ...]) -> Any:
+    return np.array(values, dtype).reshape(shape)
+
+
+def _scalar(value: Any, dtype: str) -> Any:
+    return np.array(value, dtype)[()]
+
+
+# For each type that Python has no literal for: how to make one, and the arguments that do.
+_CALLS: dict[type, tuple[Callable[..., Any], Callable[[Any], tuple[Any, ...]]]] = {
+    set: (set, lambda value: (sorted(value, key=_as_literal),)),
+    date: (date.fromisoformat, lambda value: (value.isoformat(),)),
+    datetime: (datetime.fromisoformat, lambda value: (value.isoformat(),)),
+    timedelta: (timedelta, lambda value: (value.days, value.seconds, value.microseconds)),
+    pd.Timestamp: (
+        _timestamp,
+        lambda value: (value.isoformat(), value.unit, *([str(value.tz)] if value.tz else [])),
+    ),
+    pd.Interval: (pd.Interval, lambda value: (value.left, value.right, value.closed)),
+    np.ndarray: (_array, lambda value: (value.ravel().tolist(), str(value.dtype), value.shape)),
+    np.generic: (_scalar, lambda value: (value.item(), str(value.dtype))),
+}
+_MAKERS = {kind.__name__: make for kind, (make, _) in _CALLS.items()}
+_NAMES = {"nan": np.nan, "inf": np.inf, "pd.NA": pd.NA, "pd.NaT": pd.NaT}
+
+
+def _as_literal(value: Any) -> str:
+    """The text for `value`. Raises `TypeError` if that would not give the same value back."""
+    kind = np.generic if isinstance(value, np.generic) else type(value)
+    if value is None or kind in (bool, int, float, str, bytes):
+        return repr(value)
+    if value is pd.NA or value is pd.NaT:
+        return "pd.NA" if value is pd.NA else "pd.NaT"
+    if kind is dict:
+        return (
+            "{"
+            + ", ".join(f"{_as_literal(key)}: {_as_literal(item)}" for key, item in value.items())
+            + "}"
+        )
+    if kind in (list, tuple):
+        items = ", ".join(map(_as_literal, value))
+        return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
+    if kind in _CALLS and not (kind is np.generic and type(value.item()) is type(value)):
+        make, take_apart = _CALLS[kind]
+        arguments = take_apart(value)
+        if kind is set or repr(make(*arguments)) == repr(value):
+            return f"{kind.__name__}({', '.join(map(_as_literal, arguments))})"
+    raise TypeError(f"a value of type {type(value).__name__}")
+
+
+def _from_literal(text: str) -> Any:
+    """The value that `_as_literal` gave this text for."""
+    return _value(ast.parse(text, mode="eval").body)
+
+
+def _value(node: Any) -> Any:
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_value(operand)
+        case ast.List(items):
+            return list(map(_value, items))
+        case ast.Tuple(items):
+            return tuple(map(_value, items))
+        case ast.Dict(keys, items):
+            return dict(zip(map(_value, keys), map(_value, items), strict=True))
+        case ast.Call(ast.Name(name), arguments):
+            return _MAKERS[name](*map(_value, arguments))
+    return _NAMES[ast.unparse(node)]

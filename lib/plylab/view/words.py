@@ -5,9 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from plylab.core.outcomes import CHANCE
-from plylab.core.state import State
-from plylab.view.variations import Node
+from plylab.core import CHANCE, State
 
 
 def bare(name: str) -> str:
@@ -20,7 +18,7 @@ def with_names(message: str, names: Sequence[str]) -> str:
     return re.sub(rf"\bseat ([0-{len(names) - 1}])\b", lambda m: bare(names[int(m[1])]), message)
 
 
-def played(node: Node, names: Sequence[str]) -> str:
+def played(node: Any, names: Sequence[str]) -> str:
     """Who made the last move, and what has been rolled since."""
     steps = [(before.state.player, after) for before, after in itertools.pairwise(node.line())]
     rolls = list(itertools.takewhile(lambda step: step[0] == CHANCE, reversed(steps)))[::-1]
@@ -33,7 +31,7 @@ def played(node: Node, names: Sequence[str]) -> str:
     return " ".join(parts)
 
 
-def ending(node: Node, names: Sequence[str], cause: str) -> str:
+def ending(node: Any, names: Sequence[str], cause: str) -> str:
     """How the game has ended, if it has, with the `cause` that its picture gives."""
     state = node.state
     if node.forfeit is not None:

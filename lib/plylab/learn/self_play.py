@@ -1,0 +1,104 @@
+"""The games that a run learns from: playing many at once, and keeping them as a few arrays."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plylab.agents.baselines import Random
+from plylab.arena.records import GameRecord
+from plylab.authoring import Game
+from plylab.core import CHANCE, DRAW, ENDLESS, LONGEST_GAME, State, settled, sides
+from plylab.errors import RulesError
+from plylab.jit import Array, poll
+
+SITTERS = ("self", "random", "hyperion", "zenith", "given")  # the agents of a run's records
+SELF, GIVEN = SITTERS.index("self"), SITTERS.index("given")
+
+
+class Turn(NamedTuple):
+    """A move that somebody chose."""
+
+    game: int  # its place among the games
+    state: State
+    move: int
+
+
+def record_of(moves: Sequence[int], opening: int, outcome: int, seating: Any) -> GameRecord:
+    """A game from its start. Nobody's effort is known."""
+    idle = (0,) * len(seating)
+    return GameRecord(0, tuple(seating), tuple(moves), opening, outcome, idle, idle, idle)
+
+
+def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator) -> list[State]:
+    """States after 0 to `opening` random plies, stopping short of a move that ends the game."""
+    states, mover = [], Random()
+    for plies in rng.integers(opening + 1, size=count):
+        while (state := settled(game.start(), rng)).is_over:
+            poll()
+        for seed in rng.integers(2**62, size=plies).tolist():
+            after = settled(state.after(mover.pick(state, seed)), rng)
+            if after.is_over:
+                break
+            state = after
+        states.append(state)
+    return states
+
+
+def play_together(
+    starts: list[State], seatings: Any, choose: Callable[..., list[int]], rng: np.random.Generator
+) -> tuple[list[GameRecord], list[Turn]]:
+    """Play all games a ply at a time. `choose(places, states)` moves in those that go on."""
+    states, turns = list(starts), list[Turn]()
+    for ply in count():
+        poll()
+        if not (live := [place for place, state in enumerate(states) if not state.is_over]):
+            break
+        if ply == LONGEST_GAME:
+            raise RulesError(ENDLESS)
+        for place, move in zip(live, choose(live, [states[p] for p in live]), strict=True):
+            turns.append(Turn(place, states[place], move))
+            states[place] = settled(states[place].after(move), rng)
+    games = zip(starts, states, seatings, strict=True)
+    return [record_of(b.played, len(a.played), b.outcome, seats) for a, b, seats in games], turns
+
+
+def turns_in(game: Game, records: list[GameRecord]) -> Iterator[Turn]:
+    """The turns of these games after their openings, as `play_together` would have given them."""
+    for place, record in enumerate(records):
+        state = game.start()
+        for ply, move in enumerate(record.moves):
+            if ply >= record.opening and state.player != CHANCE:
+                yield Turn(place, state, move)
+            state = state.after(move)
+
+
+def final_rewards(game: Game, record: GameRecord, scaled: bool = False) -> Array:
+    """What a finished game pays each seat. `scaled` shrinks a late win towards a draw."""
+    players, cells = sides(game.players), math.prod(game.shape)
+    if record.outcome == DRAW:
+        return np.full(players, 1 / players)
+    scale = np.interp(len(record.moves), (cells / 6, cells), (1, 0.1)) if scaled else 1
+    return 1 / players + scale * (np.eye(players)[record.outcome] - 1 / players)
+
+
+def pack(game: Game, records: list[GameRecord]) -> dict[str, Array]:
+    """All games' moves end to end, a byte each if that will do, and the rest as a row a game."""
+    kind = np.uint8 if len(game.moves) <= 256 else np.int32
+    return {
+        "moves": np.array([move for record in records for move in record.moves], kind),
+        "plies": np.array([len(record.moves) for record in records], np.int16),
+        "opening": np.array([record.opening for record in records], np.int16),
+        "outcome": np.array([record.outcome for record in records], np.int8),
+        "seats": np.array([record.seating for record in records], np.int8),
+    }
+
+
+def unpack(arrays: dict[str, Array]) -> list[GameRecord]:
+    """The games that `pack` was given."""
+    games = (moves.tolist() for moves in np.split(arrays["moves"], arrays["plies"].cumsum()[:-1]))
+    return list(
+        map(record_of, games, *(arrays[n].tolist() for n in ("opening", "outcome", "seats")))
+    )

@@ -1,0 +1,1 @@
+"""The board to play and study on."""

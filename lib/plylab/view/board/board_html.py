@@ -1,0 +1,245 @@
+"""What a board shows of its session: the parts that `board.js` puts into `board.html`.
+
+Names and errors stay text. A click on an element with `data-do` asks the board for that action, on
+its `data-on`.
+"""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from html import escape
+from itertools import starmap
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plylab.agents.mcts import MCTS
+from plylab.analysis.exact import is_solvable
+from plylab.core import CHANCE, Agent
+from plylab.errors import RulesError
+from plylab.view import words
+from plylab.view.board import review_html
+from plylab.view.board.session import HUMAN, SOLVER, Session
+from plylab.view.board.variations import OPEN, Node, Thought, Tree
+from plylab.view.draw.picture import layout
+from plylab.view.draw.scene import Scene, better, expected, scene
+from plylab.view.draw.svg import render
+
+MOST_ROWS = 40
+MOST_BUTTONS = 40  # more moves than this, that no cells stand for, go into a menu
+
+
+class Menu(NamedTuple):
+    """Choices with their labels, the way to ask which one holds, and the way to make one."""
+
+    title: str
+    labels: Sequence[str]
+    choices: Sequence[Any]
+    current: Callable[[], Any]
+    choose: Callable[[Any], None]
+
+    @property
+    def chosen(self) -> int:
+        """The place of the choice that holds."""
+        return [_identity(choice) for choice in self.choices].index(_identity(self.current()))
+
+
+def _identity(choice: Any) -> tuple[Any, ...]:
+    """Agents that differ in name alone are equal, and yet two choices."""
+    return getattr(choice, "name", None), choice
+
+
+def menus(session: Session, names: Sequence[str]) -> list[Menu]:
+    """Each has all the agents that the board was given, and MCTS."""
+    given = [*session.players, session.analyst, session.judge, MCTS(simulations=100_000)]
+    keys = [_identity(agent) for agent in given if isinstance(agent, Agent)]
+    agents = [key for index, key in enumerate(keys) if key not in keys[:index]]
+    solver = [("Perfect play", SOLVER)] * (
+        is_solvable(session.state.game) or session.analyst == SOLVER
+    )
+
+    def seat(number: int) -> Menu:
+        recorded = [f"{name} (recorded)" for name in session.node.players[number : number + 1]]
+        labels, choices = zip(((recorded or [HUMAN])[0], None), *agents, strict=True)
+        sit = partial(session.sit, number)
+        return Menu(names[number], labels, choices, lambda: session.players[number], sit)
+
+    def role(title: str, name: str, options: list[tuple[Any, ...]], choose: Any) -> Menu:
+        labels, choices = zip(*options, strict=True)
+        return Menu(title, labels, choices, partial(getattr, session, name), choose)
+
+    return [
+        *map(seat, range(len(session.players))),
+        role("Analysis", "analyst", [("Off", None), *agents, *solver], session.consult),
+        role("Judge", "judge", [("Quick MCTS", None), *agents], lambda j: session.change(judge=j)),
+    ]
+
+
+class BoardHtml:
+    """`pointed` is the move whose row of the table is under the pointer."""
+
+    def __init__(self, session: Session) -> None:
+        plan = layout(session.state)
+        self._session, self._colors = session, plan.colors
+        self.names = plan.names[: session.state.game.players]
+        self.menus, self.pointed = menus(session, self.names), ""
+
+    def parts(self) -> dict[str, Any]:
+        """`html` by the name of its place, and the values of the controls."""
+        session, state, review = self._session, self._session.state, self._session.review
+        try:
+            picture, error = self._picture(), session.error
+            svg, others = render(picture, live=True), state.names(picture.others)
+            cause = layout(state).ending if state.is_over else ""
+        except RulesError as fault:  # in the game's `draw`: the game can go on without it
+            svg, others, error, cause = "", state.legal_moves, str(fault), ""
+        work = (session.thinking.label, session.saving.label)
+        html = {
+            "picture": svg,
+            "status": escape(" ".join(filter(None, (self._standing(cause), *work)))),
+            "played": escape(self._caption()),
+            "offers": _offers(others),
+            "pause": "Play on" if session.held else "Pause",
+            "ply": f"Ply {session.node.ply}",
+            "menus": "".join(starmap(_menu, enumerate(self.menus))),
+            "moves": _moves(session.tree, session.node, self._colors, review_html.blunders(review)),
+            "error": escape(words.with_names(error, self.names)),
+            **self._review(),
+            **self._reasons(others[:MOST_BUTTONS]),
+        }
+        return {
+            "html": html,
+            "node": session.node.number,
+            "ply": session.node.ply,
+            "plies": session.end.ply,
+            "line": " ".join(session.end.state.history),
+            "aside": session.tree.fork(session.end) is not session.end,
+        }
+
+    def _pointed_at(self) -> Thought | None:
+        thought = self._session.thought
+        return thought if thought is not None and self.pointed in thought.scores else None
+
+    def _caption(self) -> str:
+        if thought := self._pointed_at():
+            ply = len(thought.state.played) + 1
+            return f"On the picture: the line with {self.pointed} at ply {ply}."
+        return words.played(self._session.node, self.names)
+
+    def _picture(self) -> Scene:
+        session, state = self._session, self._session.state
+        if thought := self._pointed_at():
+            picture = scene(thought.state, session.scores)
+            marks = expected(thought.state, thought.line(self.pointed))
+            return replace(
+                scene(state), marks=picture.marks + marks, low=picture.low, high=picture.high
+            )
+        picture = scene(state, session.scores, session.chosen)
+        row = review_html.row_at(session.review, session.node)
+        if row is None or row.best == row.move:
+            return picture
+        return replace(picture, marks=picture.marks + better(state, row.best))
+
+    def _standing(self, cause: str) -> str:
+        session, state = self._session, self._session.state
+        if state.is_over or (session.node.forfeit is not None and session.node is not session.tip):
+            return words.ending(session.node, self.names, cause)
+        if state.player == CHANCE:
+            return "Chance to move (paused)."
+        waits = session.held and session.players[state.player] is not None
+        return f"{self.names[state.player]} to move{' (paused)' * waits}."
+
+    def _review(self) -> dict[str, str]:
+        session, review = self._session, self._session.review
+        if review is None:
+            return {"verdict": "", "graph": "", "advice": ""}
+        row = review_html.row_at(review, session.node)
+        return {
+            "verdict": review_html.headline(review, bool(session.reviewing.label), self.names),
+            "graph": review_html.graph(review, session.node, self.names, self._colors),
+            "advice": ""
+            if row is None
+            else escape(f"Next, at ply {row.Index}, {words.advice(row, self.names[row.seat])}."),
+        }
+
+    def _reasons(self, others: tuple[str, ...]) -> dict[str, str]:
+        thought = self._session.thought
+        if thought is None:
+            return {"thinker": "", "reasons": ""}
+        since = self._session.state.history[len(thought.state.played) :]
+        about = f"played {since[0]}" if since else "sees it so"
+        return {
+            "thinker": escape(f"{thought.name} {about}:"),
+            "reasons": _reasons(thought, others),
+        }
+
+
+def _menu(number: int, menu: Menu) -> str:
+    title, chosen = menu.title, menu.chosen
+    options = "".join(
+        f"<option{' selected' * (index == chosen)}>{escape(label)}</option>"
+        for index, label in enumerate(menu.labels)
+    )
+    attributes = f'data-menu="{number}" aria-label="{escape(title)}"'
+    return f"<label><span>{escape(title)}</span><select {attributes}>{options}</select></label>"
+
+
+def _offers(moves: Sequence[str]) -> str:
+    """A button for each of these moves, or one menu for very many."""
+    names = [escape(move) for move in moves]
+    if len(names) <= MOST_BUTTONS:
+        return "".join(f'<button data-move="{n}" aria-label="{n}">{n}</button>' for n in names)
+    options = "".join(f"<option>{name}</option>" for name in names)
+    return f'<select aria-label="Play"><option hidden>Play…</option>{options}</select>'
+
+
+def _moves(tree: Tree, shown: Node, colors: Sequence[str], blunders: Collection[Node]) -> str:
+    """All lines, with each variation under the move that it replaces."""
+
+    def link(node: Node, text: str, style: str = "") -> str:
+        now = ' aria-current="true"' * (node is shown)
+        return f'<span data-do="go" data-on="{node.number}"{style}{now}>{escape(text)}</span> '
+
+    def part(step: Node | str) -> str:
+        if not isinstance(step, Node):
+            return '<div class="variation">' if step == OPEN else "</div>"
+        seat = step.parent.state.player if step.parent else CHANCE
+        color = "transparent" if seat == CHANCE else colors[seat]
+        style = f' data-ply="{step.ply}" style="border-color:{color}"'
+        return link(step, step.move + "?" * (step in blunders), style)
+
+    return "".join(
+        f"<div>{link(root, 'start')}{''.join(map(part, root.walk()))}</div>" for root in tree.roots
+    )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool | np.bool_)
+
+
+def _cell(value: Any) -> str:
+    if not _is_number(value):
+        return f'<td class="text">{escape("" if value is None else str(value))}</td>'
+    if isinstance(value, Integral) or abs(value) >= 100:
+        return f"<td>{value:,.0f}</td>"
+    return f"<td>{'' if math.isnan(value) else f'{float(value):z.3f}'}</td>"
+
+
+def _reasons(thought: Thought, others: Collection[str]) -> str:
+    """The table of an agent's reasons, whatever its columns, with the best move first.
+
+    The `others`, which have no cell to show their score on, are never left out.
+    """
+    scores = thought.scores
+    columns: dict[Any, Any] = {"move": list(scores), "score": list(scores.values())}
+    for title, column in thought.reasons.items():
+        columns.setdefault(title, [column] * len(scores) if np.isscalar(column) else column)
+    rows = sorted(zip(*columns.values(), strict=True), key=lambda row: -row[1])
+    rows = rows[:MOST_ROWS] + [row for row in rows[MOST_ROWS:] if row[0] in others]
+    kinds = [' class="text"' * (not _is_number(value)) for value in rows[0]]
+    titles = zip(kinds, (escape(str(title).replace("_", " ")) for title in columns), strict=True)
+    head = "".join(f"<th{kind}>{title}</th>" for kind, title in titles)
+    body = "".join(f'<tr data-row="{escape(r[0])}">{"".join(map(_cell, r))}</tr>' for r in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
