@@ -10,7 +10,7 @@ endif
 # Start kernels in this environment, even if the user has a python3 kernel of their own.
 export JUPYTER_PREFER_ENV_PATH ?= 1
 LIGHT := numba pandas scipy choix cloudpickle filelock lazy-loader matplotlib platformdirs tqdm hypothesis pytest pytest-xdist
-PORTABLE := tests/test_portable.py
+PORTABLE := tests/project/test_portable.py
 
 .PHONY: lab test test-slow test-pythons lint check benchmark
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 import numpy as np
 import plylab as pl
 from plylab.search import uct
+from plylab.search.uct_memory import SLOTS, new_tree
 
 from benchmarks.measure import Row, in_new_process, median_seconds, seconds
 
@@ -41,15 +42,13 @@ def _compiled_seconds(game, moves: list[str]) -> float:
     """The time of 100 simulations in each position of these games, less that of an empty call."""
     total = 0.0
     for state in (state for text in moves for state in game.position(text).line()[:-1]):
-        tree = uct.new_tree(
-            len(game.moves), len(state.position), uct.most_slots(len(game.moves), 100), 0
-        )
-        common = (state.rules, tree, (1.414, 1000, 0), state.position, state.player)
-        uct.simulate(*common, 0, None, None, None, None, None)
+        tree = new_tree(len(game.moves), len(state.position), 101 * len(game.moves) + 1, 0)
+        common = (state.rules, tree, pl.MCTS().options, state.position, state.player)
+        uct.simulate(*common, 0)
         began = time.perf_counter()
-        uct.simulate(*common, 0, None, None, None, None, None)
+        uct.simulate(*common, 0)
         between = time.perf_counter()
-        uct.simulate(*common, 100, None, None, None, None, None)
+        uct.simulate(*common, 100)
         total += time.perf_counter() - between - (between - began)
     return total
 
@@ -79,8 +78,8 @@ def _tenfold(work: str, count: int) -> tuple[float, float, float]:
 
 def _selections(simulations: int) -> int:
     """The steps down the tree that a search takes in all. Each is a visit to a node."""
-    tree = pl.MCTS().search(GAMES[0].start(), seed=0).run(simulations).arrays
-    return int(tree.nodes["visits"][1 : tree.tally[uct.SLOTS]].sum())
+    tree = pl.MCTS().search(GAMES[0].start(), seed=0).run(simulations).arrays[0]
+    return int(tree.nodes["visits"][1 : tree.tally[SLOTS]].sum())
 
 
 def large() -> Iterator[Row]:

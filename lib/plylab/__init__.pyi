@@ -2,23 +2,23 @@
 
 from .agents.alphazero import AlphaZero as AlphaZero
 from .agents.annealed import Annealed as Annealed
+from .agents.baselines import Greedy as Greedy
+from .agents.baselines import MinMax as MinMax
+from .agents.baselines import Random as Random
+from .agents.baselines import RuleBased as RuleBased
 from .agents.dqn import DQN as DQN
 from .agents.evilbot import BiasedFill as BiasedFill
 from .agents.evilbot import EvilBot as EvilBot
-from .agents.baselines import Greedy as Greedy
 from .agents.hyperion import Hyperion as Hyperion
 from .agents.mcts import MCTS as MCTS
-from .agents.baselines import MinMax as MinMax
 from .agents.negamax import Negamax as Negamax
-from .agents.baselines import Random as Random
-from .agents.baselines import RuleBased as RuleBased
 from .agents.seven_row import SevenRow as SevenRow
 from .agents.zenith import Zenith as Zenith
 from .analysis.exact import expected_scores as expected_scores
-from .analysis.grading import grade as grade
 from .analysis.exact import perft as perft
-from .analysis.reviewing import review as review
 from .analysis.exact import solve as solve
+from .analysis.grading import grade as grade
+from .analysis.reviewing import review as review
 from .arena.intervals import elo as elo
 from .arena.intervals import interval as interval
 from .arena.match import load_match as load_match
@@ -27,15 +27,14 @@ from .arena.sprt import SPRT as SPRT
 from .arena.tournament import load_tournament as load_tournament
 from .arena.tournament import tournament as tournament
 from .authoring import kit as kit
-from .core.agent import Agent as Agent
-from .authoring.validator import check_game as check_game
 from .authoring.game import game as game
 from .authoring.kit import grid_symmetries as grid_symmetries
+from .authoring.validator import check_game as check_game
+from .core.agent import Agent as Agent
 from .core.rules import CHANCE as CHANCE
 from .core.rules import DRAW as DRAW
 from .core.rules import EMPTY as EMPTY
 from .core.rules import ONGOING as ONGOING
-from .notation.position_files import read_positions as read_positions
 from .core.state import State as State
 from .errors import IllegalMoveError as IllegalMoveError
 from .errors import InputError as InputError
@@ -62,14 +61,15 @@ from .learn.evolution import evolve as evolve
 from .learn.league import league as league
 from .learn.runs import load_run as load_run
 from .learn.training import train as train
+from .notation.position_files import read_positions as read_positions
 from .store.stored import load_result as load_result
 from .store.stored import stored as stored
-from .view.report import style as style
 from .view.board.widget import Board as Board
-from .view.report.live import LiveCurves as LiveCurves
-from .view.report.live import explore as explore
+from .view.report import style as style
+from .view.report.outputs import LiveCurves as LiveCurves
+from .view.report.outputs import claims as claims
+from .view.report.outputs import explore as explore
 from .view.report.saving import save_figure as save_figure
 from .view.report.saving import save_table as save_table
-from .view.report.tables import claims as claims
 
 __version__: str

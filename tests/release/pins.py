@@ -58,7 +58,7 @@ def interface():
     found = {name: getattr(pl, name) for name in pl.__all__}
     for name, value in list(found.items()):
         if inspect.ismodule(value):
-            found |= {f"{name}.{inner}": getattr(value, inner) for inner in value.__all__}
+            found |= {f"{name}.{inner}": getattr(value, inner) for inner in dir(value)}
     classes = {name: value for name, value in found.items() if isinstance(value, type)}
     for name, thing in (classes | _returned()).items():
         found |= {f"{name}.{inner}": member for inner, member in _members(thing).items()}

@@ -11,16 +11,9 @@ from plylab.jit import effort
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.packing import for_search
-from plylab.search import puct
+from plylab.search import puct, puct_search
 from plylab.search.puct_memory import new_cache
-from plylab.search.puct_search import (
-    MOST_ROLLOUTS,
-    MOST_SLOTS,
-    Forest,
-    PuctSearch,
-    options_of,
-    search_all,
-)
+from plylab.search.puct_search import MOST_ROLLOUTS, MOST_SLOTS, Forest, PuctSearch, options_of
 from plylab.search.search import SearchAgent
 from plylab.search.tree import FEW_MOVES
 
@@ -88,7 +81,9 @@ class AlphaZero(NetworkAgent, SearchAgent):
         size = max(1, MOST_SLOTS // (simulations * min(len(game.moves), FEW_MOVES)))
         for part in (states[start : start + size] for start in range(0, len(states), size)):
             cache = new_cache(game, min(16, (len(part) * simulations).bit_length()))
-            found = search_all(Forest(part, self.options, cache, simulations), network, simulations)
+            found = puct_search.search_all(
+                Forest(part, self.options, cache, simulations), network, simulations
+            )
             effort.simulations += int(found.visits.sum())
             moves += found.policy.argmax(1).tolist()
         return moves

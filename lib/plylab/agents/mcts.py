@@ -9,8 +9,7 @@ from plylab.core import LONGEST_GAME, Rules, State
 from plylab.errors import InputError, number, numbers, one_of, whole
 from plylab.jit import arguments_of
 from plylab.search import uct
-from plylab.search.playouts import Playout
-from plylab.search.scoring import takes_fourth
+from plylab.search.playouts import Playout, takes_fourth
 from plylab.search.search import MOST_SIMULATIONS, SearchAgent
 from plylab.search.selection import FORM
 from plylab.search.uct_search import Parts, UctSearch

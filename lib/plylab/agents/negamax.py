@@ -7,22 +7,13 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from plylab import jit
 from plylab.core import FrozenAgent, Reasons, Rules, State, Thoughts, require_two_players
 from plylab.errors import InputError, OutOfTimeError, numbers, one_of
-from plylab.jit import (
-    NOTHING,
-    Array,
-    Ints,
-    Role,
-    ask,
-    deadline,
-    handle_of,
-    quick_record,
-    seed_parts,
-)
+from plylab.jit import NOTHING, Array, Ints, Role, ask, deadline, handle_of, seed_parts
 from plylab.search import alphabeta
 from plylab.search.alphabeta import DEEPEST, HORIZON, LARGEST_TABLE, WIN, Judge
-from plylab.search.scoring import MoveScorer, scorer, takes_fourth
+from plylab.search.playouts import MoveScorer, scorer, takes_fourth
 
 LARGEST = WIN / 1000  # the most that a heuristic can be worth
 HASTE = WIN / 1000
@@ -141,7 +132,7 @@ class Negamax(Deepening):
     def _judge(self, state: State, seed: int) -> Any:
         judge = _Heuristic(state.game, self)
         seed_parts((judge.heuristic, judge.order), seed)
-        return quick_record(judge)
+        return jit.quick_record(judge)
 
     def _table(self, state: State) -> Array | None:
         if not self.table:

@@ -9,20 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from plylab import core
 from plylab.authoring import Game
-from plylab.core import (
-    LONGEST_GAME,
-    ONGOING,
-    Scorer,
-    State,
-    as_agent,
-    engine_of,
-    require_game,
-    require_move_left,
-    require_state,
-    require_two_players,
-    reward,
-)
+from plylab.core import LONGEST_GAME, ONGOING, Scorer, State, require_game, require_state, reward
 from plylab.core.agent import by_move
 from plylab.errors import InputError, OutOfTimeError, positive, whole
 from plylab.jit import Array, Ints, copy, deadline, kernel, poll_from_compiled
@@ -36,12 +25,12 @@ WINS, SCORE, GAMES = range(3)
 
 def is_solvable(game: Game) -> bool:
     """Whether the solver takes this game: one of two players at most, without chance."""
-    return game.players <= 2 and not engine_of(game).traits.chance
+    return game.players <= 2 and not core.engine_of(game).traits.chance
 
 
 def move_scores(state: State, seconds: float) -> dict[int, int]:
     """1, 0 or -1 for each legal move."""
-    require_two_players(require_move_left(state).game, "the solver")
+    core.require_two_players(core.require_move_left(state).game, "the solver")
     solver, moves, scores = Solver(SMALL_TABLE), state.legal(), dict[int, int]()
     solver.prepare(state)
     began = time.perf_counter()
@@ -79,7 +68,7 @@ def expected_scores(
         raise InputError(
             f"{game!r} has {game.players} seats and got {len(seats)}: give one for each"
         )
-    agents = [None if seat == "best" else as_agent(seat, game) for seat in seats]
+    agents = [None if seat == "best" else core.as_agent(seat, game) for seat in seats]
     for agent in agents:
         if not isinstance(agent, Scorer | None):
             raise InputError(f"the chances of {agent.name}'s moves are not known: use pl.match")

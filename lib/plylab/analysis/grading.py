@@ -8,20 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from plylab import core
 from plylab.analysis.exact import move_scores
 from plylab.arena.intervals import interval
 from plylab.authoring import Game
-from plylab.core import (
-    EMPTY,
-    Agent,
-    State,
-    as_agent,
-    check_seed,
-    engine_of,
-    require_game,
-    require_state,
-    require_two_players,
-)
+from plylab.core import EMPTY, Agent, State, as_agent, check_seed, engine_of, require_game
 from plylab.core.rules_version import RulesVersion
 from plylab.errors import InputError, OutOfTimeError, positive
 from plylab.files import PathName
@@ -111,14 +102,14 @@ def grade(
         scored = read_scored(states, game or ConnectX(), notation)
     else:
         listed = [states] if isinstance(states, State) else states
-        scored = [(require_state(state), None) for state in listed]
+        scored = [(core.require_state(state), None) for state in listed]
     if not scored:
         raise InputError("there are no states to grade: give at least one")
     agent, seed = as_agent(agent), check_seed(seed)
     for played in {id(state.game): state.game for state, _ in scored}.values():
         require_game(played)
     for count, (state, _) in enumerate(scored, 1):
-        require_two_players(state.game, "grade")
+        core.require_two_players(state.game, "grade")
         agent.check(state.game)
         if state.is_over:
             raise InputError(

@@ -10,19 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from plylab import core
 from plylab.agents.mcts import MCTS
 from plylab.analysis.exact import LARGE_TABLE, is_solvable
-from plylab.core import (
-    CHANCE,
-    DRAW,
-    Reasons,
-    State,
-    as_agent,
-    check_seed,
-    require_game,
-    require_state,
-    reward,
-)
+from plylab.core import CHANCE, DRAW, Reasons, State, as_agent, check_seed, require_game, reward
 from plylab.errors import InputError, OutOfTimeError, number, whole
 from plylab.jit import deadline, poll
 from plylab.search.solver import Solver
@@ -73,7 +64,7 @@ class Review:
     """A review that fills in from the game's end, so that each value can rest on the next."""
 
     def __init__(self, state: State, judge: Any, simulations: int, seed: int | None) -> None:
-        game = require_game(require_state(state).game)
+        game = require_game(core.require_state(state).game)
         self._line, self._played, self._seed = state.line(), state.played, check_seed(seed)
         self.plies = [ply for ply, s in enumerate(self._line[:-1]) if s.player != CHANCE]
         if not self.plies:

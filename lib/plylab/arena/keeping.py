@@ -15,7 +15,7 @@ from plylab.core import check_seed, engine_of
 from plylab.errors import InputError, StoredFileError
 from plylab.files import workspace
 from plylab.fingerprint import causes, watching
-from plylab.fingerprint.recipes import Recipe
+from plylab.fingerprint.causes import Recipe
 from plylab.fingerprint.values import refresh
 from plylab.store import game_records, rechecking
 from plylab.store.game_records import RECORDS, Row, Rows, checksum

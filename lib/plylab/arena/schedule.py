@@ -8,18 +8,11 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
+from plylab import core
 from plylab.arena.records import GameRecord
 from plylab.arena.referee import ORDER, Referee
 from plylab.authoring import Game
-from plylab.core import (
-    LONGEST_GAME,
-    Agent,
-    State,
-    as_agent,
-    check_seed,
-    require_move_left,
-    same_game,
-)
+from plylab.core import LONGEST_GAME, Agent, State, as_agent, check_seed, same_game
 from plylab.errors import InputError, whole
 from plylab.jit import derive
 from plylab.jobs import running
@@ -92,7 +85,7 @@ def _suite(game: Game, start: Any) -> tuple[State, ...]:
 
 
 def _playable(game: Game, state: Any) -> State:
-    if not same_game(require_move_left(state, or_roll=True).game, game):
+    if not same_game(core.require_move_left(state, or_roll=True).game, game):
         edited = " as it was before an edit" * (repr(state.game) == repr(game))
         raise InputError(f"start= is a state of {state.game!r}{edited}: give one of {game!r}")
     return state

@@ -11,14 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from plylab.core import rules_version
 from plylab.core.rules import NO_CHANCE, InOrder, Rules, Symmetry
-from plylab.core.rules_version import (
-    Construction,
-    RulesVersion,
-    built_in,
-    changes,
-    compiled_methods,
-)
+from plylab.core.rules_version import Construction, RulesVersion, built_in, changes
 from plylab.errors import InputError
 from plylab.fingerprint.values import fingerprint
 from plylab.fingerprint.watching import note_class
@@ -164,7 +159,11 @@ class Engine:
         return compiled
 
     def _compile(self) -> _Compiled:
-        game, version, methods = self.game, self.version, compiled_methods(type(self.game))
+        game, version, methods = (
+            self.game,
+            self.version,
+            rules_version.compiled_methods(type(self.game)),
+        )
         if self.is_built_in:
             rules, traits = record(game, methods | methods_of(InOrder)), Traits()
         else:

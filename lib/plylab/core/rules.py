@@ -178,7 +178,7 @@ def play_out(
     """The rollout: play on at random, or by a `policy`. Give ONGOING if that cuts the game off."""
     for ply in range(LONGEST_GAME):
         if policy is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
-            if ply == policy.cutoff:
+            if policy.stops(ply):
                 return ONGOING
         if rules.is_chance(seat):
             move = moves[rules.outcome_at(position, moves, random_share(rng))]

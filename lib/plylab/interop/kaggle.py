@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from plylab.agents import seven_row
-from plylab.agents.kaggle_negamax import KaggleNegamax as Negamax
+from plylab.agents.baselines import KaggleNegamax as Negamax
 from plylab.core import Agent, State
 from plylab.core.adapters import FunctionAgent
 from plylab.errors import InputError

@@ -66,12 +66,8 @@ def text_of(agent: Any) -> str:
     if type(agent) is not AlphaZero:
         raise _refusal(agent, "give a pl.SevenRow or a pl.AlphaZero, and no subclass of either")
     for option in fields(agent):
-        if (
-            option.compare
-            and option.repr
-            and option.name not in _WRITTEN
-            and getattr(agent, option.name)
-        ):
+        is_set = option.compare and option.repr and getattr(agent, option.name) != option.default
+        if is_set and option.name not in _WRITTEN:
             raise _refusal(agent, f"the file's search has no {option.name}=. Leave that out")
     game = _game(agent)
     return inspect.getsource(kaggle_alphazero) + _ENDING.format(

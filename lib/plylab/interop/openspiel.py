@@ -15,7 +15,6 @@ from plylab.games.connectx import ConnectX
 from plylab.games.ultimate import UltimateTicTacToe
 from plylab.games.y import Y
 from plylab.interop.environments import needs
-from plylab.interop.kaggle_alphazero import Rules
 
 __all__ = ["agent", "mcts", "mirror"]
 
@@ -128,7 +127,7 @@ class OpenSpielAgent(FrozenAgent):
     game: str | None = None
     actions: Actions | None = field(default=None, repr=False)
 
-    def check(self, game: Rules) -> None:
+    def check(self, game: Any) -> None:
         _compare(game, self.game, self.actions)
 
     def for_game(self) -> Agent:

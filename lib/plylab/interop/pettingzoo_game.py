@@ -9,7 +9,7 @@ from pettingzoo import AECEnv
 from plylab.authoring import Game
 from plylab.core import State
 from plylab.errors import InputError, one_of
-from plylab.interop.episode import RENDER_MODES, Episode, observation_space
+from plylab.interop.gymnasium_game import RENDER_MODES, Episode, observation_space
 
 
 class PettingZooGame(AECEnv):

@@ -117,10 +117,11 @@ def key_of(*values: Any) -> str | None:
 def _spelled_out(kind: Any) -> Any:
     """A type, with the names of its fields. That of a record says what its methods are."""
     if isinstance(kind, types.BaseTuple):
+        parts: Any = kind
         return (
             str(kind).partition("(")[0],
             getattr(kind, "fields", ()),
-            [*map(_spelled_out, kind.types)],
+            [*map(_spelled_out, parts)],
         )
     return str(kind)
 

@@ -14,15 +14,8 @@ import numba
 import numpy as np
 from numba.extending import is_jitted, register_jitable
 
-from plylab.fingerprint.sources import (
-    Chain,
-    chains,
-    functions_of,
-    is_users,
-    is_users_file,
-    is_users_module,
-    references,
-)
+from plylab.fingerprint import sources
+from plylab.fingerprint.sources import Chain, chains, functions_of, is_users, references
 
 CHECKED: dict[str, Any] = {
     "_nrt": True,
@@ -50,7 +43,7 @@ _CAUSES = {  # Numba's words, and plainer ones
 def _is_namespace(value: Any) -> bool:
     """Whether compiled code is to take attributes of `value`, as in `mine.f` or `pl.Y.play`."""
     if isinstance(value, ModuleType):
-        return is_users_module(value) or value.__name__ == "plylab"
+        return sources.is_users_module(value) or value.__name__ == "plylab"
     return type(value) is type and not issubclass(value, Enum | np.generic | int | float | tuple)
 
 
@@ -165,7 +158,7 @@ def unseeded(*things: Any) -> Iterator[str]:
 def where(error: BaseException) -> str:
     """The last line of the user's code that an error passed through, as ` at line 3, `…``."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if is_users_file(frame.filename)]
+    own = [frame for frame in frames if sources.is_users_file(frame.filename)]
     inside = f" in {own[-1].name}" if len(own) > 1 else ""
     return f"{inside} at line {own[-1].lineno}, `{own[-1].line}`" if own else ""
 

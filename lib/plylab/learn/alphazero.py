@@ -10,9 +10,9 @@ from plylab.arena.records import GameRecord
 from plylab.authoring import Game
 from plylab.core import State
 from plylab.jit import Array
+from plylab.learn import self_play
 from plylab.learn.configs import AlphaZeroConfig
-from plylab.learn.replay import Examples, Loss, Played
-from plylab.learn.self_play import SELF, Turn, final_rewards, play_together, varied_starts
+from plylab.learn.self_play import SELF, Examples, Loss, Played, Turn, final_rewards, play_together
 from plylab.networks.checkpoints import Tensors
 from plylab.networks.packing import for_search
 from plylab.search import gumbel
@@ -56,7 +56,7 @@ def play(
         searches.append((found.policy, found.rewards))
         return moves.tolist()
 
-    starts = varied_starts(game, count, config.opening, rng)
+    starts = self_play.varied_starts(game, count, config.opening, rng)
     games, turns = play_together(starts, [[SELF] * game.players] * count, choose, rng)
     learned = examples(
         game, config, games, turns, *map(np.concatenate, zip(*searches, strict=True))

@@ -21,17 +21,9 @@ from plylab.authoring import Game
 from plylab.core import Agent, State
 from plylab.errors import InputError
 from plylab.games.cube import Cube
+from plylab.learn import self_play
 from plylab.learn.configs import DQNConfig
-from plylab.learn.replay import Examples, Loss, Played
-from plylab.learn.self_play import (
-    GIVEN,
-    SELF,
-    SITTERS,
-    Turn,
-    final_rewards,
-    play_together,
-    varied_starts,
-)
+from plylab.learn.self_play import GIVEN, SELF, SITTERS, Examples, Loss, Played, Turn, final_rewards
 from plylab.networks.checkpoints import Tensors
 from plylab.search.puct_memory import features_of, legal_masks
 
@@ -64,7 +56,7 @@ def play(
 ) -> Played:
     """Play `count` games, each in one seat against an opponent from the mix."""
     rng, learner = np.random.default_rng(seed), DQN(network=network, trained_on=repr(game))
-    starts = varied_starts(game, count, config.opening, rng)
+    starts = self_play.varied_starts(game, count, config.opening, rng)
     opponents = [SITTERS.index(name) for name in config.opponents]
     seated = rng.choice(opponents, (count, 1)).repeat(game.players, axis=1)
     seated[np.arange(count), rng.integers(game.players, size=count)] = SELF
@@ -83,7 +75,7 @@ def play(
             )
         return moves
 
-    games, turns = play_together(starts, seated.tolist(), choose, rng)
+    games, turns = self_play.play_together(starts, seated.tolist(), choose, rng)
     return examples(game, config, games, turns), games, {}
 
 

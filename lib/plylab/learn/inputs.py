@@ -1,23 +1,35 @@
 """What a run may be given besides its settings: a network, first weights, a loss, and games."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from plylab.arena.records import GameRecord
+from plylab.arena.match import Match, load_match
+from plylab.arena.records import GameRecord, label
+from plylab.arena.tournament import Tournament, load_tournament
 from plylab.authoring import Game
+from plylab.core import State, same_game
 from plylab.errors import InputError
+from plylab.files import PathName, as_path
 from plylab.fingerprint.values import fingerprint, refresh
-from plylab.learn import self_play, supervised
+from plylab.learn import self_play
 from plylab.learn.runs import Run
+from plylab.learn.self_play import GIVEN, record_of
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.checkpoints import Tensors, as_tensors, content_of
+from plylab.notation import read_positions
+from plylab.store import game_records
 from plylab.store.manifest import sha256
 
 OwnLoss = Callable[[nn.Module, Tensors], Tensor | Tensors]
+_FROM_A_BOARD = "begins at a given board: give games that are played from the start"
 
 
 @dataclass
@@ -67,7 +79,7 @@ def read(game: Game, network: Any, weights: Any, loss: Any, games: Any) -> Input
         inputs.loss = loss
         inputs.record["loss"] = {"name": name_of(loss), "digest": fingerprint(loss)}
     if games is not None:
-        inputs.games = supervised.read(game, games)
+        inputs.games = read_games(game, games)
         digest = sha256(content_of(as_tensors(self_play.pack(game, inputs.games))))
         inputs.record["games"] = {"name": f"<{len(inputs.games)} games>", "digest": digest}
     return inputs
@@ -91,3 +103,81 @@ def measured(loss: OwnLoss, network: nn.Module, batch: Tensors) -> Tensors:
             'network(batch["features"]), with torch\'s operations alone'
         )
     return terms
+
+
+def _opened(game: Game, source: PathName) -> Any:
+    path = as_path("games", source)
+    about = game_records.read_about(path) if path.is_dir() else None
+    if about is None:
+        return read_positions(path, game)
+    return (load_match if about["terms"]["kind"] == "match" else load_tournament)(path)
+
+
+def _in_table(game: Game, table: pd.DataFrame) -> Iterable[tuple[Any, int]]:
+    if "moves" not in table:
+        raise InputError("the table in games= has no column `moves`: give one, with a game a row")
+    if not {"game", "ending"} <= set(table.columns):  # then it is no table of plylab's
+        return ((moves, 0) for moves in table["moves"])
+    if "diagram" in table:
+        raise InputError(f"games= holds a game that {_FROM_A_BOARD}")
+    for named in table.filter(["game", "rules"]).drop_duplicates().to_dict("records"):
+        if named != label(game):
+            raise InputError(
+                f"games= holds games of {named['game']}, under other rules than this {game!r} has: "
+                "train on the game that was played"
+            )
+    openings = table["opening"].fillna("") if "opening" in table else [""] * len(table)
+    return zip(table["moves"], (len(str(moves).split()) for moves in openings), strict=True)
+
+
+def _entries(game: Game, source: Any) -> Iterable[tuple[Any, int]]:
+    """Each game in some form, with the number of its plies that nobody chose."""
+    if isinstance(source, str | PathLike):
+        source = _opened(game, source)
+    if isinstance(source, Match | Tournament):
+        source = source.records
+    if isinstance(source, pd.DataFrame):
+        return _in_table(game, source)
+    if not isinstance(source, Iterable) or isinstance(source, Mapping):
+        raise InputError(
+            f"games={source!r} will not do: give a match, a table such as run.games(), a list of "
+            "games, or a file or folder of them"
+        )
+    return ((moves, 0) for moves in source)
+
+
+def _end(game: Game, entry: Any) -> State:
+    end = entry if isinstance(entry, State) else game.position(entry)
+    if not same_game(end.game, game):
+        raise InputError(f"it is a game of {end.game!r}, under other rules than this {game!r} has")
+    if not end.is_from_start:
+        raise InputError(f"it {_FROM_A_BOARD}")
+    return end
+
+
+def read_games(game: Game, source: Any) -> list[GameRecord]:
+    """The finished games in what `games=` was given. The others have no result to learn."""
+    games, count = [], 0
+    for count, (entry, opening) in enumerate(_entries(game, source), 1):
+        try:
+            end = _end(game, entry)
+        except InputError as error:
+            raise type(error)(f"game {count} of games=: {error}") from None
+        if end.is_over and opening < len(end.played):
+            games.append(record_of(end.played, opening, end.outcome, [GIVEN] * game.players))
+    if not games:
+        raise InputError("games= holds no finished game: give each game's moves up to its end")
+    if len(games) < count:
+        warnings.warn(
+            f"{count - len(games)} of the {count} games stop before their end, as after a forfeit, "
+            "and are left out.",
+            stacklevel=5,
+        )
+    return games
+
+
+def deal(games: list[GameRecord], count: int, iteration: int, seed: int) -> list[GameRecord]:
+    """The games of an iteration: the next `count` of a shuffled round, but none twice."""
+    order, count = np.random.default_rng(seed).permutation(len(games)), min(count, len(games))
+    places = order.take(np.arange(count) + (iteration - 1) * count, mode="wrap")
+    return [games[place] for place in places]

@@ -18,9 +18,8 @@ from plylab.core import engine_of
 from plylab.errors import InputError, StoredFileError
 from plylab.files import PathName, as_path
 from plylab.fingerprint.watching import note_file
-from plylab.learn import replay
 from plylab.learn.configs import AlphaZeroConfig, DQNConfig
-from plylab.learn.self_play import SITTERS, unpack
+from plylab.learn.self_play import SITTERS, Examples, join_examples, unpack
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.checkpoints import MANIFEST, Checkpoints
@@ -106,7 +105,7 @@ class Run:
         kind = DQN if self._files.method == "DQN" else AlphaZero
         return kind.of_run(self._files, module, self._network, **options)
 
-    def _kept(self, kind: str, what: str, iteration: int | None) -> dict[int, replay.Examples]:
+    def _kept(self, kind: str, what: str, iteration: int | None) -> dict[int, Examples]:
         """The files of this kind by iteration: all that are kept, or one."""
         folder, kept = self._files.folder, self._files.iterations_with(kind)
         if not kept:
@@ -141,9 +140,9 @@ class Run:
         games[each_seat(self.game.players, "seat")] = sitters
         return games.assign(opening=match.records.opening)
 
-    def examples(self, *, iteration: int | None = None) -> replay.Examples:
+    def examples(self, *, iteration: int | None = None) -> Examples:
         """Arrays with a row a position: all of the replay window, or one iteration's part of it."""
-        return replay.join(list(self._kept("games", "examples", iteration).values()))
+        return join_examples(list(self._kept("games", "examples", iteration).values()))
 
     def export_games(self, folder: PathName, *, iteration: int | None = None) -> None:
         """Write `games()` into a new folder as game records, which `pl.load_match` opens."""

@@ -29,11 +29,10 @@ from plylab.fingerprint import causes
 from plylab.fingerprint.watching import Watch
 from plylab.jit import derive
 from plylab.jobs import running
-from plylab.learn import alphazero, dqn, replay, self_play, supervised
+from plylab.learn import alphazero, dqn, self_play
 from plylab.learn.configs import DQNConfig
-from plylab.learn.inputs import Inputs, measured
-from plylab.learn.replay import Examples, Loss, Played
-from plylab.learn.self_play import turns_in
+from plylab.learn.inputs import Inputs, deal, measured
+from plylab.learn.self_play import Examples, Loss, Played, join_examples, minibatches, turns_in
 from plylab.networks import inference, modules
 from plylab.networks.checkpoints import Checkpoints, as_tensors, file_name
 from plylab.networks.modules import sizes_of
@@ -143,7 +142,7 @@ class Trainer:
         """An iteration's games, from self-play or from those given, with their examples."""
         game, config, given, seed = self.game, self.config, self.inputs.games, self.run.seed
         if given is not None:
-            dealt = supervised.dealt(given, config.games, iteration, derive(seed, DEAL))
+            dealt = deal(given, config.games, iteration, derive(seed, DEAL))
             return self.method.examples(game, config, dealt, list(turns_in(game, dealt))), dealt, {}
         seed, progress = derive(seed, PLAY, iteration), (iteration - 1) / config.iterations
         counts = [len(range(n, config.games, config.batches)) for n in range(config.batches)]
@@ -154,14 +153,14 @@ class Trainer:
             *running.run_all(task, batches, self.executor, batch=1), strict=True
         )
         totals = {name: sum(part[name] for part in parts) for name in parts[0]}
-        return replay.join(list(examples)), list(chain(*games)), totals
+        return join_examples(list(examples)), list(chain(*games)), totals
 
     def _fit(self, iteration: int, fresh: int) -> tuple[float, dict[str, float]]:
         """Train on the window. Return the means of the learning rate and of the losses."""
         config, seed = self.config, derive(self.run.seed, FIT, iteration)
         steps = math.ceil(config.reuse * fresh / config.batch_size)
-        window, rng = replay.join(self.window), np.random.default_rng(seed)
-        batches = replay.minibatches(self.game, window, config.batch_size, rng)
+        window, rng = join_examples(self.window), np.random.default_rng(seed)
+        batches = minibatches(self.game, window, config.batch_size, rng)
         measure, means = self._loss(), dict[str, float]()
         rates = [learning_rate(config, iteration, step / steps) for step in range(steps)]
         self.network.train()

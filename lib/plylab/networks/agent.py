@@ -8,17 +8,9 @@ from typing import Any, Self
 import numpy as np
 from torch import nn
 
+from plylab import core
 from plylab.authoring import Game
-from plylab.core import (
-    CHANCE,
-    FrozenAgent,
-    Rules,
-    State,
-    engine_of,
-    random_line,
-    require_game,
-    require_move_left,
-)
+from plylab.core import CHANCE, FrozenAgent, Rules, State, engine_of, random_line, require_game
 from plylab.errors import InputError
 from plylab.files import PathName, as_path, shipped
 from plylab.fingerprint.values import fingerprint
@@ -97,7 +89,7 @@ class NetworkAgent(FrozenAgent):
 
     def features(self, state: State) -> Array:
         """The network's input for `state`: float32 `[plane, cell]`."""
-        self.check(require_move_left(state).game)
+        self.check(core.require_move_left(state).game)
         return features_of([state])[0].astype(np.float32)
 
     def export_onnx(self, game: Game, path: PathName) -> None:

@@ -13,8 +13,7 @@ from plylab.errors import InputError, numbers
 from plylab.files import PathName, as_path
 from plylab.fingerprint.watching import note_file
 from plylab.notation.boards import CODINGS, likeness
-from plylab.notation.forms import is_steps
-from plylab.notation.moves import ADDRESS
+from plylab.notation.forms import ADDRESS, is_steps
 from plylab.notation.text import from_json, parsed, require_short, without_decimals
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
@@ -46,12 +45,13 @@ def _text(path: Path) -> str:
 
 def _lines(text: str) -> list[Line]:
     """The lines that hold something, with their numbers."""
-    return [
-        (number, line)
-        for number, line in enumerate(text.splitlines(), 1)
-        if line.strip(_SEPARATORS + '"').strip()
-        if line.lstrip()[0] != "#" or re.match(_MISSING, line.lstrip())
-    ]
+    lines = []
+    for number, line in enumerate(text.splitlines(), 1):
+        is_remark = line.lstrip().startswith("#") and not re.match(_MISSING, line.lstrip())
+        if line.strip(_SEPARATORS + '"').strip() and not is_remark:
+            require_short(line, f"line {number}: ")
+            lines.append((number, line))
+    return lines
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -145,23 +145,24 @@ def _row(line: Line, header: list[str], separator: str, game: Rules) -> dict[str
     return fields
 
 
-def _rows(lines: list[Line], game: Rules) -> list[tuple[int, dict[str, str]]]:
-    """Each line as fields by name. A header is a line with a field `moves`."""
+def _table(text: str, game: Rules) -> list[Entry] | None:
+    """The entries of a table, whose header is a line with a field `moves`."""
+    lines, known = _lines(text), {"MOVES", "SCORE", *engine_of(game).index}
     for index, (_, line) in enumerate(lines):
         for separator in _SEPARATORS if "MOVES" in line.upper() and "{" not in line else "":
-            header = _fields(line.upper(), separator)
-            words = separator == " " and not set(header) <= {
-                "MOVES",
-                "SCORE",
-                *engine_of(game).index,
-            }
-            if "MOVES" in header and not words:
+            header, rows = _fields(line.upper(), separator), lines[index + 1 :]
+            if "MOVES" in header and (separator != " " or set(header) <= known):
+                rows = [row for row in rows if row[1] != line]
                 if len(header) == 1:
-                    return _rows(lines[index + 1 :], game)
-                rows = [row for row in lines[index + 1 :] if row[1] != line]
-                return [(row[0], _row(row, header, separator, game)) for row in rows]
+                    return _one_a_line(rows, game)
+                cells = [(row[0], _row(row, header, separator, game)) for row in rows]
+                return [(f"line {number}", row.get("MOVES", ""), row) for number, row in cells]
+    return None
+
+
+def _one_a_line(lines: list[Line], game: Rules) -> list[Entry]:
     texts = _move_lists(lines, game)
-    return [(number, {"MOVES": text}) for (number, _), text in zip(lines, texts, strict=True)]
+    return [(f"line {number}", text, {}) for (number, _), text in zip(lines, texts, strict=True)]
 
 
 def _scores(state: State, fields: dict[str, str]) -> Scores | None:
@@ -190,7 +191,7 @@ def _own_scores(state: State, record: Any) -> Scores | None:
 
 def _document(text: str, game: Rules) -> list[Entry] | None:
     """The entries of a file that is one JSON value: a position, or a list of them."""
-    if not text.startswith(("[", "{")):
+    if not (text := text.strip()).startswith(("[", "{")):
         return None
     try:
         value = from_json(text)
@@ -242,22 +243,18 @@ def _read(entries: list[Entry], game: Any, notation: str | None) -> Iterator[Sco
             raise type(error)(f"{where}: {error}") from None
 
 
+# Each gives the entries of a file in its format, and else None. The first that fits is taken.
+FORMATS = (_document, _table, lambda text, game: _one_a_line(_lines(text), game))
+
+
 def _positions(text: str, game: Rules, notation: str | None) -> list[Scored]:
-    if entries := _document(text.strip(), game):
-        return list(_read(entries, game, notation))
-    lines = _lines(text)
-    for number, line in lines:
-        try:
-            require_short(line)
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
     try:
-        rows = [(f"line {n}", row.get("MOVES", ""), row) for n, row in _rows(lines, game)]
-        return list(_read(rows, game, notation))
-    except InputError:
-        if notation not in (None, *CODINGS) or not (entries := _diagrams(lines, game)):
+        entries = next(found for read in FORMATS if (found := read(text, game)) is not None)
+        return list(_read(entries, game, notation))
+    except InputError:  # a diagram's rows can pass for moves, so diagrams are tried last
+        if notation not in (None, *CODINGS) or not (boards := _diagrams(_lines(text), game)):
             raise
-    return list(_read(entries, game, notation))
+    return list(_read(boards, game, notation))
 
 
 def read_scored(path: PathName, game: Rules, notation: str | None = None) -> list[Scored]:

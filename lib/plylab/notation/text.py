@@ -15,12 +15,13 @@ DEEPEST = 20  # brackets within brackets
 _RECORD = r"""[\s\ufeff]*+(\[\s*+){0,2}\{\s*["']"""
 
 
-def require_short(text: str) -> None:
+def require_short(text: str, where: str = "") -> None:
     """Refuse a text that is too long for one position."""
     if len(text) > LONGEST_TEXT and (len(text) > LONGEST_RECORD or not re.match(_RECORD, text)):
         raise InputError(
-            f"the text has {len(text):,} characters, and one position may have {LONGEST_TEXT:,}, "
-            f"or {LONGEST_RECORD:,} as a JSON object: put many in a file, one on each line"
+            f"{where}the text has {len(text):,} characters, and one position may have "
+            f"{LONGEST_TEXT:,}, or {LONGEST_RECORD:,} as a JSON object: put many in a file, one on "
+            "each line"
         )
 
 

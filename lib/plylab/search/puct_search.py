@@ -9,19 +9,12 @@ import numpy as np
 
 from plylab.core import DRAW, ONGOING, Reasons, Rules, State, engine_of, sides
 from plylab.jit import Array, Ints, effort, poll
-from plylab.search import puct
+from plylab.search import puct, tree
 from plylab.search.perceptron import OUTSIDE, Perceptron, ask, new_activations
 from plylab.search.puct import Options, Task
 from plylab.search.puct_memory import Cache, new_cache, new_memory
 from plylab.search.search import Search
-from plylab.search.tree import (
-    FEW_MOVES,
-    ROOT,
-    child_by_move,
-    children_of,
-    keep_subtree,
-    wins_and_losses,
-)
+from plylab.search.tree import FEW_MOVES, ROOT, child_by_move, children_of, keep_subtree
 
 # features[batch, plane, cell] -> policy logits[batch, move], rewards[batch, seat from the mover on]
 Evaluate = Callable[[Array], tuple[Array, Array]]
@@ -190,7 +183,7 @@ def _findings(nodes: Array, legal: Array, seats: Ints, game: Rules, evaluations:
     exact = (proof == np.arange(players)) + (proof == DRAW) / players
     means = nodes["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
     rewards = np.where((proof != ONGOING) & legal[..., None], exact, means)
-    wins, losses = wins_and_losses(nodes, seats[:, None])
+    wins, losses = tree.wins_and_losses(nodes, seats[:, None])
     won, hopeful = legal & wins, legal & ~losses
     allowed = np.select(
         [won.any(1, keepdims=True), hopeful.any(1, keepdims=True)], [won, hopeful], legal

@@ -7,19 +7,10 @@ import numpy as np
 
 from plylab.core import CHANCE, Rules
 from plylab.jit import NOTHING, Array, Callback, Ints, Role, ask, handle_of, inline
-from plylab.search.scoring import MoveScorer
+from plylab.search import uct_memory
+from plylab.search.playouts import MoveScorer
 from plylab.search.tree import ROOT, children_of
-from plylab.search.uct_memory import (
-    AMAF_VISITS,
-    AMAF_WINS,
-    PATH,
-    PRIOR,
-    ROWS,
-    SQUARES,
-    VALUE,
-    Tree,
-    new_tree,
-)
+from plylab.search.uct_memory import AMAF_VISITS, AMAF_WINS, PATH, PRIOR, ROWS, SQUARES, VALUE, Tree
 
 FORM = "child, weights"
 HUGE = 1e300
@@ -108,7 +99,7 @@ def _driver(rule: Callback) -> Callback:
 
 def rule_of(name: str, function: Any) -> int:
     """The handle of a rule, to be asked about a tree's memory or a `question`."""
-    nodes, columns, words = new_tree(0, 0, 1, 0, ROWS)
+    nodes, columns, words = uct_memory.new_tree(0, 0, 1, 0, ROWS)
     sample = nodes, columns, np.empty(0), words, 0, 0, 0, 0
     return handle_of(function, Role(name, _driver), sample)
 

@@ -12,21 +12,9 @@ from plylab.core import CHANCE, DRAW, ENDLESS, LONGEST_GAME, NOBODY, ONGOING, re
 from plylab.errors import RulesError
 from plylab.jit import Array, Ints, copy, inline, kernel, random_share, shuffle
 from plylab.jit.intrinsics import WIDEST, argmax_bound, prefetch
+from plylab.search import uct_memory
 from plylab.search.tree import ROOT, children_of, proof_of
-from plylab.search.uct_memory import (
-    AMAF_VISITS,
-    AMAF_WINS,
-    LEAF,
-    NODES,
-    OUTCOME,
-    SIMULATIONS,
-    SLOTS,
-    SQUARES,
-    Memory,
-    Tree,
-    plant,
-    view,
-)
+from plylab.search.uct_memory import AMAF_VISITS, AMAF_WINS, LEAF, NODES, SLOTS, Memory, Tree
 
 UNTRIED = 1.5  # a value above any mean reward, so that every child is tried once
 LOST = -1.0
@@ -54,9 +42,9 @@ def simulate(
     rules: Any, memory: Memory, options: Options, root: Ints, root_seat: int, count: int
 ) -> tuple[int, bool, int]:
     """Run `count` simulations. Return the best move, whether it is proven, and how many ran."""
-    tree, done = view(memory, len(root)), 0
+    tree, done = uct_memory.as_tree(memory, len(root)), 0
     exploration, max_nodes, _, _, solve, played, filler, guide, policy = options
-    plant(tree, root_seat)
+    uct_memory.plant(tree, root_seat)
     while done < count and tree.nodes[ROOT].proof == ONGOING:
         copy(root, tree.position)
         slot, depth, seat, outcome = ROOT, 0, root_seat, ONGOING
@@ -212,12 +200,12 @@ def back_up(
         share = np.float32(1) / np.float32(node.visits)
         tree.value[slot], tree.doubt[slot] = np.float32(node.wins) * share, np.sqrt(share)
         if guide is not None:  # a running mean
-            squares = tree.columns[SQUARES]
+            squares = tree.columns[uct_memory.SQUARES]
             squares[slot] += (np.float32(gain * gain) - squares[slot]) * share
     if played is not None:
         _back_up_amaf(tree, leaf, outcome, players, played, policy)
-    tally[LEAF], tally[OUTCOME] = leaf, outcome
-    tally[SIMULATIONS] += 1
+    tally[LEAF], tally[uct_memory.OUTCOME] = leaf, outcome
+    tally[uct_memory.SIMULATIONS] += 1
 
 
 @inline

@@ -56,7 +56,7 @@ def enlarged(memory: Memory, slots: int) -> Memory:
 
 
 @inline
-def view(memory: Memory, position_size: int) -> Tree:
+def as_tree(memory: Memory, position_size: int) -> Tree:
     """The memory from `new_tree`, by name."""
     nodes, columns, words = memory
     tally, rng, path = words[:RNG], words[RNG:PATH], words[PATH:POSITION]

@@ -7,18 +7,10 @@ import numpy as np
 
 from plylab.core import CHANCE, DRAW, ONGOING, Reasons, State
 from plylab.jit import Array, ask, brief, traces
-from plylab.search import uct
+from plylab.search import uct, uct_memory
 from plylab.search.selection import question
 from plylab.search.tree import ROOT, children_of, wins_and_losses
-from plylab.search.uct_memory import (
-    AMAF_VISITS,
-    AMAF_WINS,
-    PRIOR,
-    SIMULATIONS,
-    SQUARES,
-    VALUE,
-    Tree,
-)
+from plylab.search.uct_memory import AMAF_VISITS, AMAF_WINS, PRIOR, SQUARES, VALUE, Tree
 
 Branch = list[tuple[Tree, int]]  # where one line of moves ends in each tree
 _SHARED = ("seat", "visits", "wins")
@@ -76,7 +68,9 @@ class Report:
 
     def __init__(self, agent: Any, parts: Any, state: State, trees: list[Tree]) -> None:
         self._agent, self._parts, self._state = agent, parts, state
-        self._root = family_of([(tree, ROOT) for tree in trees if tree.tally[SIMULATIONS]])
+        self._root = family_of(
+            [(tree, ROOT) for tree in trees if tree.tally[uct_memory.SIMULATIONS]]
+        )
 
     def _for_final(self, root: Family) -> tuple[int, tuple[Any, ...]] | None:
         """How to ask the rule for the final move, if there is one and proofs leave it a say."""

@@ -14,26 +14,10 @@ from plylab.core import Reasons, Rules, State, engine_of
 from plylab.jit import NOTHING, Array, derive, effort, poll, quick_record, seed_parts, stoppable
 from plylab.jobs.threads import GRACE, DaemonPool
 from plylab.search import playouts, selection, uct, uct_memory
-from plylab.search.playouts import Playout, Policy
-from plylab.search.scoring import scorer
+from plylab.search.playouts import BOARD_ONLY, Playout, Policy, evaluation_of, scorer
 from plylab.search.search import MOST_SIMULATIONS, SLICE, Search, slices
 from plylab.search.tree import FEW_MOVES, ROOT
-from plylab.search.uct_memory import (
-    AMAF_WINS,
-    LEAF,
-    NODES,
-    OUTCOME,
-    ROWS,
-    SIMULATIONS,
-    SLOTS,
-    SQUARES,
-    Tree,
-    enlarged,
-    keep_below,
-    new_tree,
-    plant,
-    view,
-)
+from plylab.search.uct_memory import AMAF_WINS, LEAF, NODES, OUTCOME, ROWS, SLOTS, SQUARES, Tree
 from plylab.search.uct_report import Report
 
 FIRST_SLICE = 256  # simulations; 1 where the rules or the parts are a user's, and may be slow
@@ -48,7 +32,7 @@ class Parts:
     def __init__(self, agent: Any, game: Rules) -> None:
         self._agent, self.game, self.filler = agent, game, None
         self.rule = self.final = self._prior = self._playout = self._evaluation = NOTHING
-        self._told = playouts.BOARD_ONLY
+        self._told = BOARD_ONLY
         if agent.prior is not None:
             self._prior = scorer("prior", agent.prior, "weights", game)
         if agent.select is not None or agent.prior is not None:
@@ -62,7 +46,7 @@ class Parts:
             self._playout = scorer("playout", agent.playout, "step", game)
             self._told = playouts.how_much_to_tell(agent.playout)
         if agent.evaluate is not None:
-            self._evaluation = playouts.evaluation_of(agent.evaluate, game)
+            self._evaluation = evaluation_of(agent.evaluate, game)
 
     def seed(self, seed: int) -> None:
         """Fix what the functions draw on this thread, if any of them is random."""
@@ -103,7 +87,7 @@ class UctTree:
             guide, policy = parts.guide(), parts.policy(state)
             options = options._replace(filler=parts.filler, guide=guide, policy=policy)
         rows = ROWS if options.guide else SQUARES if agent.rave else AMAF_WINS
-        self.memory = new_tree(moves, len(state.position), slots, seed, rows)
+        self.memory = uct_memory.new_tree(moves, len(state.position), slots, seed, rows)
         self._options, self._kind = options, tuple(map(type, options))
         self.best = 0  # the index of the most visited move
 
@@ -136,7 +120,7 @@ class UctTree:
         slots, used = len(self.memory[0]), self.memory[2][SLOTS]
         if 2 * used > slots and slots < self._room:
             slots = min(2 * slots, self._room)
-            self.memory = enlarged(self.memory, slots)
+            self.memory = uct_memory.enlarged(self.memory, slots)
         return count if slots == self._room else min(count, int(slots - used - 1) // moves)
 
 
@@ -157,12 +141,12 @@ class UctSearch(Search):
     @property
     def arrays(self) -> list[Tree]:
         """Each thread's tree as the compiled search holds it."""
-        return [view(tree.memory, len(self._state.position)) for tree in self._trees]
+        return [uct_memory.as_tree(tree.memory, len(self._state.position)) for tree in self._trees]
 
     @property
     def simulations(self) -> int:
         """How many simulations the tree holds."""
-        return sum(int(tree.tally[SIMULATIONS]) for tree in self.arrays)
+        return sum(int(tree.tally[uct_memory.SIMULATIONS]) for tree in self.arrays)
 
     @property
     def nodes(self) -> int:
@@ -193,7 +177,7 @@ class UctSearch(Search):
     def worth(self, seat: int) -> float:
         """Run the agent's budget, and give the mean reward of `seat`, whoever is to move."""
         for tree in self.arrays:
-            plant(tree, seat)
+            uct_memory.plant(tree, seat)
         roots = [tree.nodes[ROOT] for tree in self.run().arrays]
         return float(sum(root.wins for root in roots) / sum(root.visits for root in roots))
 
@@ -205,7 +189,7 @@ class UctSearch(Search):
     def _keep_below(self, move: int) -> None:
         self._dealt = 0
         for tree in self._trees:
-            keep_below(tree.memory, move)
+            uct_memory.keep_below(tree.memory, move)
 
     def _spend(self, count: int | None, seconds: float | None) -> None:
         if len(self._trees) > 1:  # each thread slices by itself, so that none waits for another

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,9 @@ import numpy as np
 import pandas as pd
 
 from plylab.errors import InputError
+from plylab.files import workspace
 from plylab.fingerprint import causes, watching
-from plylab.fingerprint.recipes import Recipe
+from plylab.fingerprint.causes import Recipe
 from plylab.fingerprint.values import fingerprint, refresh
 from plylab.jobs import running
 from plylab.jobs.interrupts import all_or_nothing
@@ -26,6 +28,9 @@ from plylab.store.table_text import labeled
 Case = dict[str, Any]
 MOST_CASES = 100_000
 ADVICE = "return a DataFrame, or one row as a dict or a Series"
+EFFORTS = ("stored", "quick", "full")
+# A figure does not show which numbers went into it, so this process remembers its quick ones.
+_quick: defaultdict[Path, set[str]] = defaultdict(set)  # by workspace
 
 
 def cases_of(parameters: dict[str, Any]) -> list[Case]:
@@ -167,3 +172,23 @@ class Experiment:
                 tables.append(table)
                 bar.update()
         return join(tables), described(costs)
+
+
+def note_quick(name: str) -> None:
+    """Note that a result or a figure was made at quick effort."""
+    _quick[workspace()].add(name)
+
+
+def note_proper(name: str) -> None:
+    """Note that a result has been made properly since."""
+    _quick[workspace()].discard(name)
+
+
+def require_proper(target: Path) -> None:
+    """Refuse to write into `figures/` while quick numbers may be about."""
+    quick = _quick[workspace()]
+    if quick and target.resolve().is_relative_to(workspace() / "figures"):
+        raise InputError(
+            f'{target.name} is not saved, since this kernel holds numbers from effort="quick", '
+            f"such as those of {min(quick)}: restart the kernel, and run all cells"
+        )

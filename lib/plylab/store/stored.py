@@ -13,8 +13,8 @@ import pandas as pd
 from plylab.errors import InputError, StoredFileError, one_of
 from plylab.files import PathName, as_path
 from plylab.fingerprint import causes, watching
-from plylab.store import efforts, rechecking, result_files, table_text
-from plylab.store.experiments import Experiment, cases_of, join, rows_of
+from plylab.store import experiments, rechecking, result_files, table_text
+from plylab.store.experiments import EFFORTS, Experiment, cases_of, join, note_quick, rows_of
 from plylab.store.locks import in_turn, require_writable
 from plylab.store.manifest import About
 from plylab.store.result_files import ResultPaths
@@ -90,9 +90,9 @@ def stored(
             f"a value of type {type(function).__name__} is no experiment: give the function "
             "itself, and its arguments by name"
         )
-    if one_of("effort", effort, efforts.EFFORTS) == "quick":
+    if one_of("effort", effort, EFFORTS) == "quick":
         table = join([rows_of(function, parameters, case) for case in cases_of(parameters)])
-        efforts.note_quick(name)
+        note_quick(name)
         return table_text.decode(*table_text.encode(table))
     paths, experiment = ResultPaths(name), Experiment(function, parameters, exact)
     if os.environ.get(rechecking.CHECK):
@@ -106,7 +106,7 @@ def stored(
         path, computed = _store(paths, experiment, full)
     about, table = result_files.read(path)
     watching.note(about["causes"])  # for an experiment that this one is part of
-    efforts.note_proper(name)
+    experiments.note_proper(name)
     print(f"{'Stored' if computed else 'Loaded'} {paths.shown(path)}: computed on {_cost(about)}.")
     return table
 

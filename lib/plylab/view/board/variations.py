@@ -15,7 +15,7 @@ from plylab.authoring import Game
 from plylab.core import Reasons, State, engine_of
 from plylab.errors import InputError
 from plylab.notation import read_state, recorded_board
-from plylab.notation.moves import play_all
+from plylab.notation.forms import play_all
 from plylab.notation.text import LONGEST_TEXT, require_short
 
 OPEN, CLOSE = "(", ")"  # around a variation

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from plylab.authoring import probes
+from plylab.authoring.validator import fault
 from plylab.core import Rules, State, built_in, engine_of
 from plylab.core.rules_version import PLAY, changes, is_own
 from plylab.errors import InputError, RulesError, one_of, positive, whole
@@ -17,19 +17,7 @@ from plylab.fingerprint.values import is_picture
 from plylab.jit import Array, where
 from plylab.view.draw import shapes
 from plylab.view.draw.clicks import Cells, naming
-from plylab.view.draw.shapes import (
-    EDGE,
-    GLOW,
-    INK,
-    OPEN,
-    PAPER,
-    PIECES,
-    SEAT_COLORS,
-    SEAT_NAMES,
-    Label,
-    Mark,
-    Shape,
-)
+from plylab.view.draw.shapes import EDGE, GLOW, INK, OPEN, PAPER, PIECES, Label, Mark, Shape
 
 RADIUS = 0.36  # of a piece on a cell of size 1
 # Where a step down and a step across lead, as x and y.
@@ -73,7 +61,7 @@ class Picture:
     def __init__(self, state: State) -> None:
         game = state.game
         self._count = math.prod(game.shape)
-        self._seats = dict(zip(SEAT_NAMES[: game.players], SEAT_COLORS, strict=False))
+        self._seats = dict(zip(shapes.SEAT_NAMES[: game.players], shapes.SEAT_COLORS, strict=False))
         self.tiling = "squares"
         self.rows: Iterable[Any] | None = None
         self.columns: Iterable[Any] | None = None
@@ -141,9 +129,8 @@ class Picture:
 
     def piece(self, at: Any, seat: int, *, size: float = 1) -> None:
         """Draw a pale piece on a place, over the cells and under their own pieces."""
-        self.pieces.append(
-            (_pair("at", at), seat, self._paint(seat), RADIUS * positive("size", size))
-        )
+        radius, opacity = RADIUS * positive("size", size), 0.4
+        self.pieces.append((_pair("at", at), seat, self._paint(seat), radius, opacity, "shape"))
 
     def _paint(self, color: Any) -> str:
         colors = list(self._seats.values())
@@ -193,7 +180,7 @@ def layout(state: State) -> Layout:
         raise
     except Exception as error:
         cause = f"draw raised {type(error).__name__}{where(error)}: {error}"
-        raise probes.fault(game, state.played, cause) from error
+        raise fault(game, state.played, cause) from error
 
 
 def _laid_out(picture: Picture, state: State) -> Layout:
