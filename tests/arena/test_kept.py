@@ -91,13 +91,14 @@ agents = [pl.Random(), pl.Random()]
 pl.match(pl.ConnectX(), agents, games=2, opening=2, executor=(pool := ThreadPoolExecutor(1)))
 pool.shutdown()
 library.digest("")
-play = Referee.__call__
+play = Referee.play
 
 def announce(self, numbers):
-    yield from play(self, numbers)
+    games = play(self, numbers)
     os.write(log, b"%d\\n" % numbers[0])
+    return games
 
-Referee.__call__, library.require_as_loaded = announce, lambda: None
+Referee.play, library.require_as_loaded = announce, lambda: None
 for line in sys.stdin:  # a fork for each life spares it the compiling
     if not (child := os.fork()):
         log = os.open(line.strip(), os.O_WRONLY | os.O_CREAT)
@@ -130,7 +131,8 @@ def test_ten_kills_lose_no_finished_set_and_change_no_game(tmp_path):
             ended = set(map(int, log.read_text().split()))
             before, kept = kept, set(pl.load_match(folder).games.index)
             assert before < kept and not ended & before
-            assert len(ended - kept) <= 2  # each thread may have been about to write one
+            unkept = {number // 2 for number in ended - kept}
+            assert len(unkept) <= 2  # each thread may have been about to write a set
     agents, games = [pl.Random(), pl.Random()], max(kept) + 11
     resumed = pl.match(FOUR, agents, games=games, opening=2, folder=folder)
     assert untimed(resumed).equals(untimed(pl.match(FOUR, agents, games=games, opening=2)))
@@ -402,7 +404,7 @@ def test_a_file_that_was_saved_again_reads_the_same(sample, save):
         ("games.csv", lambda path: path.write_bytes(b""), "first line"),
         ("about.json", replacing(b'"seed": 3', b'"seed": 4'), "has changed"),
         ("about.json", replacing(b"{", b""), "damaged"),
-        ("about.json", lambda path: path.write_text("[]"), "describes no match"),
+        ("about.json", lambda path: path.write_text("[]"), "fields are missing"),
         ("about.json", lambda path: path.unlink(), "No such file"),
         ("about.json", replacing(b'"format": 2', b'"format": 3'), "upgrade plylab"),
     ],
@@ -424,7 +426,7 @@ def test_a_damaged_file_is_named_and_left_alone(sample, name, damage, message):
 def test_any_text_survives(tmp_path_factory, texts):
     rows = Rows(tmp_path_factory.mktemp("rows"), {"text": str}, "", ())
     with rows.appending() as append:
-        append([[text] for text in texts])
-    assert [text for (text,) in rows.read()] == texts
+        append([{"text": text} for text in texts])
+    assert [row["text"] for row in rows.read()] == texts
     table = pd.read_csv(rows.path)
     assert table.text.isna().tolist() == [not text for text in texts]

@@ -163,7 +163,7 @@ def experiment():
     [
         (pl.Greedy, "_preference", lambda *_: 0),
         (pl.Greedy, "pick", lambda self, state, seed: state.legal()[0]),
-        (baselines, "WIN", -200),
+        (baselines, "WINS", -200),
         (pl, "elo", lambda score: 0),
     ],
 )

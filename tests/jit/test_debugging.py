@@ -72,7 +72,7 @@ def findings(everything):
 
 
 def test_everything_runs_without_numba_and_finds_the_same():
-    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     plain = json.loads(subprocess.check_output([sys.executable, __file__], env=env))
     compiled = findings(everything=False)
     assert {name: plain[name] for name in compiled} == compiled

@@ -20,7 +20,7 @@ RETURNED = ("Match", "Tournament", "Grade", "Evolution", "Run", "Search", "Claim
 def _parameters(function):
     try:
         parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # an exception class has none
+    except (ValueError, TypeError):  # an exception class has none, nor has a cached property
         return None
     return [
         [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)] for p in parameters
