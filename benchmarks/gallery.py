@@ -14,6 +14,8 @@ from benchmarks.measure import Row, median_seconds, score_of, seconds
 
 FOLDER = Path(__file__).parents[1] / "notebooks" / "games"
 PEERS = {"Othello": "othello", "Breakthrough": "breakthrough", "Hex": "hex", "Kalah": "mancala"}
+PEERS |= {"Amazons": "amazons"}
+LEAST = {"Hex": 3, "Amazons": 3}  # times OpenSpiel's speed; 6 elsewhere
 SIMULATIONS = {"Kalah": 100_000}  # 10,000 elsewhere
 
 
@@ -35,7 +37,8 @@ def gallery() -> Iterator[Row]:
         rates = [_rates(name, state, seed) for seed in range(3)]
         ours, theirs = map(statistics.median, zip(*rates, strict=True))
         text = f"{ours:,.0f}/s, OpenSpiel {theirs:,.0f}/s: {ours / theirs:.1f}×"
-        yield Row(f"{state.game!r} from the start", text, "≥ 3×", ours / theirs >= 3)
+        least = LEAST.get(name, 6)
+        yield Row(f"{state.game!r} from the start", text, f"≥ {least}×", ours / theirs >= least)
 
 
 def learns() -> Iterator[Row]:

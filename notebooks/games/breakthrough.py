@@ -18,8 +18,11 @@ class Breakthrough:
         ]
         self.moves = [names[source] + names[target] for _, source, _, target in steps]
         seats, self.source, sides, self.target = np.array(steps).T.copy()
-        self.move_from = np.full((2, size * size, 3), -1)  # [seat, cell, left or ahead or right]
+        # By seat, cell and side (left, ahead, right). Off the board is the pawn's own cell.
+        self.move_from = np.zeros((2, size * size, 3), int)
+        self.ahead = self.move_from + np.arange(size * size)[:, None]
         self.move_from[seats, self.source, sides] = range(len(steps))
+        self.ahead[seats, self.source, sides] = self.target
 
     def setup(self):
         board = np.full(self.shape, pl.EMPTY)
@@ -27,15 +30,13 @@ class Breakthrough:
         return board
 
     def legal_moves(self, board, seat, out):
-        count = 0
-        for cell in range(len(board)):
-            if board[cell] == seat:
-                for side in range(3):
-                    move = self.move_from[seat, cell, side]
-                    if move >= 0:
-                        owner = board[self.target[move]]
-                        out[count] = move  # counted only if it is legal
-                        count += owner == pl.EMPTY if side == 1 else owner != seat
+        count, pawns = 0, out[len(out) - len(board) :]  # the end of `out` is never needed for moves
+        for index in range(pl.kit.cells_of(board, seat, pawns)):
+            cell = pawns[index]
+            for side in range(3):
+                owner = board[self.ahead[seat, cell, side]]
+                out[count] = self.move_from[seat, cell, side]  # counted only if it is legal
+                count += owner == pl.EMPTY if side == 1 else owner != seat
         return count
 
     def play(self, board, seat, move):

@@ -52,9 +52,13 @@ class DotsAndBoxes:
     def next_seat(self, position, seat):
         return position[-1]
 
+    def points(self, position, seat):
+        boxes = 0
+        for box in self.boxes:
+            boxes += position[box] == seat
+        return boxes
+
     def draw(self, state, picture):
         picture.tiling = "edges"
         picture.rows, picture.columns = range(1, 27), "abcdefghijklmnopqrstuvwxyz"
         picture.clicks = dict(zip(self.moves, self.lines, strict=True))
-        boxes = state.board.ravel()[self.boxes]
-        picture.status = f"Red {(boxes == 0).sum()}, Blue {(boxes == 1).sum()}"

@@ -16,6 +16,15 @@ class Kalah:
         self.pits, self.seeds = pits, seeds
         self.shape = (2, pits + 1)  # a row a seat: its pits, then its store
         self.moves = [f"{side}{pit + 1}" for side in "ab" for pit in range(pits)]
+        # By move and number of seeds: what each cell gains, and where the last one falls.
+        self.gets = np.zeros((2 * pits, 2 * pits * seeds + 1, 2 * pits + 2), int)
+        self.last = np.zeros(self.gets.shape[:2], int)
+        for move, count in np.ndindex(self.last.shape):
+            ring = np.roll(np.arange(2 * pits + 2), -1 - move - move // pits)
+            sown = np.resize(ring[ring != (pits if move >= pits else 2 * pits + 1)], count)
+            self.gets[move, count] = np.bincount(sown, minlength=len(ring))
+            self.gets[move, count, ring[-1]] -= count
+            self.last[move, count] = sown[-1] if count else 0
 
     def setup(self):
         return [*np.tile([self.seeds] * self.pits + [0], 2), 0]  # the last word is who moves next
@@ -28,20 +37,21 @@ class Kalah:
         return count
 
     def play(self, position, seat, move):
-        side, cell = self.pits + 1, move + seat
-        store, other_store = seat * side + self.pits, (1 - seat) * side + self.pits
-        seeds, position[cell] = position[cell], 0
-        while seeds:
-            cell = cell + 1 if cell + 1 < 2 * side else 0
-            if cell != other_store:
-                position[cell] += 1
-                seeds -= 1
+        side = self.pits + 1
+        store = seat * side + self.pits
+        seeds = position[move + seat]
+        for cell in range(2 * side):
+            position[cell] += self.gets[move, seeds, cell]
+        cell = self.last[move, seeds]
         opposite = 2 * self.pits - cell
-        if store - self.pits <= cell < store and position[cell] == 1 and position[opposite]:
+        is_own_pit = (store - self.pits <= cell) & (cell < store)
+        if is_own_pit & (position[cell] == 1) & (position[opposite] > 0):
             position[store] += 1 + position[opposite]
             position[cell] = position[opposite] = 0
         position[-1] = seat if cell == store else 1 - seat
-        first, second = position[: self.pits].sum(), position[side : side + self.pits].sum()
+        first = second = 0
+        for pit in range(self.pits):
+            first, second = first + position[pit], second + position[side + pit]
         if first and second:
             return pl.ONGOING
         position[self.pits] += first
@@ -52,6 +62,9 @@ class Kalah:
 
     def next_seat(self, position, seat):
         return position[-1]
+
+    def points(self, position, seat):
+        return position[seat * (self.pits + 1) + self.pits]
 
     def features(self, position, cells, seat, out):
         """The seeds, the mover's side first, and who moves, since each seat has its own moves."""

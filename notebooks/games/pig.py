@@ -41,6 +41,9 @@ class Pig:
     def next_seat(self, position, seat):
         return pl.CHANCE if position[LAST] == ROLL else position[WHOSE]
 
+    def points(self, position, seat):
+        return position[seat]
+
     def features(self, position, cells, seat, out):
         """The mover's score, the other's and the total, each in four quarters of the goal."""
         for cell, points in enumerate((position[seat], position[1 - seat], position[TOTAL])):

@@ -9,8 +9,9 @@ import numpy as np
 import plylab as pl
 import pytest
 from helpers import cell, gallery, random_line
+from plylab.search.puct import Options
 from plylab.search.puct_memory import new_cache
-from plylab.search.puct_search import Forest, options_of, search_all
+from plylab.search.puct_search import Forest, search_all
 
 Kalah, DotsAndBoxes, Pig, Trails = map(gallery, ["Kalah", "DotsAndBoxes", "Pig", "Trails"])
 TINY = {"iterations": 1, "games": 8, "width": 8, "batch_size": 8, "test_games": 2, "anchor": 5}
@@ -268,7 +269,7 @@ def test_puct_makes_room_as_the_moves_multiply():
             (len(features), 2), 0.5, np.float32
         )
 
-    forest = Forest([state], options_of(1.0), new_cache(game, 4), 100)
+    forest = Forest([state], Options(1.0, None, 1.0, None), new_cache(game, 4), 100)
     assert search_all(forest, flat, 100).visits.sum() == 100
 
 

@@ -169,8 +169,13 @@ def test_the_improvements_follow_their_descriptions():
         FOUR.position("211131416572345677654327654322345677654321"),
     )
     fastest, slowest = (record_of(s.played, 0, s.outcome, (0, 0)) for s in (fastest, slowest))
-    assert final_rewards(FOUR, fastest, scaled=True).tolist() == [1, 0]
-    assert final_rewards(FOUR, slowest, scaled=True).tolist() == pytest.approx([0.45, 0.55])
+    assert final_rewards(FOUR, fastest, pl.AlphaZeroConfig(terminal_scaling=True)).tolist() == [
+        1,
+        0,
+    ]
+    assert final_rewards(
+        FOUR, slowest, pl.AlphaZeroConfig(terminal_scaling=True)
+    ).tolist() == pytest.approx([0.45, 0.55])
 
 
 def test_a_gate_that_is_never_passed_keeps_the_first_network(tmp_path):

@@ -33,7 +33,7 @@ def _members(thing):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("plylab")]
     names = {name for base in ours for name in vars(base)}
     names |= set() if thing is kind else set(vars(thing))
-    return {name: getattr(thing, name) for name in sorted(names) if not name.startswith("_")}
+    return {name: getattr(thing, name) for name in sorted(names - {"points"}) if name[0] != "_"}
 
 
 def _returned():

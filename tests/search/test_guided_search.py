@@ -15,8 +15,9 @@ from plylab.learn import alphazero
 from plylab.networks import inference, modules, packing
 from plylab.search import gumbel, puct_search
 from plylab.search.perceptron import Perceptron
+from plylab.search.puct import Options
 from plylab.search.puct_memory import features_of, new_cache
-from plylab.search.puct_search import Forest, options_of
+from plylab.search.puct_search import Forest
 from plylab.search.tree import ROOT, children_of
 from torch import nn
 
@@ -263,7 +264,9 @@ def test_rollouts_change_self_play_and_leave_steps_equal_to_one_run():
 
 
 def halved(states, simulations, network):
-    forest = Forest(states, options_of(1.25), new_cache(states[0].game, 10), simulations)
+    forest = Forest(
+        states, Options(1.25, None, 1.0, None), new_cache(states[0].game, 10), simulations
+    )
     return gumbel.search(forest, network, simulations, np.random.default_rng(0))
 
 

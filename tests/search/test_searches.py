@@ -8,8 +8,9 @@ import pytest
 from helpers import GAMES, minimax, random_line
 from plylab.jit import brief
 from plylab.search import uct
+from plylab.search.puct import Options
 from plylab.search.puct_memory import new_cache
-from plylab.search.puct_search import Forest, options_of, search_all
+from plylab.search.puct_search import Forest, search_all
 from plylab.search.tree import ROOT, children_of, keep_subtree
 from plylab.search.uct_memory import SLOTS, as_tree
 
@@ -56,7 +57,7 @@ def test_a_kept_subtree_is_whole_and_nothing_else_is_kept():
 
 
 def guided(state, simulations, evaluate):
-    forest = Forest([state], options_of(2.0), new_cache(state.game, 10), simulations)
+    forest = Forest([state], Options(2.0, None, 1.0, None), new_cache(state.game, 10), simulations)
     return search_all(forest, evaluate, simulations)
 
 

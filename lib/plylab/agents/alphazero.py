@@ -1,17 +1,18 @@
 """AlphaZero, as in the AlphaUT3 project: a tree search that a network guides."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from plylab.core import State
+from plylab.core import OBJECTIVES, State
 from plylab.errors import number, one_of, whole
 from plylab.jit import effort
 from plylab.networks import inference
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.packing import for_search
-from plylab.search import puct, puct_search
+from plylab.search import puct_search
 from plylab.search.puct_memory import new_cache
 from plylab.search.puct_search import MOST_ROLLOUTS, MOST_SLOTS, Forest, PuctSearch, options_of
 from plylab.search.search import SearchAgent
@@ -31,6 +32,7 @@ class AlphaZero(NetworkAgent, SearchAgent):
     prior_temperature: it divides the network's logits. Above 1, unlikely moves are tried sooner.
     rollouts: so many random games from each leaf join the network's value, which counts as four.
     reuse: within a game, begin each search from what the last one found.
+    objective: what the network was trained to play for, which a run tells its agent.
     """
 
     simulations: int | None = None
@@ -39,12 +41,14 @@ class AlphaZero(NetworkAgent, SearchAgent):
     rollouts: int = 0
     reuse: bool = False
     prior_temperature: float = 1
+    objective: str | None = None
 
     def _validate(self) -> None:
-        self._check_budget("simulations", 100_000)
+        self._check_budget(simulations=100_000, seconds=math.inf)
         number("c_puct", self.c_puct, 0)
         number("prior_temperature", self.prior_temperature, 0.01, 100)
         whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
+        one_of("objective", self.objective, OBJECTIVES)
         one_of("reuse", self.reuse, (False, True))
 
     @property
@@ -62,11 +66,6 @@ class AlphaZero(NetworkAgent, SearchAgent):
         """The simulations, or else the seconds, that it spends on a move."""
         return None if self.seconds else int(self.simulations or SIMULATIONS), self.seconds
 
-    @property
-    def options(self) -> puct.Options:
-        """The options as the compiled search takes them."""
-        return options_of(self.c_puct, self.rollouts, self.prior_temperature)
-
     def _new_search(self, state: State, seed: int, is_open_ended: bool) -> PuctSearch:
         return PuctSearch(self, state, partial(for_search, self.network, state.game))
 
@@ -82,7 +81,7 @@ class AlphaZero(NetworkAgent, SearchAgent):
         for part in (states[start : start + size] for start in range(0, len(states), size)):
             cache = new_cache(game, min(16, (len(part) * simulations).bit_length()))
             found = puct_search.search_all(
-                Forest(part, self.options, cache, simulations), network, simulations
+                Forest(part, options_of(game, self), cache, simulations), network, simulations
             )
             effort.simulations += int(found.visits.sum())
             moves += found.policy.argmax(1).tolist()

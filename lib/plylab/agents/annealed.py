@@ -9,7 +9,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from plylab.agents.negamax import LARGEST, Deepening
-from plylab.core import EMPTY, Reasons, State, check_seed, require_move_left
+from plylab.core import (
+    EMPTY,
+    Reasons,
+    Rules,
+    State,
+    check_seed,
+    require_move_left,
+    require_two_players,
+)
 from plylab.errors import InputError, number, one_of, whole
 from plylab.games.hadron import Hadron
 from plylab.jit import Array, Ints, brief, digest, record
@@ -82,6 +90,10 @@ class Annealed(Deepening):
         one_of("normalize", self.normalize, (False, True))
         names = [self.terms] if isinstance(self.terms, str) else self.terms
         self._set(terms=tuple(one_of("terms", name, TERMS) for name in names))
+
+    def check(self, game: Rules) -> None:
+        super().check(game)
+        require_two_players(game, "Annealed")
 
     def weights(self, tiles: int) -> dict[str, float]:
         """The weight of each term, in percent, with this many tiles down."""

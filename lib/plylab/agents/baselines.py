@@ -2,7 +2,8 @@
 
 import math
 import threading
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,11 +11,20 @@ import numpy as np
 
 from plylab import core
 from plylab.core import FrozenAgent, Reasons, Rules, Scorer, State, engine_of, require_unchanged
-from plylab.errors import whole
+from plylab.errors import OutOfTimeError, whole
 from plylab.games.connectx import ConnectX
 from plylab.jit import Array, Ints, brief, copy, derive, kernel, record
 from plylab.search import alphabeta
-from plylab.search.alphabeta import DEEPEST, WIN, Judge, Stack, move_value, new_stack, root_values
+from plylab.search.alphabeta import (
+    DEEPEST,
+    TOO_MANY,
+    WIN,
+    Judge,
+    Stack,
+    move_value,
+    new_stack,
+    root_values,
+)
 
 WINS, BLOCKS = 200, 100  # scores above any run or centrality
 PLIES = 4
@@ -97,34 +107,46 @@ class MinMax(FrozenAgent):
     """AlphaUT3's opponent, for two players. It sees `depth` plies and knows only how games end.
 
     A win is 1, a loss -1, a draw -ε and all else 0. It plays a random one of the best moves, so
-    `MinMax(0)` plays at random.
+    `MinMax(0)` plays at random. Rolls count as plies, and are averaged. The depth is 4 by default;
+    with `nodes`, it is as deep as so many allow.
     """
 
-    depth: int = 4
+    depth: int = None  # type: ignore[assignment]
+    _: KW_ONLY
+    nodes: int | None = None
 
     def _validate(self) -> None:
-        self._set(depth=whole("depth", self.depth, 0, DEEPEST))
+        if self.nodes is not None:
+            whole("nodes", self.nodes, 1, 2**62)
+        usual = DEEPEST if self.nodes else 4
+        self._set(depth=whole("depth", usual if self.depth is None else self.depth, 0, DEEPEST))
 
     def check(self, game: Rules) -> None:
-        core.require_two_players(game, "MinMax")
+        core.require_two_players(game, "MinMax", or_chance=True)
 
-    def _values(self, state: State, moves: list[int], prune: bool) -> list[float]:
-        if self.depth == 0:
-            return [0.0] * len(moves)
-        stack = new_stack(state, self.depth, 0.0, -WIN * math.ulp(1.0))
-        values = root_values(state, _indifferent(), stack, moves, prune)
-        return [value / WIN + 0.0 for value in values]
+    def _search(self, state: State, moves: list[int], prune: bool) -> Reasons:
+        """With `nodes`, it searches ever deeper, and the last depth that it finishes counts."""
+        stack = new_stack(state, self.depth, draw=-WIN * math.ulp(1.0))
+        scores, nodes, reached = np.zeros(len(moves)), np.zeros(len(moves), np.int64), 0
+        stack.tally[TOO_MANY] = max(self.nodes, len(moves)) + 1 if self.nodes else 0
+        with suppress(OutOfTimeError):
+            for depth in range(1 if self.nodes else max(self.depth, 1), self.depth + 1):
+                found = root_values(
+                    state, _indifferent(), stack._replace(depth=depth), moves, prune
+                )
+                values, counts = zip(*found, strict=True)
+                scores, nodes, reached = np.divide(values, WIN) + 0.0, nodes + counts, depth
+        return {"move": moves, "score": scores, "depth": [reached] * len(moves), "nodes": nodes}
 
     def pick(self, state: State, seed: int) -> int:
         moves = alphabeta.shuffled_moves(state, seed)
-        return moves[int(np.argmax(self._values(state, moves, prune=True)))]
+        return moves[self._search(state, moves, prune=True)["score"].argmax()]
 
     def reasons(self, state: State, seed: int) -> Reasons:
-        moves = state.legal()
-        return {"move": moves, "score": self._values(state, moves, prune=False)}
+        return self._search(state, state.legal(), prune=False)
 
     def __repr__(self) -> str:
-        return f"MinMax({self.depth})"
+        return f"MinMax({self.depth}{f', nodes={self.nodes}' * bool(self.nodes)})"
 
 
 class _KaggleJudge(Judge):
@@ -171,7 +193,7 @@ def _scores(rules: Any, judge: Any, stack: Stack, position: Ints, seat: int, out
 @lru_cache(maxsize=64)
 def _memory(game: Any, thread: int) -> tuple[Any, Stack]:
     start = game.start()
-    return record(_KaggleJudge(start.position)), new_stack(start, PLIES, 0.0, 0.0)
+    return record(_KaggleJudge(start.position)), new_stack(start, PLIES)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

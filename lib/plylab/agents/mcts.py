@@ -1,18 +1,19 @@
 """Monte Carlo tree search as an agent."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from plylab.core import LONGEST_GAME, Rules, State
+from plylab.core import LONGEST_GAME, OBJECTIVES, Rules, State, engine_of, plays_for_points
 from plylab.errors import InputError, number, numbers, one_of, whole
-from plylab.jit import arguments_of
+from plylab.jit import arguments_of, effort, poll
 from plylab.search import uct
-from plylab.search.playouts import Playout, takes_fourth
+from plylab.search.playouts import Playout, move_arguments
 from plylab.search.search import MOST_SIMULATIONS, SearchAgent
 from plylab.search.selection import FORM
-from plylab.search.uct_search import Parts, UctSearch
+from plylab.search.uct_search import FIRST_SLICE, Parts, UctSearch, UctTree
 
 MOST_NODES = 1 << 24
 MOST_THREADS = 256
@@ -32,6 +33,7 @@ class MCTS(SearchAgent):
         simulation. By default it is 1 and a quarter of the number of its siblings.
     reuse: keep the subtree between the moves of a game, and add the budget to it.
     threads: grow so many trees at once, and add up their statistics.
+    objective: "win", or "points" to play for the margin, as a lone player does by default.
 
     Your own parts, which `docs/search.md` describes, are compiled if Numba can:
     select: `(child, weights) -> bound`; the child with the highest is followed.
@@ -59,18 +61,28 @@ class MCTS(SearchAgent):
     expand_after: int | None = None
     reuse: bool = False
     threads: int = 1
+    objective: str | None = None
 
+    _is_brief = False
     _default_budget: ClassVar[dict[str, Any]] = {"simulations": 10_000}
 
     def _validate(self) -> None:
-        self._check_budget("simulations", MOST_SIMULATIONS)
+        self._check_budget(simulations=MOST_SIMULATIONS, seconds=math.inf)
         self._validate_parts()
+        if one_of("objective", self.objective, OBJECTIVES) == "points" and (
+            self.solve or isinstance(self.playout, Playout)
+        ):
+            raise InputError(
+                'solve= and BiasedFill only tell who wins: leave out objective="points"'
+            )
         for switch in ("solve", "rave", "reuse"):
             one_of(switch, getattr(self, switch), (False, True))
         functions = self.select, self.prior, self.playout, self.evaluate
         self._set(_has_parts=self.final != "visits" or any(f is not None for f in functions))
         self._set(weights=numbers("weights", self.weights))
         _ = self.options  # which checks the rest
+        is_plain = not (self._has_parts or self.reuse or self.seconds or self.threads > 1)
+        self._set(_is_brief=is_plain and (self.simulations or 0) <= FIRST_SLICE)
 
     @cached_property
     def options(self) -> uct.Options:
@@ -78,17 +90,17 @@ class MCTS(SearchAgent):
         threads = whole("threads", self.threads, 1, MOST_THREADS)
         cap = MOST_NODES if self.max_nodes is None else self.max_nodes
         share_of_cap = -(-whole("max_nodes", cap, 2 * threads, MOST_NODES) // threads)
-        least, share = 1, 1 / 16 if self.rave else 1 / 4
+        least, sixteenths = 1, 1 if self.rave else 4
         if self.expand_after is not None:
-            least, share = whole("expand_after", self.expand_after, 1, MOST_SIMULATIONS), 0.0
+            least, sixteenths = whole("expand_after", self.expand_after, 1, MOST_SIMULATIONS), 0
         elif self.evaluate is not None and not self.cutoff:
-            share = 0.0  # a second visit would only ask the same again
+            sixteenths = 0  # a second visit would only ask the same again
         exploration, solve = number("exploration", self.exploration, 0, 1000), bool(self.solve)
-        return uct.Options(exploration, share_of_cap, least, share, solve or None)
+        return uct.Options(exploration, share_of_cap, least, sixteenths, solve or None)
 
     def _validate_parts(self) -> None:
         if callable(self.playout):
-            takes_fourth("playout", self.playout, "step")
+            move_arguments("playout", self.playout, "step")
         elif not (self.playout is None or isinstance(self.playout, Playout)):
             raise InputError(
                 f"playout={self.playout!r} will not do: give pl.BiasedFill(), or a function "
@@ -101,7 +113,7 @@ class MCTS(SearchAgent):
                     "exploration= has no effect on your own select=: give it weights=", stacklevel=5
                 )
         if self.prior is not None:
-            takes_fourth("prior", self.prior, "weights")
+            move_arguments("prior", self.prior, "weights")
         if isinstance(self.final, str):
             one_of("final", self.final, ("visits", "mean"))
         else:
@@ -118,13 +130,22 @@ class MCTS(SearchAgent):
 
     def check(self, game: Rules) -> None:
         super().check(game)
+        plays_for_points(self.objective, game)
         if isinstance(self.playout, Playout):
             self.playout.check(game)
+
+    def pick(self, state: State, seed: int) -> int:
+        if not (self._is_brief and engine_of(state.game).is_built_in):
+            return super().pick(state, seed)
+        poll()  # one slice of a plain search takes less time than all that goes with a `Search`
+        tree = UctTree(self, None, state, seed, count := self.simulations or 0)
+        effort.simulations += tree.simulate(state, count)[1]
+        return tree.best
 
     def _new_search(self, state: State, seed: int, is_open_ended: bool) -> UctSearch:
         """Within a game, edits of the parts are looked for at the first move only."""
         parts, memory = None, {} if self._memory is None else self._memory
-        if self._has_parts:
+        if plays_for_points(self.objective, state.game) or self._has_parts:
             if "parts" not in memory or memory["parts"].game is not state.game:
                 memory["parts"] = Parts(self, state.game)
             parts = memory["parts"]

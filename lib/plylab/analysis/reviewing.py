@@ -23,7 +23,9 @@ BLUNDER = 0.4  # the fall in an estimated value that counts as a blunder
 SLIGHT = 0.05  # a smaller fall is taken for noise
 RIVALS = 3  # how many of the judge's other moves are looked into
 SIMULATIONS = 20_000
-SCOUT = MCTS(simulations=2000, solve=True)  # says in which order the solver tries moves
+SCOUT = MCTS(
+    simulations=2000, solve=True, objective="win"
+)  # says in which order the solver tries moves
 
 
 class Finding(NamedTuple):
@@ -69,7 +71,7 @@ class Review:
         self.plies = [ply for ply, s in enumerate(self._line[:-1]) if s.player != CHANCE]
         if not self.plies:
             raise InputError("there is no history to review: give the moves of a game")
-        self._mcts = MCTS(simulations=simulations, solve=True)
+        self._mcts = MCTS(simulations=simulations, solve=True, objective="win")
         self._searched = self._judged = cache(partial(self._mcts.reasons, seed=self._seed))
         if judge is not None:
             self._judged = cache(partial(as_agent(judge, game).reasons, seed=self._seed))

@@ -43,7 +43,7 @@ def seed_for(folder: Path | None, seed: Any) -> int:
 def conditions_in(about: About) -> Conditions:
     """Those under which a folder's games were played."""
     known = about["terms"] | about["game"]
-    return Conditions(**{f.name: known[f.name] for f in fields(Conditions) if f.compare})
+    return Conditions(**{f.name: known[f.name] for f in fields(Conditions) if f.name in known})
 
 
 def rows_in(folder: Path, about: About) -> Rows:
@@ -55,6 +55,7 @@ def rows_in(folder: Path, about: About) -> Rows:
     columns |= dict.fromkeys(each("turns", "simulations"), int)
     if about["format"] == 1:
         return Rows(folder, columns, salt, ())
+    columns |= dict.fromkeys(conditions_in(about).point_columns, float)
     return Rows(folder, columns | {"position": str}, salt, each("seconds"))
 
 
@@ -62,6 +63,7 @@ def _written(conditions: Conditions, names: Sequence[str], game: GameRecord) -> 
     """A game's row in a form that a spreadsheet leaves alone. It would round a long number."""
     row = row_of(conditions, names, game)
     scores = {name: round(row[name], 4) for name in each_seat(conditions.players, "score")}
+    scores |= {name: float(row[name]) for name in conditions.point_columns}
     return row | scores | {"seed": hex(game.seed), "forfeiter": row["forfeiter"] or ""}
 
 

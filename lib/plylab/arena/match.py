@@ -19,7 +19,8 @@ from plylab.arena.records import EFFORT, Conditions, GameRecord, each_seat, row_
 from plylab.arena.schedule import ERRORS, Fixture, fixture_for, named_agents
 from plylab.arena.sprt import SPRT, Evidence
 from plylab.authoring import Game
-from plylab.core import State, require_game
+from plylab.core import State, has_points, margin, require_game
+from plylab.core.rules import margin_name
 from plylab.errors import InputError, one_of
 from plylab.files import PathName, as_path
 from plylab.jit import Array
@@ -106,14 +107,29 @@ class Scoresheet:
 
     def tally(self, agent: int, seats: Iterable[int]) -> dict[str, float]:
         """An agent's results in these seats, and its score with the interval."""
-        results = [result for result in self.counted if result.seating.index(agent) in seats]
+        results = [r for r in self.counted if any(r.seating[seat] == agent for seat in seats)]
         rewards = np.array([result.reward(result.seating.index(agent)) for result in results])
         wins, losses = int((rewards == 1).sum()), int((rewards == 0).sum())
-        row = {"wins": wins, "draws": len(rewards) - wins - losses, "losses": losses}
+        row: dict[str, float] = {
+            "wins": wins,
+            "draws": len(rewards) - wins - losses,
+            "losses": losses,
+        }
         if self.forfeits:
             row["forfeits"] = sum(result.culprit == agent for result in results)
         low, high = self._bounds(results, rewards)
-        return row | {"score": rewards.mean() if results else np.nan, "low": low, "high": high}
+        row |= {"score": rewards.mean() if results else np.nan, "low": low, "high": high}
+        return row | self._margin(agent, results) if self.conditions.points else row
+
+    def _margin(self, agent: int, results: list[GameRecord]) -> dict[str, float]:
+        """The mean margin, or a lone player's points, with Student's interval between the sets."""
+        name, found = margin_name(self.conditions.players), [np.nan] * 3
+        if margins := [margin(r.points, r.seating.index(agent)) for r in results]:
+            groups = [r.position if self.repeats else self.set_of(r) for r in results]
+            found = interval(margins, groups=groups, scores=False).replace(
+                [-np.inf, np.inf], np.nan
+            )
+        return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
 
     def _bounds(self, results: list[GameRecord], rewards: Array) -> tuple[float, float]:
         if not results or (self.repeats and len(self.positions) == 1):
@@ -149,7 +165,9 @@ class Match:
     ) -> None:
         """Other threads may be adding to `played`, and it may hold more than the `planned`."""
         played = played.copy()
-        results = [result for number, result in sorted(played.items()) if number < planned]
+        results = conditions.raced(
+            [played[number] for number in sorted(played) if number < planned]
+        )
         self._test, samples = stop and Evidence(stop, conditions.players), None
         if self._test:  # it ends the match at its verdict, and counts no set that follows a gap
             decided = self._test.follow(played, conditions, planned)
@@ -189,6 +207,7 @@ class Match:
         conditions, players = self.sheet.conditions, self.sheet.conditions.players
         columns = ["number", "set", *each_seat(players, "seat"), "moves", "plies", "winner"]
         columns += ["winner_name", "ending", "forfeiter", "reason", *each_seat(players, "score")]
+        columns += conditions.point_columns
         details = ["seed", "opening", *each_seat(players, *EFFORT)]
         rows = [row_of(conditions, self.sheet.names, result) for result in self.sheet.results]
         table = pd.DataFrame(rows, columns=columns + details).set_index("number")
@@ -208,29 +227,32 @@ class Match:
         """A row an agent: wins, draws, losses, and the mean score with its 95% interval.
 
         A forfeit is a loss, and if there are any, a column counts them. When one of three or more
-        forfeits, the others share a draw.
+        forfeits, the others share a draw. If the game has points, the mean `margin` follows: the
+        lead over the best of the others, or a lone player's `points`.
         """
         seats = range(self.sheet.conditions.players)
-        rows = [self.sheet.tally(agent, seats) for agent in seats]
+        rows = [self.sheet.tally(agent, seats) for agent in range(len(self.sheet.names))]
         return self._marked(pd.DataFrame(rows, pd.Index(self.sheet.names, name="agent")), 1)
 
     def by_seat(self) -> pd.DataFrame:
         """The same figures for each agent in each seat."""
         seats = range(self.sheet.conditions.players)
-        rows = [self.sheet.tally(agent, [seat]) for agent in seats for seat in seats]
+        agents = range(len(self.sheet.names))
+        rows = [self.sheet.tally(agent, [seat]) for agent in agents for seat in seats]
         index = pd.MultiIndex.from_product([self.sheet.names, seats], names=["agent", "seat"])
         return self._marked(pd.DataFrame(rows, index), len(seats))
 
     def _marked(self, table: pd.DataFrame, share: int) -> pd.DataFrame:
         """A table that shows it if the match is a test, or partial. A row has 1/`share` of it."""
         table = table.assign(interval="sequential") if self._test else table
+        share *= len(self.sheet.names) // self.sheet.conditions.players  # half, in a race
         played, planned = len(self.sheet.counted) // share, self.sheet.planned // share
         return with_columns(table, played=played, planned=planned) if self.partial else table
 
     def lost_by(self, name: str) -> list[State]:
         """The final states of the games in which this agent scored nothing."""
         agent = self.sheet.names.index(one_of("name", name, self.sheet.names))
-        lost = (r for r in self.sheet.results if r.reward(r.seating.index(agent)) == 0)
+        lost = (r for r in self.sheet.results if r.score_of(agent) == 0)
         return self.sheet.conditions.replay(lost)
 
     @property
@@ -300,6 +322,7 @@ def match(
     """Play `games` games, rounded up to whole sets, in which each agent has each seat alike.
 
     agents: one for each seat, as a list or a dict by name. A function of (state, rng) will do.
+        In a game for one that has points, two may race for them, on the same rolls.
     opening: this many random plies begin the games, the same ones throughout a set. Its
         games also get the same stream of rolls.
     start: the state to play from, or a suite that the sets take in an order drawn from the seed: a
@@ -314,7 +337,7 @@ def match(
     After Interrupt, `pl.interrupted()` gives the games that have finished.
     """
     named = named_agents(require_game(game), agents)
-    if len(named) != game.players:
+    if len(named) != game.players and (len(named), game.players, has_points(game)) != (2, 1, True):
         raise InputError(
             f"{game!r} needs {game.players} agents and got {len(named)}: give one for each seat "
             "(pl.tournament takes more)"

@@ -7,9 +7,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from plylab.authoring import Game
 from plylab.authoring.game import defined
-from plylab.core import DRAW, ONGOING, State, engine_of, sides
+from plylab.core import DRAW, ONGOING, State, engine_of, reward
 from plylab.errors import IllegalMoveError, InputError
 from plylab.games.connectx import ConnectX
 from plylab.games.cube import Cube
@@ -38,11 +40,15 @@ class GameRecord(NamedTuple):
     position: str = ""  # a digest of where the opening led, by whatever order of moves
     forfeiter: int | None = None  # a seat
     reason: str = ""
+    points: tuple[float, ...] = ()  # of each seat, if the game has them
+    rival: float | None = None  # in a race: the points that the other agent made of the same luck
 
     @property
     def winner(self) -> int | None:
-        """The seat that scored 1, if any did."""
-        return next((seat for seat in range(len(self.seating)) if self.reward(seat) == 1), None)
+        """The seat that won, if any did."""
+        if self.forfeiter is None:
+            return self.outcome if self.outcome >= 0 else None
+        return 1 - self.forfeiter if len(self.seating) == 2 else None
 
     @property
     def culprit(self) -> int | None:
@@ -53,12 +59,18 @@ class GameRecord(NamedTuple):
     def ending(self) -> str:
         return "forfeit" if self.forfeiter is not None else "win" if self.outcome >= 0 else "draw"
 
+    def score_of(self, agent: int) -> float | None:
+        """An agent's reward, if it played."""
+        return self.reward(self.seating.index(agent)) if agent in self.seating else None
+
     def reward(self, seat: int) -> float:
         """A forfeiter scores 0 and the others share 1, as all do in a draw."""
         players = len(self.seating)
         if self.forfeiter is not None:
             return (seat != self.forfeiter) / max(players - 1, 1)
-        return float(self.outcome == seat) if self.outcome >= 0 else 1 / sides(players)
+        if self.rival is not None:
+            return (self.points[0] > self.rival) + (self.points[0] == self.rival) / 2
+        return reward(self.outcome, seat, players)
 
 
 def label(game: Game) -> dict[str, str]:
@@ -114,6 +126,7 @@ class Conditions:
     opening: int
     starts: Sequence[str]  # the history of each
     diagrams: Sequence[str]  # where those begin; none, if all begin where the game does
+    points: bool = False  # whether the game has them
     states: Sequence[State] = field(default=(), compare=False)  # none, if read from a folder
 
     @property
@@ -127,6 +140,20 @@ class Conditions:
     def index(self) -> dict[str, int]:
         """The moves by their names."""
         return {name: move for move, name in enumerate(self.moves)}
+
+    @property
+    def point_columns(self) -> list[str]:
+        """`points0`, `points1` and so on, if the game has points."""
+        return each_seat(self.players, "points") if self.points else []
+
+    def raced(self, games: list[GameRecord]) -> list[GameRecord]:
+        """The games, each told of the other in its set if two agents race in a game for one."""
+        if (self.players, self.set_size) != (1, 2):
+            return games
+        made = {
+            game.number: -np.inf if game.culprit is not None else game.points[0] for game in games
+        }
+        return [game._replace(rival=made.get(game.number ^ 1)) for game in games]
 
     def start_of(self, number: int) -> int:
         """Which start the game of this number has."""
@@ -171,6 +198,7 @@ def row_of(conditions: Conditions, names: Sequence[str], game: GameRecord) -> di
     }
     scores = map(game.reward, range(len(sitting)))
     by_seat = chain(sitting, scores, game.seconds, game.turns, game.simulations)
+    row |= zip(conditions.point_columns, game.points, strict=False)
     return row | dict(zip(each_seat(len(sitting), "seat", "score", *EFFORT), by_seat, strict=True))
 
 
@@ -192,6 +220,7 @@ def record_in(row: dict[str, Any], conditions: Conditions, names: Sequence[str])
         position=row.get("position", row["opening"]),  # format 1 has none
         forfeiter=sitting.index(row["forfeiter"]) if ending == "forfeit" else None,
         reason=row["reason"],
+        points=tuple(row[name] for name in conditions.point_columns),
     )
 
 

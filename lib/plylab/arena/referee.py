@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from plylab.arena.records import Conditions, GameRecord, label
-from plylab.core import CHANCE, ENDLESS, LONGEST_GAME, ONGOING, Agent, State, engine_of
+from plylab.core import CHANCE, ENDLESS, ONGOING, Agent, State, engine_of, has_points, most_plies
 from plylab.core.agent import draw_lots
 from plylab.errors import FoulError, IllegalMoveError, InputError, RulesError
 from plylab.jit import derive, effort
@@ -34,7 +34,7 @@ def random_opening(start: State, plies: int, seed: int) -> State:
         state = start
         for ply in range(plies):
             while state.player == CHANCE:
-                state = state.rolled(derive(seed, attempt, ply, len(state.played)))
+                state = state.rolled(derive(seed, attempt, ply, state.ply))
             if not state.is_over:
                 state = state.after(draw_lots(state.legal(), derive(seed, attempt, ply)))
             if state.is_over:
@@ -82,6 +82,8 @@ class Referee:
         just before each other agent, equally often.
         """
         count = len(self.agents)
+        if self.starts[0].game.players == 1:
+            return [(agent,) for agent in range(count)]
         if count <= 3:
             return list(itertools.permutations(range(count)))
         zigzag = [(step + 1) // 2 * (1 if step % 2 else -1) for step in range(count)]
@@ -96,7 +98,9 @@ class Referee:
         starts = [" ".join(state.history) for state in states]
         is_drawn = not all(state.is_from_start for state in states)
         diagrams = [str(state.origin) for state in states if is_drawn]
-        return Conditions(*kind, list(game.moves), self.opening, starts, diagrams, states)
+        return Conditions(
+            *kind, list(game.moves), self.opening, starts, diagrams, has_points(game), states
+        )
 
     @property
     def batch(self) -> int | None:
@@ -145,9 +149,9 @@ class Referee:
         state = random_opening(start, self.opening, derive(self.seed, OPENING, group))
         seconds, turns, simulations = [0.0] * len(seating), [0] * len(seating), [0] * len(seating)
         players = [self.agents[agent].for_game() for agent in seating]
-        forfeiter, reason, position, opened = None, "", _digest(state), len(state.played)
+        forfeiter, reason, position, opened = None, "", _digest(state), state.ply
         rolls = (derive(self.seed, ROLLS, group, count) for count in itertools.count())
-        for ply in range(LONGEST_GAME + 1):
+        for ply in range(most_plies(start.game) + 1):
             if state.outcome != ONGOING:
                 break
             if (seat := state.player) == CHANCE:
@@ -176,8 +180,9 @@ class Referee:
             state = state.after(move)
         else:
             raise RulesError(ENDLESS)
-        moves, before = state.played[len(start.played) :], len(start.played)
+        moves, before = state.played[start.ply :], start.ply
         rounded = tuple(float(f"{spent:.4g}") for spent in seconds)  # as a folder holds them
         played = number, seating, moves, opened - before, state.outcome
+        points = state.points if has_points(state.game) else ()
         spending = rounded, tuple(turns), tuple(simulations)
-        return GameRecord(*played, *spending, seed, position, forfeiter, reason)
+        return GameRecord(*played, *spending, seed, position, forfeiter, reason, points)

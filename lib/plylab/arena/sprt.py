@@ -104,7 +104,10 @@ class Evidence:
                 break
             if self._is_news(played, conditions):
                 self.samples.append(self.sets)
-                scores.append(sum(r.reward(r.seating.index(0)) for r in played) / size)
+                own = [
+                    r.reward(r.seating.index(0)) for r in conditions.raced(played) if 0 in r.seating
+                ]
+                scores.append(sum(own) / len(own))
             self.sets += 1
             self.is_stuck = self.sets - self.samples[-1] > max(PATIENCE, len(conditions.starts))
         self.weigh(scores)

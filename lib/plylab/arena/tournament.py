@@ -24,8 +24,9 @@ from plylab.arena.match import Match, with_columns
 from plylab.arena.ratings import connected, cycles, rate, thin, tiers, total
 from plylab.arena.schedule import ERRORS, MOST_GAMES, Fixture, fixture_for, named_agents
 from plylab.authoring import Game
-from plylab.core import Agent, State, require_game, settled, sides
+from plylab.core import Agent, State, margin, require_game, settled, sides
 from plylab.core.adapters import FunctionAgent
+from plylab.core.rules import margin_name
 from plylab.errors import InputError, one_of
 from plylab.files import PathName, as_path
 from plylab.jit import Array, derive
@@ -59,11 +60,25 @@ def _duels(match: Match, places: dict[str, int]) -> csr_array:
     return csr_array((rewards, (rows, columns)), (len(samples), size**2), float)
 
 
+def _races(matches: list[Match], places: dict[str, int]) -> csr_array:
+    """As `_duels`, for lone players: of two with the same luck, who has more points is ahead."""
+    repeats, made = all(match.sheet.repeats for match in matches), dict[Any, Array]()
+    for match in matches:
+        for game in match.sheet.counted:
+            key = game.position if repeats else game.number
+            points = made.setdefault(key, np.full(len(places), np.nan))
+            points[places[match.sheet.names[0]]] = -np.inf if game.reason else game.points[0]
+    own = np.reshape(list(made.values()), (-1, len(places), 1))
+    ahead = (own > own.swapaxes(1, 2)) + (own == own.swapaxes(1, 2)) / 2
+    return csr_array((ahead * (1 - np.eye(len(places)))).reshape(len(own), len(places) ** 2))
+
+
 class Tournament:
     """The matches of a round robin. `pl.tournament` makes one."""
 
     def __init__(self, names: list[str], matches: list[Match]) -> None:
         self._names, self._players = names, matches[0].sheet.conditions.players
+        self._is_race = self._players == 1 and matches[0].sheet.conditions.points
         self._places = {name: place for place, name in enumerate(names)}
         self._ratings: dict[str | None, pd.DataFrame] = {}
         self.matches = {
@@ -143,6 +158,8 @@ class Tournament:
                     r.reward(r.seating.index(agent)) for r in match.sheet.counted
                 )
                 games[place, rivals] += len(match.sheet.counted)
+        if self._is_race:
+            scores, games = self._wins, self._wins + self._wins.T
         agents = pd.Index(self._names, name="agent")
         means = scores / np.where(games, games, np.nan)
         return self._marked(pd.DataFrame(means, agents, agents.rename("against")))
@@ -151,13 +168,14 @@ class Tournament:
         """A row an agent, best first: `elo` with a 95% interval, and the `seconds` it takes a move.
 
         The fit is Bradley and Terry's. The mean rating is 0, or else that of `anchor`. In a game of
-        one, 0 is a score of one half. In the interval, games that share an opening are one sample.
+        one, 0 is a score of one half. Lone players with points are rated by who makes more of the
+        same rolls. In the interval, games that share an opening are one sample.
         An agent that no games link to the others has no rating.
         """
         one_of("anchor", anchor, [None, *self._names])
         if anchor not in self._ratings:
             zero = None if anchor is None else self._places[anchor]
-            if self._players == 1 and anchor is None:
+            if self._players == 1 and anchor is None and not self._is_race:
                 zero = len(self._names)  # the puzzle
             bounds = rate(self._samples, sides(self._players), zero)[: len(self._names)]
             table = pd.DataFrame(bounds, self._effort.index, ["elo", "low", "high"])
@@ -167,6 +185,8 @@ class Tournament:
 
     @cached_property
     def _samples(self) -> csr_array:
+        if self._is_race:
+            return _races(list(self.matches.values()), self._places)
         return vstack([_duels(match, self._places) for match in self.matches.values()], "csr")
 
     @cached_property
@@ -179,7 +199,8 @@ class Tournament:
         fixed = (
             m for m in self.matches.values() if m.sheet.repeats and len(m.sheet.positions) == 1
         )
-        return sum((total(_duels(match, self._places)) for match in fixed), 0 * self._wins)
+        duels = (_duels(match, self._places) for match in fixed if not self._is_race)
+        return sum(map(total, duels), 0 * self._wins)
 
     @cached_property
     def _planned(self) -> int:
@@ -199,6 +220,11 @@ class Tournament:
         effort = pd.DataFrame({"score": each.score.mean(), "seconds": seconds}, dtype=float)
         effort = effort.reindex(pd.Index(self._names, name="agent"))
         effort.insert(0, "games", each.size().reindex(effort.index, fill_value=0))
+        if (conditions := next(iter(self.matches.values())).sheet.conditions).points:
+            sheets = [match.sheet for match in self.matches.values()]
+            games = (game for sheet in sheets for game in sheet.counted)
+            margins = [margin(game.points, seat) for game in games for seat in range(self._players)]
+            effort[margin_name(conditions.players)] = pd.Series(margins).groupby(table.agent).mean()
         return effort
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -316,7 +342,10 @@ def tournament(
     conditions, fixtures = first.conditions, []
     for names in _tables(list(named), game.players, challengers, chosen):
         seated = tuple(named[name] for name in names)
-        referee = replace(first, agents=seated, names=names, seed=derive(seed, _label(names)))
+        label = (
+            0 if game.players == 1 and conditions.points else _label(names)
+        )  # a race shares luck
+        referee = replace(first, agents=seated, names=names, seed=derive(seed, label))
         fixtures.append(Fixture(referee, model.games))
 
     def so_far() -> Tournament:

@@ -57,6 +57,31 @@ def neighbor_table(cells: Array, steps: list[tuple[int, int]]) -> Array:
     return frozen(table)
 
 
+def step_table(shape: tuple[int, int]) -> Array:
+    """`[cell, way]`: where a king's step leads, in each of eight ways; off the board, the last + 1.
+
+    Give the position one more word there, and a walk along a line needs no test for the edge.
+    """
+    cells = np.arange(math.prod(shape)).reshape(shape)
+    framed = np.pad(cells, 1, constant_values=cells.size)
+    corners = [corner for corner in np.ndindex(3, 3) if corner != (1, 1)]
+    steps = [framed[top:, left:][: shape[0], : shape[1]].ravel() for top, left in corners]
+    return frozen(np.column_stack(steps).astype(np.uint16))
+
+
+@inline
+def cells_of(board: Array, value: int, out: Ints) -> int:
+    """List the cells that hold `value` in `out`, which is as long as `board`, and count them.
+
+    A loop over these is quicker than an `if` in a loop over all, which is hard to predict.
+    """
+    count = 0
+    for cell in range(min(len(board), len(out))):
+        out[np.uint64(count)] = cell
+        count += board[cell] == value
+    return count
+
+
 def square_symmetries(size: int) -> list[Array]:
     """Where each cell of a square goes under its four turns and four reflections."""
     square = np.arange(size * size).reshape(size, size)

@@ -14,10 +14,21 @@ import numba
 import numpy as np
 
 from plylab import core
-from plylab.authoring.guards import BAD_MOVE, BAD_OUTCOME, BAD_SEAT, NO_MOVE, guarded
-from plylab.core import CHANCE, DRAW, EMPTY, ENDLESS, LONGEST_GAME, ONGOING, Rules, State, engine_of
+from plylab.authoring.guards import BAD_MOVE, BAD_OUTCOME, BAD_POINTS, BAD_SEAT, NO_MOVE, guarded
+from plylab.core import (
+    CHANCE,
+    DRAW,
+    EMPTY,
+    ENDLESS,
+    ONGOING,
+    Rules,
+    State,
+    engine_of,
+    has_points,
+    most_plies,
+)
 from plylab.core.engine import Traits, blank_game
-from plylab.core.rules import BAD_CHANCE
+from plylab.core.rules import BAD_CHANCE, MOST_PLIES
 from plylab.core.rules_version import COMPILED, attributes, fill, members_used
 from plylab.errors import RulesError, whole
 from plylab.fingerprint import library
@@ -66,8 +77,8 @@ def _double(game: Rules, options: Any) -> Any:
 
 def _try_out(game: Rules) -> Traits:
     rng = np.random.default_rng(0)
-    if game.max_plies not in (None, *range(1, LONGEST_GAME + 1)):
-        cause = f"max_plies is {game.max_plies!r}: give 1 to {LONGEST_GAME}, or None"
+    if game.max_plies is not None and game.max_plies not in range(1, MOST_PLIES + 1):
+        cause = f"max_plies is {game.max_plies!r}: give 1 to {MOST_PLIES:,}, or None"
         raise RulesError(f"{type(game).__name__}.{cause}")
     _no_chance(game)
     if engine_of(game).checked:  # the others may count on integers that wrap, as Python's do not
@@ -134,7 +145,9 @@ def _compile_all(game: Rules) -> list[Any]:
         "features": (position, cells, 0, cells[None].astype(np.int8)),
         "rollout": (position, 0, position, position, None),
     }
-    samples |= {n: (position, 0) for n in ("next_seat", "chance") if core.has_hook(type(game), n)}
+    samples |= {
+        n: (position, 0) for n in ("next_seat", "chance", "points") if core.has_hook(type(game), n)
+    }
     methods = {name: m for name in samples if is_users((m := rules.methods[name]).py_func)}
     for name, method in methods.items():
         try:
@@ -150,7 +163,7 @@ def _compile_all(game: Rules) -> list[Any]:
 def _finished(start: State, rng: np.random.Generator) -> list[State]:
     """A random game that goes on from `start`, in which its end and its rollout are tested."""
     end, game = core.random_line(start, rng)[-1], start.game
-    if not end.is_over or len(end.played) > LONGEST_GAME:
+    if not end.is_over or end.ply > most_plies(game):
         raise fault(game, end.played, ENDLESS)
     line = end.line()
     if not (core.is_default(type(game), "rollout") or game.max_plies):
@@ -196,7 +209,7 @@ def check_game(game: Any, *, games: int = 30, seed: int = 0) -> str:
                 raise fault(game, played, UNSTEADY)
         check_symmetries(line := _finished(state, rng))
         ends.append(line[-1])
-    lengths, winners = [len(end.played) for end in ends], [end.winner for end in ends]
+    lengths, winners = [end.ply for end in ends], [end.winner for end in ends]
     wins = ", ".join(f"seat {seat} won {winners.count(seat)}" for seat in range(game.players))
     return (
         f"{game!r} passes: {games} random games of {min(lengths)} to {max(lengths)} plies; {wins}, "
@@ -298,12 +311,12 @@ def _next_seat(game: Rules, played: list[int], position: Ints, seat: int) -> int
     return int(found)
 
 
-def plain_game(game: Rules, rng: np.random.Generator) -> Iterator[tuple[Any, Ints, int, list[int]]]:
+def plain_game(game: Any, rng: np.random.Generator) -> Iterator[tuple[Any, Ints, int, list[int]]]:
     """Play at random in plain Python. Yield the moves so far, the position, who moves and how."""
     played: list[int] = []
     call_plainly(game, played, game.setup)
     position, seat = engine_of(game).own_part(engine_of(game).setup).copy(), game.first_seat
-    while len(played) < LONGEST_GAME:
+    while len(played) < most_plies(game):
         before = position.copy()
         legal = _legal_moves(game, played, position, seat)
         chances = _chances(game, played, position, legal) if seat == CHANCE else None
@@ -314,6 +327,10 @@ def plain_game(game: Rules, rng: np.random.Generator) -> Iterator[tuple[Any, Int
         outcome = call_plainly(game, played, game.play, position, seat, played[-1])
         if isinstance(outcome, bool) or outcome not in range(DRAW, game.players):
             raise fault(game, played, f"{BAD_OUTCOME}, not {outcome!r} {_at(game.play)}")
+        for each in range(game.players if has_points(game) else 0):
+            points = call_plainly(game, played, game.points, position, each)
+            if not (isinstance(points, Real | np.bool_) and math.isfinite(points)):
+                raise fault(game, played, f"{BAD_POINTS}, not {points!r} {_at(game.points)}")
         if outcome != ONGOING or len(played) == game.max_plies:
             return
         seat = _next_seat(game, played, position, seat)

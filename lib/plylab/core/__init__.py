@@ -3,7 +3,10 @@
 from plylab.core.adapters import as_agent
 from plylab.core.agent import Agent, FrozenAgent, Reasons, Scorer, Thoughts, check_seed
 from plylab.core.engine import (
+    OBJECTIVES,
     engine_of,
+    has_points,
+    plays_for_points,
     require_game,
     require_two_players,
     require_unchanged,
@@ -18,6 +21,8 @@ from plylab.core.rules import (
     NOBODY,
     ONGOING,
     Rules,
+    margin,
+    most_plies,
     reward,
     sides,
 )

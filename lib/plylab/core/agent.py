@@ -170,17 +170,15 @@ class FrozenAgent(Agent):
     def _validate(self) -> None:
         """Raise if an option is bad."""
 
-    def _check_budget(self, counted: str, most: int) -> None:
-        """An agent has either `seconds` or the option `counted`. Without both, it gets its own."""
-        count, seconds = getattr(self, counted), vars(self)["seconds"]
-        if count is not None and seconds is not None:
-            raise InputError(f"{counted}= and seconds= are two budgets: give one of them")
-        if seconds is not None:
-            positive("seconds", seconds)
-        elif count is not None:
-            self._set(**{counted: whole(counted, count, 1, most)})
-        else:
-            self._set(**self._default_budget)
+    def _check_budget(self, **most: float) -> None:
+        """An agent has one of these budgets, with their limits. Without any, it gets its own."""
+        given = {name: value for name in most if (value := getattr(self, name)) is not None}
+        if len(given) > 1:
+            raise InputError(f"{'= and '.join(given)}= are two budgets: give one of them")
+        for name, value in (given or self._default_budget).items():
+            if name == "seconds":
+                positive(name, value)
+            self._set(**{name: value if name == "seconds" else whole(name, value, 1, most[name])})
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update(values)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from plylab.core import rules_version
-from plylab.core.rules import NO_CHANCE, InOrder, Rules, Symmetry
-from plylab.core.rules_version import Construction, RulesVersion, built_in, changes
+from plylab.core.rules import InOrder, Rules, Symmetry
+from plylab.core.rules_version import Construction, RulesVersion, built_in, changes, has_hook
 from plylab.errors import InputError
 from plylab.fingerprint.values import fingerprint
 from plylab.fingerprint.watching import note_class
@@ -24,6 +24,7 @@ OUTDATED = (
     "a method, helper or constant of {!r} has changed since this game was first used, and it would "
     "play by the old rules: make a new game"
 )
+OBJECTIVES = (None, "win", "points")
 G = TypeVar("G", bound=Rules)
 
 
@@ -214,15 +215,34 @@ def require_unchanged(game: Rules, who: str, *rules: str) -> None:
         )
 
 
-def require_two_players(game: Rules, who: str) -> None:
-    """Refuse a game in which no move wins or loses for certain: one of three, or with chance."""
+def require_two_players(game: Rules, who: str, *, or_chance: bool = False) -> None:
+    """Refuse a game of three or more, which has no best play; and by default one with dice."""
     if game.players > 2:
         raise InputError(
             f"{who} is for two players, and {game!r} has {game.players}: two seats together can "
             "beat any third, so there is no best play. Use MCTS instead"
         )
-    if game.__engine__.traits.chance:
-        raise InputError(f"{who} cannot play {game!r}: {NO_CHANCE}")
+    if engine_of(game).traits.chance and not or_chance:
+        raise InputError(f"{who} is for games without chance, not {game!r}: use MCTS or Negamax")
+
+
+def has_points(game: Rules) -> bool:
+    """Whether a game counts points."""
+    return has_hook(type(game), "points")
+
+
+def require_points(game: G) -> G:
+    """Return `game`, provided it counts points."""
+    if not has_points(game):
+        raise InputError(f"{game!r} has no points: give it a method points(self, position, seat)")
+    return game
+
+
+def plays_for_points(objective: str | None, game: Rules) -> bool:
+    """Whether this `objective` means points in this game. By default it does for a lone player."""
+    if objective == "points":
+        return bool(require_points(game))
+    return objective is None and game.players == 1 and has_points(game)
 
 
 def blank_game(cls: type[G], construction: Construction, validate: Validate) -> G:

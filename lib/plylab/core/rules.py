@@ -1,6 +1,7 @@
 """The rules of a game: what its author writes, how it ends, and how it is played out."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,12 +15,13 @@ DRAW = -2  # and when it is drawn; otherwise it returns the winner's seat
 CHANCE = -3  # the seat that rolls the dice
 MOST_PLAYERS = 6
 SYMBOLS = ".XOVHSZ"  # in a diagram: empty, then the seats
-LONGEST_GAME = 2000  # plies; a game that goes on longer is taken to be endless
-NO_CHANCE = "alpha-beta and the solver are for games without chance. Use MCTS instead"
+LONGEST_GAME = 2000  # plies; a game that goes on longer is taken to be endless, unless it says so
+MOST_PLIES = 1_000_000  # that `max_plies` may be
+NO_CHANCE = "the solver is for games without chance. Use MCTS or Negamax instead"
 BAD_CHANCE = "chance must return a finite weight of at least 0, and above 0 for some outcome"
 ENDLESS = (
     f"the game goes on past {LONGEST_GAME} plies: `play` must at last return DRAW or a seat, "
-    "unless the game sets `max_plies`"
+    "unless the game says in `max_plies` how long it can last"
 )
 NOBODY = -1  # in place of a seat or a move
 NOT_A_SEAT = (
@@ -54,6 +56,32 @@ def note(played: Any, move: int, seat: int) -> None:
     if played is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
         if played[move] == NOBODY:
             played[move] = seat
+
+
+def margin(points: Sequence[float], seat: int) -> float:
+    """A seat's lead over the best of the others. Who plays alone leads by all of the points."""
+    return points[seat] - max([*points[:seat], *points[seat + 1 :]], default=0)
+
+
+def margin_name(players: int) -> str:
+    """What tables call the margin."""
+    return "points" if players == 1 else "margin"
+
+
+@inline
+def share_out(margins: Array, scale: float) -> None:
+    """Turn each side's margin into a share of 1. Of two, who leads by `scale` gets 3/4."""
+    total = 0.0
+    for side in range(len(margins)):
+        margins[side] = 1 + margins[side] / (abs(margins[side]) + scale)
+        total += margins[side]
+    for side in range(len(margins)):
+        margins[side] /= total
+
+
+def most_plies(game: Any) -> int:
+    """How long a game can last."""
+    return int(game.max_plies or LONGEST_GAME)
 
 
 class Rules:
@@ -162,6 +190,10 @@ class InOrder:
         """One of the legal moves, which are listed in `moves` on the way."""
         return moves[random_below(rng, self.legal_moves(position, seat, moves))]
 
+    def most_plies(self) -> int:
+        """How long a game can last."""
+        return LONGEST_GAME
+
     def is_chance(self, seat: int) -> bool:
         """Whether `seat` is CHANCE. As a constant, it compiles the searches' handling of it out."""
         return False
@@ -176,7 +208,7 @@ def play_out(
     rules: Any, position: Ints, seat: int, rng: Ints, moves: Ints, played: Any, policy: Any
 ) -> int:
     """The rollout: play on at random, or by a `policy`. Give ONGOING if that cuts the game off."""
-    for ply in range(LONGEST_GAME):
+    for ply in range(rules.most_plies()):
         if policy is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
             if policy.stops(ply):
                 return ONGOING

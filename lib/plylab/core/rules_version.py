@@ -14,7 +14,10 @@ from plylab.fingerprint.sources import is_users, names_in
 from plylab.fingerprint.values import fingerprint, is_picture
 from plylab.jit import helpers_of, methods_of
 
-COMPILED = ("legal_moves", "play", "cells", "next_seat", "chance", "rollout", "promise", "features")
+COMPILED = (
+    *("legal_moves", "play", "cells", "next_seat", "chance"),
+    *("points", "rollout", "promise", "features"),
+)
 PLAIN = (
     *("setup", "symmetries", "grid", "winning_cells", "why_illegal"),
     *("blank_diagram", "footnote", "state_with", "start", "position", "from_board", "notations"),
@@ -94,7 +97,7 @@ def is_own(cls: type, name: str) -> bool:
 
 def is_default(cls: type, name: str) -> bool:
     """Whether a game has this method as every game has it."""
-    return getattr(cls, name) is getattr(Rules, name)
+    return getattr(cls, name) is getattr(Rules, name, None)
 
 
 def compiled_methods(cls: type) -> dict[str, Any]:
@@ -105,7 +108,7 @@ def compiled_methods(cls: type) -> dict[str, Any]:
 
 def has_hook(cls: type, name: str) -> bool:
     """Whether a game has a method of this name in place of the default."""
-    return inspect.isfunction(getattr(cls, name)) and not is_default(cls, name)
+    return inspect.isfunction(getattr(cls, name, None)) and not is_default(cls, name)
 
 
 def members_used(cls: type, names: Iterable[str]) -> dict[str, Any]:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plylab import renderer
-from plylab.core.engine import engine_of, same_game
+from plylab.core.engine import engine_of, require_points, same_game
 from plylab.core.rules import (
     BAD_CHANCE,
     CHANCE,
     EMPTY,
-    LONGEST_GAME,
     ONGOING,
     SYMBOLS,
     Rules,
     in_turn,
+    most_plies,
 )
 from plylab.errors import IllegalMoveError, InputError, RulesError, UnreadableMoveError
 from plylab.jit import Array, Ints, brief, mix
@@ -39,6 +39,11 @@ def _play_move(rules: Any, position: Ints, seat: int, move: int) -> tuple[int, i
 @brief
 def _weigh(rules: Any, position: Ints, move: int) -> float:
     return rules.chance(position, move)
+
+
+@brief
+def _count_points(rules: Any, position: Ints, seat: int) -> float:
+    return rules.points_of(position, seat)
 
 
 @brief
@@ -62,19 +67,14 @@ class State:
     States come from `game.start()`, `game.position(moves)`, `game.from_board(board)` and `play`.
     """
 
-    __slots__ = ("_game", "_origin", "_outcome", "_played", "_position", "_seat")
+    __slots__ = ("_game", "_history", "_outcome", "_position", "_seat")
 
     def __init__(
-        self,
-        game: Rules,
-        position: Ints,
-        seat: int,
-        outcome: int,
-        played: tuple[int, ...] = (),
-        origin: State | None = None,
+        self, game: Rules, position: Ints, seat: int, outcome: int, history: Any = None
     ) -> None:
+        """`history` is the first state, a list of moves, and how many of those lead here."""
         self._game, self._position, self._seat, self._outcome = game, position, seat, outcome
-        self._played, self._origin = played, origin
+        self._history: tuple[State | None, list[int], int] = history or (None, [], 0)
 
     @property
     def game(self) -> Any:
@@ -99,7 +99,7 @@ class State:
     @property
     def history(self) -> tuple[str, ...]:
         """The moves since the start, or since the diagram that this state comes from."""
-        return self.names(self._played)
+        return self.names(self.played)
 
     @property
     def legal_moves(self) -> tuple[str, ...]:
@@ -115,6 +115,13 @@ class State:
             raise RulesError(BAD_CHANCE)
         total = sum(weights)
         return {self._game.moves[m]: w / total for m, w in zip(moves, weights, strict=True)}
+
+    @property
+    def points(self) -> tuple[float, ...]:
+        """Each seat's points, in a game that has them."""
+        call, seats = engine_of(require_points(self._game)).call, range(self._game.players)
+        found = (call(_count_points, self._position, seat) for seat in seats)
+        return tuple(int(points) if points.is_integer() else points for points in found)
 
     @property
     def board(self) -> Array:
@@ -165,12 +172,17 @@ class State:
     @property
     def played(self) -> tuple[int, ...]:
         """The moves of the history, as indices."""
-        return self._played
+        return tuple(self._history[1][: self.ply])
+
+    @property
+    def ply(self) -> int:
+        """How many moves the history has."""
+        return self._history[2]
 
     @property
     def origin(self) -> State:
         """The state in which the history begins."""
-        return self._origin or self
+        return self._history[0] or self
 
     @property
     def is_from_start(self) -> bool:
@@ -221,7 +233,12 @@ class State:
         engine = engine_of(game)
         play = engine.entries.get("play") or engine.entry("play", _play_move, (position, 0, 0))
         outcome, seat = play(position, self._seat, move)
-        return State(game, position, seat, outcome, (*self._played, move), self._origin or self)
+        origin, moves, ply = self._history
+        if len(moves) == ply:  # the states of a line share one list, or long games would be slow
+            moves.append(move)
+        if moves[ply] != move:
+            moves = [*moves[:ply], move]
+        return State(game, position, seat, outcome, (origin or self, moves, ply + 1))
 
     def rolled(self, seed: int) -> State:
         """The state after one outcome of chance, drawn by its weight."""
@@ -232,7 +249,7 @@ class State:
     def line(self) -> list[State]:
         """Every state from the first of the history to this one."""
         states = [self.origin]
-        for move in self._played:
+        for move in self.played:
             states.append(states[-1].after(move))
         return states
 
@@ -277,7 +294,7 @@ def settled(state: State, rng: np.random.Generator) -> State:
 def random_line(start: State, rng: np.random.Generator) -> list[State]:
     """Every state of a random game, from `start` to the end or to the longest allowed."""
     line = [start]
-    while not line[-1].is_over and len(line) <= LONGEST_GAME:
+    while not line[-1].is_over and len(line) <= most_plies(start.game):
         moves = line[-1].legal()
         if line[-1].player == CHANCE:
             line.append(line[-1].rolled(int(rng.integers(1 << 62))))

@@ -11,7 +11,18 @@ from gymnasium.envs.registration import EnvSpec
 
 from plylab import core
 from plylab.authoring import Game
-from plylab.core import ENDLESS, LONGEST_GAME, Agent, State, as_agent, engine_of, settled, sides
+from plylab.core import (
+    ENDLESS,
+    Agent,
+    State,
+    as_agent,
+    engine_of,
+    most_plies,
+    plays_for_points,
+    reward,
+    settled,
+    sides,
+)
 from plylab.errors import InputError, RulesError, one_of, whole
 from plylab.jit import Array
 from plylab.search.puct_memory import features_of
@@ -44,6 +55,7 @@ class Episode:
 
     def __init__(self, game: Game, rng: np.random.Generator) -> None:
         self.state, self._rng = settled(game.start(), rng), rng
+        self._before = self.state  # the last move
         self.forfeiter: int | None = None
 
     def render(self, mode: str | None) -> str | None:
@@ -63,10 +75,10 @@ class Episode:
             move = operator.index(action)
         except TypeError:
             raise InputError(f"{action!r} is no action: give an index into game.moves") from None
-        if len(self.state.played) > LONGEST_GAME:
+        if self.state.ply > most_plies(self.state.game):
             raise RulesError(ENDLESS)
         if move in self.state.legal():
-            self.state = settled(self.state.after(move), self._rng)
+            self._before, self.state = self.state, settled(self.state.after(move), self._rng)
         else:
             self.forfeiter = self.state.player
 
@@ -77,12 +89,17 @@ class Episode:
         return {"observation": _planes(self.state, seat), "action_mask": mask}
 
     def reward(self, seat: int) -> float:
-        """1 for the winner, or -1 for a forfeiter. The others share the opposite."""
-        others = sides(self.state.game.players) - 1
+        """1 for the winner, or -1 for a forfeiter. The others share the opposite.
+
+        A lone player with points gets those of its last move instead.
+        """
+        players = sides(self.state.game.players)
         if self.forfeiter is not None:
-            return -1.0 if seat == self.forfeiter else 1 / others
-        winner = self.state.winner
-        return 0.0 if winner is None else 1.0 if seat == winner else -1 / others
+            return -1.0 if seat == self.forfeiter else 1 / (players - 1)
+        if plays_for_points(None, self.state.game):
+            return float(self.state.points[0] - self._before.points[0])
+        share = reward(self.state.outcome, seat, players) if self.state.is_over else 1 / players
+        return (players * share - 1) / (players - 1)
 
 
 class GymnasiumGame(gymnasium.Env[Any, Any]):

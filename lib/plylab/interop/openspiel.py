@@ -84,7 +84,7 @@ class _Twin:
                     raise self.differs(state, f"it has no legal action for {move}")
                 tell(self.theirs, action)
                 self.theirs.apply_action(action)
-        self._plies = len(state.played)
+        self._plies = state.ply
         return self.theirs
 
     def play(self, state: State, bot: Any) -> int:

@@ -69,7 +69,7 @@ class PettingZooGame(AECEnv):
         pass
 
     def _show(self) -> None:
-        """Rewards come only at the end, so the last ones are also their sums."""
+        """Rewards come at the end or to a lone player, so the last ones are also their sums."""
         episode, seats = self._episode, list(enumerate(self.agents))
         self.agent_selection = self.agents[max(episode.state.player, 0)]
         self.rewards = {name: episode.reward(seat) for seat, name in seats}

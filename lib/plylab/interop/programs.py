@@ -54,13 +54,13 @@ def codingame_lines(state: State, ask: Ask, known: int, seed: int = 0) -> str:
         offered = {cells[move]: move for move in random.Random(seed).sample(moves, len(moves))}
         answer = ask("\n".join([before[ply], str(len(offered)), *offered]))
         if (cell := " ".join(answer.split()[:2])) not in offered:
-            why = ": to follow an opening, it must choose among them" * (ply < len(state.played))
+            why = ": to follow an opening, it must choose among them" * (ply < state.ply)
             raise ProgramError(f'the answer "{answer[:40]}" is none of the cells offered{why}')
         return offered[cell]
 
-    for ply in range(known + (known + state.player) % 2, len(state.played), 2):
+    for ply in range(known + (known + state.player) % 2, state.ply, 2):
         turn(ply, [state.played[ply]])
-    return state.game.moves[turn(len(state.played), state.legal())]
+    return state.game.moves[turn(state.ply, state.legal())]
 
 
 def _require_history(state: State) -> None:
@@ -136,7 +136,7 @@ class _Seated(Agent):
         except BaseException:
             self.close()
             raise
-        self._known = len(state.played) + 1
+        self._known = state.ply + 1
         return move
 
     def close(self) -> None:

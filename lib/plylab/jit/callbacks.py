@@ -13,7 +13,8 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from numbers import Real
 from types import FrameType, FunctionType
 from typing import Any, NamedTuple
@@ -30,10 +31,11 @@ from plylab.fingerprint.values import fingerprint
 from plylab.jit.bits import derive
 from plylab.jit.cache import kept
 from plylab.jit.control import call_python, symbol_for
-from plylab.jit.decorators import DEBUGGING, LEAN, njit
+from plylab.jit.decorators import DEBUGGING, LEAN, inline, njit
 from plylab.jit.functions import CHECKED, explain, outline, unseeded, where, with_helpers
 
 Callback = Callable[..., float]
+EXTRAS = ("position", "mover")  # any part gets these if it names them
 NOTHING = 0  # the handle of no function
 PARTS = 1 << 20  # a label that no other use of a search's seed has
 _INLINED = CHECKED | {"forceinline": True}
@@ -108,9 +110,14 @@ class Role(NamedTuple):
     """
 
     name: str
+    takes: tuple[int, ...]  # from `arguments_of`
     driver: Callable[[Callback], Callback] = lambda function: function
     low: float = -math.inf
     high: float = math.inf
+
+    def drive(self, function: Callback, *args: Any) -> float:
+        """Run the driver in Python, around this function."""
+        return self.driver(lambda *given: function(*_picker(self.takes)(given)))(*args)
 
 
 class _Part(NamedTuple):
@@ -120,7 +127,7 @@ class _Part(NamedTuple):
 
     def in_python(self, *args: Any) -> float:
         answer = partial(in_plain_python, self.function, self.role.low, self.role.high)
-        return self.role.driver(answer)(*args)
+        return self.role.drive(answer, *args)
 
 
 _parts: dict[int, _Part] = {}  # by handle
@@ -185,11 +192,11 @@ def _compile(function: FunctionType, role: Role, sample: tuple[Any, ...]) -> int
     if DEBUGGING:
         return _register(_Part(twin, role))
 
-    own = njit(no_cpython_wrapper=True, **_INLINED)(twin)
+    own, pick = njit(no_cpython_wrapper=True, **_INLINED)(twin), _picker(role.takes)
 
     @_inner
     def checked(*args: Any) -> float:
-        answer = float(own(*args) * 1.0)  # Numba makes no float of a bool
+        answer = float(own(*pick(args)) * 1.0)  # Numba makes no float of a bool
         if not low <= answer <= high:
             raise ValueError
         return answer
@@ -267,17 +274,35 @@ def traces(handle: int, args: tuple[Any, ...]) -> list[Trace]:
         return float(found[-1].answer)
 
     with np.errstate(all="ignore"):
-        part.role.driver(watch)(*args)
+        part.role.drive(watch, *args)
     return found
 
 
-def arguments_of(name: str, function: Any, *forms: str) -> int:
-    """How many arguments to give: those of the first of `forms` that `function` takes."""
-    for form in forms if callable(function) else ():
-        try:
-            inspect.signature(function).bind(*form.split(","))
-        except TypeError:
-            continue
-        return len(form.split(","))
+def arguments_of(name: str, function: Any, *forms: str) -> tuple[int, ...]:
+    """Which arguments to give, by their places in the longest of `forms` followed by `EXTRAS`.
+
+    The first form that `function` takes counts. It may name the extras after the form's first
+    arguments, and then need not take `weights`.
+    """
+    longest = max(forms, key=len).split(", ")
+    first = len(set(longest) - {"weights", "step"})
+    signature = inspect.signature(function if callable(function) else lambda: None)
+    named = list(enumerate(signature.parameters))[first:]
+    extras = {at: len(longest) + EXTRAS.index(word) for at, word in named if word in EXTRAS}
+    for count in [form.count(",") + 1 for form in forms] + [first] * bool(extras):
+        places, usual = range(count + len(extras)), iter(range(count))
+        with suppress(TypeError):
+            if signature.bind(*places) and set(extras) <= set(places):
+                return tuple(extras[at] if at in extras else next(usual) for at in places)
     wanted = " or ".join(f"({form})" for form in forms)
-    raise InputError(f"{name}={name_of(function)} will not do: give a function of {wanted}")
+    raise InputError(
+        f"{name}={name_of(function)} will not do: give a function of {wanted}, which may go on "
+        "with `position` and `mover`"
+    )
+
+
+@cache
+def _picker(places: tuple[int, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    """`operator.itemgetter` in a form that compiles. Numba needs the places written out."""
+    text = f"lambda given: ({''.join(f'given[{place}], ' for place in places)})"
+    return inline(eval(compile(text, __file__, "eval"), {"__name__": __name__}))

@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, type_callable
+from numba.np import arrayobj
 
 from plylab.jit.decorators import Array, F
 
@@ -112,16 +113,15 @@ def prefetch(array: Array, index: Any) -> None:
     """Ask the processor to start fetching `array[index]`, which need not exist."""
 
 
-def _emit_without_last(builder: Any, array: Any, count: Any) -> Any:
-    array.nitems = builder.sub(array.nitems, count)
-    array.shape = cgutils.pack_array(builder, [array.nitems])
+def _emit_head(builder: Any, array: Any, count: Any) -> Any:
+    array.nitems, array.shape = count, cgutils.pack_array(builder, [count])
     return array
 
 
-@intrinsic(_emit_without_last, None)
-def without_last(array: Array, count: int) -> Array:
-    """`array` less its last `count` entries: a slice that costs nothing for a constant `count`."""
-    return array[: len(array) - count]
+@intrinsic(_emit_head, None)
+def head(array: Array, count: int) -> Array:
+    """The first `count` entries, which must be there: a slice that costs nothing."""
+    return array[:count]
 
 
 def _emit_nonzero_bits(builder: Any, values: Any) -> Any:
@@ -157,3 +157,31 @@ def sum_rows(tiles: Array, first: int, rows: Array, factors: Array, count: int, 
     else is float32.
     """
     out[:TILE] = tiles[first] + factors[:count] @ tiles[first + 1 + rows[:count]]
+
+
+def _checked_index(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
+    """An index into an array, with one comparison where Numba's own check takes three.
+
+    Taken as unsigned, a negative index is too large as well, so only that rare case needs more.
+    """
+    if not context.enable_boundscheck:
+        return _unchecked_index(context, builder, kind, index, size)
+    index = context.cast(builder, index, kind, types.intp if kind.signed else types.uintp)
+    found = cgutils.alloca_once(builder, index.type)
+    builder.store(index, found)
+    with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, size)):
+        builder.store(from_end := builder.add(index, size), found)
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", from_end, size)):
+            context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+    found = builder.load(found)
+    found.is_checked = True
+    return found
+
+
+def _check_unless_done(context: Any, builder: Any, index: Any, *rest: Any) -> None:
+    if not getattr(index, "is_checked", False):
+        _numbas_check(context, builder, index, *rest)
+
+
+_unchecked_index, arrayobj.fix_integer_index = arrayobj.fix_integer_index, _checked_index
+_numbas_check, cgutils.do_boundscheck = cgutils.do_boundscheck, _check_unless_done

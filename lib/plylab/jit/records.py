@@ -73,6 +73,27 @@ class _Methods(AttributeTemplate):
         return types.BoundFunction(Call, owner)
 
 
+def _with_constants(context: Any, builder: Any, kind: RecordType, value: Any) -> Any:
+    """A record with its `sizes` written in, so that LLVM can unroll loops and drop checks."""
+    for name, size in kind.instance_class.sizes.items():
+        index = kind.fields.index(name)
+        if isinstance(kind[index], types.Array):
+            array = context.make_array(kind[index])(
+                context, builder, builder.extract_value(value, index)
+            )
+            array.shape = array.shape.type(list(size))
+            value = builder.insert_value(value, array._getvalue(), index)
+        else:
+            value = builder.insert_value(value, value.type.elements[index](size), index)
+    return value
+
+
+def sizes_in(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The whole numbers among a record's fields, and the shapes of its arrays."""
+    sized = {name: v for name, v in fields.items() if type(v) is int or isinstance(v, np.ndarray)}
+    return {name: getattr(value, "shape", value) for name, value in sized.items()}
+
+
 @cache
 def _lower_calls(name: str) -> None:
     @lower_builtin((RecordType, name), RecordType, types.VarArg(types.Any))
@@ -81,6 +102,7 @@ def _lower_calls(name: str) -> None:
         compiled = method.get_overload(signature)
         function = context.get_function(compiled, signature)
         context.add_linking_libs(function.libs)
+        args = _with_constants(context, builder, signature.args[0], args[0]), *args[1:]
         if not name.startswith(TRIED):
             return function(builder, args)
         description = method.dispatcher.overloads[signature.args].fndesc
@@ -117,15 +139,15 @@ def _as_field(value: Any) -> Any:
     return None
 
 
-def _define(name: str, fields: list[str], methods: Mapping[str, Any], options: Any) -> Any:
+def _define(name: str, fields: list[str], methods: Any, options: Any, sizes: Any) -> Any:
     compiled = {role: _compile(method, options) for role, method in methods.items()}
     # Numba and the cache tell records apart by name, so each version of the code gets its own.
-    name = f"{name}_v{key_of(fields, compiled) or secrets.token_hex(16)}"
+    name = f"{name}_v{key_of(fields, compiled, sizes) or secrets.token_hex(16)}"
     if name in _by_name:
         return _by_name[name]
     cls: Any = cast(Any, namedtuple)(name, fields, rename=True)
     cls._fields = tuple(fields)  # named tuples refuse names like `_size`; Numba does not
-    cls.methods = compiled
+    cls.methods, cls.sizes = compiled, sizes
     if DEBUGGING:  # Python is to find the methods and fields that Numba would
         getters = {field: property(itemgetter(index)) for index, field in enumerate(fields)}
         tried = {TRIED + name: method for name, method in cls.methods.items()}
@@ -150,16 +172,20 @@ def fields_of(thing: Any, methods: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def record(thing: Any, methods: Mapping[str, Any] | None = None, options: Any = LEAN) -> Any:
-    """The compiled form of `thing`, with its methods compiled under these `options`."""
+def record(thing: Any, methods: Any = None, options: Any = LEAN, is_sized: bool = False) -> Any:
+    """The compiled form of `thing`, with its methods compiled under these `options`.
+
+    If it `is_sized`, they are compiled for just its whole numbers and shapes, and run faster.
+    """
     methods = methods or methods_of(type(thing))
     fields, name = fields_of(thing, methods), type(thing).__name__
     own = {role: method for role, method in methods.items() if is_users(method)}
     ours = [(role, f, f.__code__) for role, f in methods.items() if role not in own]
-    key = name, str(options), fingerprint(own, local=True) if own else None, *ours, *fields
+    sizes = sizes_in(fields) if is_sized else {}
+    key = name, str((options, sizes)), fingerprint(own, local=True) if own else None, *ours, *fields
     with _lock:
         if key not in _classes:
-            _classes[key] = _define(name, list(fields), methods, options)
+            _classes[key] = _define(name, list(fields), methods, options, sizes)
     return _classes[key](*fields.values())
 
 

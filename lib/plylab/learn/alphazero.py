@@ -31,7 +31,7 @@ def play(
         for_search(network, game),
     )
     options, is_inside = (
-        options_of(config.c_puct, config.rollouts),
+        options_of(game, config),
         isinstance(searched, Perceptron),
     )
     totals, searches = {"network_seconds": 0.0, "evaluations": 0.0}, []
@@ -50,7 +50,7 @@ def play(
         else:
             found = search_all(*task, rng if config.dirichlet_noise else None)
             drawn = (found.policy / rng.exponential(size=found.policy.shape)).argmax(1)
-            early = [len(root.played) < config.sampled_plies for root in roots]
+            early = [root.ply < config.sampled_plies for root in roots]
             moves = np.where(early, drawn, found.policy.argmax(1))
         totals["evaluations"] += found.evaluations
         searches.append((found.policy, found.rewards))
@@ -71,7 +71,7 @@ def examples(
 ) -> Examples:
     """An example a turn. Unless a search has `found` policies and values, the move is taught."""
     places, states, moves = map(list, zip(*turns, strict=True))
-    value = np.array([final_rewards(game, each, config.terminal_scaling) for each in games])[places]
+    value = np.array([final_rewards(game, each, config) for each in games])[places]
     policy = found[0] if found else np.equal.outer(moves, range(len(game.moves)))
     if found and config.averaged_target:
         value = (value + found[1]) / 2

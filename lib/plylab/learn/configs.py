@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from plylab.core import OBJECTIVES
 from plylab.errors import number, one_of, positive, whole
 from plylab.search.puct_search import MOST_ROLLOUTS
 
@@ -18,6 +19,7 @@ class Config:
     reuse: how many positions are trained on for each new one.
     learning_rate: AdamW's highest; it decays to a tenth over the run.
     test_games: games against the anchor, MCTS(simulations=`anchor`), after each iteration.
+    objective: "win", or "points" to learn the margin, as a lone player does by default.
     """
 
     iterations: int = 44
@@ -34,6 +36,7 @@ class Config:
     weight_decay: float = 0.05
     test_games: int = 48
     anchor: int = 2000
+    objective: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("iterations", "games", "width", "window", "anchor"):
@@ -43,6 +46,7 @@ class Config:
         whole("batches", self.batches, 1, self.games)
         whole("batch_size", self.batch_size, 2)
         one_of("network", self.network, ("mlp", "sparse", "resnet"))
+        one_of("objective", self.objective, OBJECTIVES)
         positive("reuse", self.reuse)
         positive("learning_rate", self.learning_rate)
         number("weight_decay", self.weight_decay, 0)

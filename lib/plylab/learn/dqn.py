@@ -88,7 +88,7 @@ def examples(game: Game, config: DQNConfig, games: list[GameRecord], turns: list
     _, states, moves = zip(
         *(turn for episode in episodes.values() for turn in episode), strict=True
     )
-    rewards = [final_rewards(game, games[place])[seat] for place, seat in episodes]
+    rewards = [final_rewards(game, games[place], config)[seat] for place, seat in episodes]
     ends = np.cumsum([len(episode) for episode in episodes.values()]) - 1
     reward = np.zeros(len(states), np.float32)
     discount = np.full(len(states), config.discount, np.float32)

@@ -21,7 +21,7 @@ def _varied(line: list[State], rng: np.random.Generator) -> State | None:
     """Where a stretch of a game leads in another order, or with other moves by one seat."""
     end, seat = int(rng.integers(len(line))), rng.integers(line[0].game.players)
     state = line[max(end - int(rng.integers(2, 4 * line[0].game.players)), 0)]
-    moves, reorders = line[end].played[len(state.played) :], rng.random() < 0.5
+    moves, reorders = line[end].played[state.ply :], rng.random() < 0.5
     for move in rng.permutation(moves).tolist() if reorders else moves:
         legal = state.legal()
         if legal and state.player == seat and not reorders:
@@ -43,8 +43,8 @@ def _lookalikes(states: list[State]) -> Iterator[tuple[State, State]]:
 
 def _play_apart(one: State, other: State, rng: np.random.Generator) -> bool:
     """Whether the same random moves show a difference in what is legal, who moves or who wins."""
-    left = (one.game.max_plies or math.inf) - max(len(one.played), len(other.played))
-    for ply, move in enumerate(random_line(one, rng)[-1].played[len(one.played) :], 1):
+    left = (one.game.max_plies or math.inf) - max(one.ply, other.ply)
+    for ply, move in enumerate(random_line(one, rng)[-1].played[one.ply :], 1):
         if ply >= left:
             return False
         if (one.legal(), one.chances) != (other.legal(), other.chances):

@@ -21,7 +21,7 @@ from plylab.files import PathName, as_path
 from plylab.fingerprint.values import fingerprint, refresh
 from plylab.learn import self_play
 from plylab.learn.runs import Run
-from plylab.learn.self_play import GIVEN, record_of
+from plylab.learn.self_play import GIVEN, ended_in
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.checkpoints import Tensors, as_tensors, content_of
 from plylab.notation import read_positions
@@ -163,8 +163,8 @@ def read_games(game: Game, source: Any) -> list[GameRecord]:
             end = _end(game, entry)
         except InputError as error:
             raise type(error)(f"game {count} of games=: {error}") from None
-        if end.is_over and opening < len(end.played):
-            games.append(record_of(end.played, opening, end.outcome, [GIVEN] * game.players))
+        if end.is_over and opening < end.ply:
+            games.append(ended_in(end, opening, [GIVEN] * game.players))
     if not games:
         raise InputError("games= holds no finished game: give each game's moves up to its end")
     if len(games) < count:

@@ -124,7 +124,9 @@ class Run:
         """A match between the seats, in which each game is a set; and the games by iteration."""
         game, kept = self.game, self._kept("moves", "games", iteration).items()
         played = [(each, record) for each, arrays in kept for record in unpack(arrays)]
-        conditions = replace(Referee((game.start(),), (), 0, 0, ()).conditions, set_size=1)
+        conditions = replace(
+            Referee((game.start(),), (), 0, 0, ()).conditions, set_size=1, points=False
+        )
         seats, names = tuple(range(game.players)), [f"seat {seat}" for seat in range(game.players)]
         games = {
             n: record._replace(number=n, seating=seats) for n, (_, record) in enumerate(played)

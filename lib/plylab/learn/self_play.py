@@ -11,10 +11,24 @@ import torch
 from plylab.agents.baselines import Random
 from plylab.arena.records import GameRecord
 from plylab.authoring import Game
-from plylab.core import CHANCE, DRAW, ENDLESS, LONGEST_GAME, State, engine_of, settled, sides
+from plylab.core import (
+    CHANCE,
+    ENDLESS,
+    State,
+    engine_of,
+    has_points,
+    margin,
+    most_plies,
+    plays_for_points,
+    reward,
+    settled,
+    sides,
+)
+from plylab.core.rules import share_out
 from plylab.errors import RulesError
 from plylab.jit import Array, Ints, kernel, poll
 from plylab.networks.checkpoints import Tensors
+from plylab.search.puct_search import scale_of
 
 SITTERS = ("self", "random", "hyperion", "zenith", "given")  # the agents of a run's records
 SELF, GIVEN = SITTERS.index("self"), SITTERS.index("given")
@@ -38,6 +52,12 @@ def record_of(moves: Sequence[int], opening: int, outcome: int, seating: Any) ->
     """A game from its start. Nobody's effort is known."""
     idle = (0,) * len(seating)
     return GameRecord(0, tuple(seating), tuple(moves), opening, outcome, idle, idle, idle)
+
+
+def ended_in(end: State, opening: int, seating: Any) -> GameRecord:
+    """The game that led to this state."""
+    record = record_of(end.played, opening, end.outcome, seating)
+    return record._replace(points=end.points) if has_points(end.game) else record
 
 
 def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator) -> list[State]:
@@ -64,13 +84,12 @@ def play_together(
         poll()
         if not (live := [place for place, state in enumerate(states) if not state.is_over]):
             break
-        if ply == LONGEST_GAME:
+        if ply == most_plies(starts[0].game):
             raise RulesError(ENDLESS)
         for place, move in zip(live, choose(live, [states[p] for p in live]), strict=True):
             turns.append(Turn(place, states[place], move))
             states[place] = settled(states[place].after(move), rng)
-    games = zip(starts, states, seatings, strict=True)
-    return [record_of(b.played, len(a.played), b.outcome, seats) for a, b, seats in games], turns
+    return list(map(ended_in, states, (start.ply for start in starts), seatings)), turns
 
 
 def turns_in(game: Game, records: list[GameRecord]) -> Iterator[Turn]:
@@ -83,21 +102,26 @@ def turns_in(game: Game, records: list[GameRecord]) -> Iterator[Turn]:
             state = state.after(move)
 
 
-def final_rewards(game: Game, record: GameRecord, scaled: bool = False) -> Array:
-    """What a finished game pays each seat. `scaled` shrinks a late win towards a draw."""
+def final_rewards(game: Game, record: GameRecord, config: Any) -> Array:
+    """What a finished game pays each side. `terminal_scaling` shrinks a late win towards a draw."""
     players, cells = sides(game.players), math.prod(game.shape)
-    if record.outcome == DRAW:
-        return np.full(players, 1 / players)
-    scale = np.interp(len(record.moves), (cells / 6, cells), (1, 0.1)) if scaled else 1
-    return 1 / players + scale * (np.eye(players)[record.outcome] - 1 / players)
+    if plays_for_points(config.objective, game):
+        margins = [margin(record.points, seat) for seat in range(game.players)]
+        share_out(rewards := np.array([*margins, -margins[0]][:players], float), scale_of(game))
+        return rewards
+    rewards = np.array([reward(record.outcome, side, players) for side in range(players)])
+    is_scaled = getattr(config, "terminal_scaling", False)
+    scale = np.interp(len(record.moves), (cells / 6, cells), (1, 0.1)) if is_scaled else 1
+    return 1 / players + scale * (rewards - 1 / players)
 
 
 def pack(game: Game, records: list[GameRecord]) -> dict[str, Array]:
     """All games' moves end to end, a byte each if that will do, and the rest as a row a game."""
     kind = np.uint8 if len(game.moves) <= 256 else np.int32
+    length = np.int16 if max(len(record.moves) for record in records) < 1 << 15 else np.int32
     return {
         "moves": np.array([move for record in records for move in record.moves], kind),
-        "plies": np.array([len(record.moves) for record in records], np.int16),
+        "plies": np.array([len(record.moves) for record in records], length),
         "opening": np.array([record.opening for record in records], np.int16),
         "outcome": np.array([record.outcome for record in records], np.int8),
         "seats": np.array([record.seating for record in records], np.int8),

@@ -23,7 +23,7 @@ from plylab.arena.match import Match
 from plylab.arena.referee import can_open
 from plylab.arena.schedule import fixture_for, named_agents
 from plylab.authoring import Game
-from plylab.core import Agent
+from plylab.core import Agent, has_points
 from plylab.errors import InputError, StoredFileError
 from plylab.fingerprint import causes
 from plylab.fingerprint.watching import Watch
@@ -71,7 +71,9 @@ def search_of(config: Any) -> dict[str, Any]:
     """The options with which a run's agent plays its test games."""
     if isinstance(config, DQNConfig):
         return {}
-    return {name: getattr(config, name) for name in ("simulations", "c_puct", "rollouts")}
+    return {
+        name: getattr(config, name) for name in ("simulations", "c_puct", "rollouts", "objective")
+    }
 
 
 class Trainer:
@@ -189,7 +191,8 @@ class Trainer:
 
     def _score(self, rival: Agent, games: int, seed: int) -> dict[str, float]:
         """The network's score against `rival` in all the other seats."""
-        seated = [self._agent(self.network), *[rival] * (self.game.players - 1)]
+        rivals = self.game.players - 1 or has_points(self.game)  # alone, it races for points
+        seated = [self._agent(self.network), *[rival] * rivals]
         agents = named_agents(self.game, seated)
         fixture = fixture_for(self.game, agents, games, seed, self.opening)
         schedule.play([fixture], self.executor, False)
@@ -204,7 +207,11 @@ class Trainer:
 
     def _test(self, iteration: int) -> dict[str, float]:
         seed = derive(self.run.seed, TEST, iteration)
-        scores = self._score(MCTS(simulations=self.config.anchor), self.config.test_games, seed)
+        scores = self._score(
+            MCTS(simulations=self.config.anchor, objective=self.config.objective),
+            self.config.test_games,
+            seed,
+        )
         ratings = elo(np.array(list(scores.values())), players=self.game.players).tolist()
         return scores | dict(zip(("elo", "elo_low", "elo_high"), ratings, strict=True))
 

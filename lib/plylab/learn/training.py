@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from plylab.authoring import Game
-from plylab.core import check_seed, engine_of, random_line, require_game
+from plylab.core import check_seed, engine_of, plays_for_points, random_line, require_game
 from plylab.errors import InputError, StoredFileError
 from plylab.files import PathName, as_path
 from plylab.fingerprint import causes, watching
@@ -71,6 +71,7 @@ def train(
         raise InputError(
             f"{config!r} is no configuration: give pl.AlphaZeroConfig() or pl.DQNConfig()"
         )
+    plays_for_points(config.objective, game)
     if isinstance(config, DQNConfig):
         dqn.check(game, config)
     width = max(len(state.legal()) for state in random_line(game.start(), np.random.default_rng(0)))

@@ -62,6 +62,8 @@ class NetworkAgent(FrozenAgent):
                 "with, so this would not be the trained agent: undo the edit, or give rules=None "
                 "to play regardless"
             )
+        if run.method == "AlphaZero":
+            options.setdefault("objective", run.config.get("objective"))
         return cls(network=module, trained_on=run.game, **options)
 
     @classmethod

@@ -1,24 +1,35 @@
 """Asking a user's function about each legal move, and rollouts that play by the answers."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plylab import core, jit
-from plylab.core import CHANCE, LONGEST_GAME, NOBODY, ONGOING, Rules, State, reward, sides
+from plylab.core import CHANCE, NOBODY, ONGOING, Rules, State, engine_of, most_plies, reward, sides
 from plylab.core.rules import play_out
 from plylab.fingerprint.sources import attributes_read, is_users
-from plylab.jit import NOTHING, Array, Callback, Ints, Role, ask, copy, handle_of, inline
+from plylab.jit import (
+    NOTHING,
+    Array,
+    Callback,
+    Ints,
+    Role,
+    arguments_of,
+    ask,
+    copy,
+    handle_of,
+    inline,
+)
 from plylab.search.tree import record_type
 from plylab.search.uct_memory import Tree
 
-PLAIN = "board, seat, move"
+PLAIN, FOURTH = "board, seat, move", 3
 RECORD = record_type(("wins", np.float64), ("visits", np.int64), ("reply", np.int64))
 PLY = record_type(("move", np.int16), ("seat", np.int16))
 BOARD_ONLY, STEPS, DECISIVE = range(3)  # how much a playout is told
-_EVALUATION = Role("evaluation", low=0, high=1)
 
 
 class Step(NamedTuple):
@@ -40,16 +51,18 @@ NOTE = record_type(
 )
 
 
-def _driver(fourth: Callable[[Any, Array], tuple[Any, ...]]) -> Callable[[Callback], Callback]:
+def _driver(fourth: Callable[[Any, Array], Any]) -> Callable[[Callback], Callback]:
     inline(fourth)
 
     def driver(function: Callback) -> Callback:
         def score(board: Array, flat: Array, cells: Array, weights: Array, *about: Any) -> int:
-            notes, seat, count = about
+            position, notes, seat, count = about
             for index in range(count):
                 copy(cells, flat)  # the function may have tried its move on the board
                 note = notes[index]
-                note.score = function(board, seat, int(note.move), *fourth(note, weights))
+                note.score = function(
+                    board, seat, int(note.move), fourth(note, weights), position, seat
+                )
             return count
 
         return score
@@ -57,40 +70,40 @@ def _driver(fourth: Callable[[Any, Array], tuple[Any, ...]]) -> Callable[[Callba
     return driver
 
 
-def _step(note: Any, weights: Array) -> tuple[Step]:
+def _step(note: Any, weights: Array) -> Step:
     moves = int(note.last), int(note.reply)
     record = int(note.visits), float(note.wins) / max(int(note.visits), 1)
-    return (
-        Step(float(note.random), float(note.coin), *moves, *record, note.decisive > 0, weights),
-    )
+    return Step(float(note.random), float(note.coin), *moves, *record, note.decisive > 0, weights)
 
 
-_DRIVERS = {
-    None: _driver(lambda note, weights: ()),
-    "weights": _driver(lambda note, weights: (weights,)),
-    "step": _driver(_step),
-}
+_WITH_WEIGHTS, _WITH_STEP = _driver(lambda note, weights: weights), _driver(_step)
 
 
-def takes_fourth(name: str, function: Any, fourth: str) -> bool:
-    """Whether a function of a move gets a fourth argument. Raise if it takes neither form.
-
-    One with a default is the function's own, unless it is `weights`.
-    """
-    if jit.arguments_of(name, function, PLAIN, f"{PLAIN}, {fourth}") == 4:
-        return True
-    return fourth == "weights" and list(inspect.signature(function).parameters)[3:4] == [fourth]
+def move_arguments(name: str, function: Any, fourth: str) -> tuple[int, ...]:
+    """What a function of a move gets. A fourth with a default is its own, but for `weights`."""
+    forms = [PLAIN, f"{PLAIN}, {fourth}"]
+    if callable(function) and fourth == "weights" in inspect.signature(function).parameters:
+        forms.reverse()
+    return arguments_of(name, function, *forms)
 
 
 class MoveScorer:
-    """The board and the weights that a user's function is given. Records build on it."""
+    """The board, the position and the weights for a user's function. Records build on it."""
 
     def __init__(self, game: Rules, weights: tuple[float, ...]) -> None:
         self.board = np.empty(game.shape, core.engine_of(game).cell_type)
         self.flat = self.board.reshape(-1)
         self.cells = np.empty_like(self.flat)
+        self.own = engine_of(game).own_part(engine_of(game).setup).copy()
+        self.position = self.own.view()  # what the function gets, and cannot change
+        self.position.flags.writeable = False
         self.weights = np.array(weights, np.float64)
         self.notes = np.zeros(len(game.moves), NOTE)
+
+    def show(self, position: Ints) -> None:
+        """Copy the game's own part of a position to where the function sees it."""
+        for index in range(len(self.own)):
+            self.own[index] = position[index]
 
     def score(
         self, handle: int, rules: Any, position: Ints, seat: int, moves: Ints, count: int
@@ -99,7 +112,9 @@ class MoveScorer:
         rules.cells(position, self.cells)
         for index in range(count):
             self.notes[index].move = moves[index]
-        ask(handle, (self.board, self.flat, self.cells, self.weights, self.notes, seat, count))
+        self.show(position)
+        boards = self.board, self.flat, self.cells
+        ask(handle, (*boards, self.weights, self.position, self.notes, seat, count))
 
     def rank(
         self, handle: int, rules: Any, position: Ints, seat: int, moves: Ints, count: int
@@ -117,10 +132,10 @@ class MoveScorer:
 
 def scorer(name: str, function: Any, fourth: str, game: Rules) -> int:
     """The handle to give to `MoveScorer.score`."""
-    driver = _DRIVERS[fourth if takes_fourth(name, function, fourth) else None]
-    desk = MoveScorer(game, ())
-    sample = desk.board, desk.flat, desk.cells, desk.weights, desk.notes, 0, 0
-    return handle_of(function, Role(name, driver), sample)
+    takes, on = move_arguments(name, function, fourth), MoveScorer(game, ())
+    driver = _WITH_STEP if fourth == "step" and FOURTH in takes else _WITH_WEIGHTS
+    sample = on.board, on.flat, on.cells, on.weights, on.position, on.notes, 0, 0
+    return handle_of(function, Role(name, takes, driver), sample)
 
 
 class Playout:
@@ -136,16 +151,18 @@ class Playout:
 
 def how_much_to_tell(playout: Any) -> int:
     """Trying each move for a win is costly, so it is done only for code that may ask."""
-    if not takes_fourth("playout", playout, "step"):
+    if FOURTH not in (takes := move_arguments("playout", playout, "step")):
         return BOARD_ONLY
-    read = attributes_read(playout, 3) if is_users(playout) else None
+    read = attributes_read(playout, takes.index(FOURTH)) if is_users(playout) else None
     asks = read is None or not read <= set(Step._fields) - {"decisive"}
     return DECISIVE if asks else STEPS
 
 
-def evaluation_of(function: Any, game: Rules) -> int:
-    """The handle of an evaluation."""
-    return handle_of(function, _EVALUATION, (MoveScorer(game, ()).board, 0, np.empty(0)))
+def evaluator(name: str, function: Any, game: Rules, low: float, high: float) -> int:
+    """The handle of a function that says what a board is worth to a seat, within these bounds."""
+    takes, on = arguments_of(name, function, "board, seat, weights"), MoveScorer(game, ())
+    role = Role(name, takes, low=low, high=high)
+    return handle_of(function, role, (on.board, 0, on.weights, on.position, 0))
 
 
 class Policy(MoveScorer):
@@ -154,9 +171,9 @@ class Policy(MoveScorer):
     def __init__(self, state: State, agent: Any, playout: int, told: int, evaluation: int) -> None:
         super().__init__(game := state.game, agent.weights)
         self.playout, self.told, self.evaluation = playout, told, evaluation
-        self.cutoff = LONGEST_GAME if evaluation == NOTHING else int(agent.cutoff or 0)
+        self.cutoff = -1 if evaluation == NOTHING else int(agent.cutoff or 0)
         self.trial = state.position.copy()
-        self.line, self.length = np.empty(2 * LONGEST_GAME + 1, PLY), np.zeros(1, np.int64)
+        self.line, self.length = np.empty(2 * most_plies(game) + 1, PLY), np.zeros(1, np.int64)
         # Both have entries to spare at the end, which CHANCE and NOBODY index.
         self.rewards = np.zeros(game.players - CHANCE)
         self.records = np.zeros((game.players, len(game.moves) + 1), RECORD)
@@ -171,9 +188,16 @@ class Policy(MoveScorer):
             self.remember(tree.nodes[tree.path[depth]].move, tree.nodes[tree.path[depth]].seat)
         if outcome == ONGOING:
             outcome = play_out(rules, tree.position, seat, tree.rng, tree.moves, played, self)
-        self.pay(rules, tree.position, outcome)
+        if outcome == ONGOING:
+            last = self.line[self.length[0] - 1].seat
+            mover = seat if self.length[0] == leaf else rules.next_seat(tree.position, last)
+            self.estimate(rules, tree.position, mover)
+        else:
+            for each in range(rules.players):
+                self.rewards[each] = self.worth(rules, tree.position, outcome, each)
+        self.measure()
         if self.told != BOARD_ONLY:
-            self.learn(self.length[0], 1 / sides(rules.players))
+            self.learn(self.length[0], self.even(rules))
         return outcome
 
     def stops(self, ply: int) -> bool:
@@ -217,15 +241,29 @@ class Policy(MoveScorer):
                 copy(position, self.trial)
                 step.decisive = rules.play(self.trial, seat, moves[index]) == seat
 
-    def pay(self, rules: Any, position: Ints, outcome: int) -> None:
-        if outcome == ONGOING:
-            rules.cells(position, self.cells)
+    def estimate(self, rules: Any, position: Ints, mover: int) -> None:
+        """Ask the evaluation for each seat's reward."""
+        rules.cells(position, self.cells)
+        self.show(position)
         for seat in range(rules.players):
-            if outcome == ONGOING:
-                copy(self.cells, self.flat)
-                self.rewards[seat] = ask(self.evaluation, (self.board, seat, self.weights))
-            else:
-                self.rewards[seat] = reward(outcome, seat, rules.players)
+            copy(self.cells, self.flat)
+            given = self.board, seat, self.weights, self.position, mover
+            self.rewards[seat] = ask(self.evaluation, given)
+
+    def worth(self, rules: Any, position: Ints, outcome: int, seat: int) -> float:
+        """A seat's reward for a finished game."""
+        return reward(outcome, seat, rules.players)
+
+    def even(self, rules: Any) -> float:
+        """The reward that is neither a win nor a loss."""
+        return 1 / sides(rules.players)
+
+    def measure(self) -> None:
+        """Keep track of how widely the rewards spread, if that is not known."""
+
+    def spread(self) -> float:
+        """What exploration is multiplied by; 0 for rewards from 0 to 1, which need nothing."""
+        return 0.0
 
     def learn(self, length: int, even: float) -> None:
         """Add the simulation to the moves' records. A reward above `even` counts as a win."""
@@ -242,3 +280,30 @@ class Policy(MoveScorer):
                 elif gain < even and before.reply == move:
                     before.reply = NOBODY
             last = move
+
+
+class PointsPolicy(Policy):
+    """Pays each seat its margin. Exploration follows the margins' spread, so no scale is needed."""
+
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.moments = np.zeros(4)  # of the first seat's rewards: count, mean, variance, its peak
+
+    def worth(self, rules: Any, position: Ints, outcome: int, seat: int) -> float:
+        return rules.margin(position, seat)
+
+    def even(self, rules: Any) -> float:
+        return self.moments[1] if rules.players == 1 else 0.0
+
+    def measure(self) -> None:
+        count, gap = self.moments[0] + 1, self.rewards[0] - self.moments[1]
+        self.moments[0], self.moments[1] = count, self.moments[1] + gap / count
+        self.moments[2] = (1 - 1 / count) * (self.moments[2] + gap * gap / count)
+        self.moments[3] = max(self.moments[3], self.moments[2])
+
+    def spread(self) -> float:
+        """Twice the standard deviation, which is 1 for wins and losses, and never quite 0.
+
+        Its peak counts, or a search that favors a sure thing would soon stop exploring.
+        """
+        return max(2 * math.sqrt(self.moments[3]), 1e-6 * abs(self.moments[1]), 1e-12)

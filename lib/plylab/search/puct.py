@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core import ENDLESS, LONGEST_GAME, ONGOING, reward
-from plylab.core.rules import in_turn
+from plylab.core import ENDLESS, ONGOING, reward
+from plylab.core.rules import in_turn, play_out, share_out
 from plylab.errors import RulesError
 from plylab.jit import Array, Ints, copy, digest, inline, kernel
 from plylab.search.perceptron import Activations, Perceptron, evaluate
@@ -21,6 +21,7 @@ from plylab.search.tree import ROOT, children_of, proof_of
 
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 CRAMPED, BUSY = -1, -2  # in place of a leaf: the tree is full; the way leads to a waiting leaf
+OVER = -4  # in place of a seat: a game for points has ended, which proves nothing
 WAITING = -1  # in place of the first prior at such a leaf
 NETWORK_WEIGHT = 4  # beside rollouts, the network's value counts as so many of them
 SPARSITY = 8  # a tree has one more leaf waiting for each so many of its visits
@@ -34,6 +35,7 @@ class Options(NamedTuple):
     c_puct: float
     rollouts: Any  # None compiles them out
     temperature: float
+    scale: Any  # in a search for points, a typical margin; else None
 
 
 class Task(NamedTuple):
@@ -53,7 +55,8 @@ def simulate(rules: Any, memory: Memory, options: Options, task: Task) -> tuple[
 
     Return the number of evaluations, whether all trees are done, and whether one needs more room.
     """
-    (forest, roots, seats, cache, batch, scratch), (c_puct, rollouts, temperature) = memory, options
+    forest, roots, _, cache, batch, scratch = memory
+    c_puct, rollouts, temperature, scale = options
     is_inside, evaluations, done, cramped = len(task.network.steps) > 0, 0, True, False
     back_up_answers(forest, batch, temperature, rollouts, cache)
     for tree in range(len(forest)):
@@ -66,13 +69,13 @@ def simulate(rules: Any, memory: Memory, options: Options, task: Task) -> tuple[
                 break
             done = False
             copy(roots[tree], scratch.position)
-            leaf, seat = select_and_expand(rules, nodes, seats[tree], c_puct, among, scratch)
+            leaf, seat = select_and_expand(rules, memory, tree, c_puct, among, scale)
             if leaf < 0:
                 cramped |= leaf == CRAMPED
                 break
             _visit(nodes, leaf)
-            if not back_up_if_known(nodes, leaf, seat, rules.players, cache, scratch):
-                request_evaluation(rules, memory, tree, leaf, seat, rollouts)
+            if not back_up_if_known(rules, memory, tree, leaf, seat, scale):
+                request_evaluation(rules, memory, tree, leaf, seat, rollouts, scale)
                 evaluations += 1
                 if is_inside:
                     evaluate(task.network, task.room, batch.features, 1, batch.logits, batch.values)
@@ -84,18 +87,18 @@ def simulate(rules: Any, memory: Memory, options: Options, task: Task) -> tuple[
 
 @inline
 def select_and_expand(
-    rules: Any, nodes: Array, seat: int, c_puct: float, candidates: Array, scratch: Scratch
+    rules: Any, memory: Memory, tree: int, c_puct: float, candidates: Array, scale: Any
 ) -> tuple[int, int]:
     """Go down to a proven node or a new one, and return it with the seat to move there."""
-    slot = ROOT
-    for _ in range(LONGEST_GAME + 1):
+    nodes, seat, scratch, slot = memory.nodes[tree], memory.seats[tree], memory.scratch, ROOT
+    for _ in range(rules.most_plies() + 1):
         if nodes[slot].proof != ONGOING:
             return slot, seat
         if nodes[slot].children == 0:
             count = rules.legal_moves(scratch.position, seat, scratch.moves)
             if nodes[ROOT].parent + count > len(nodes):
                 return CRAMPED, seat
-            expand(rules, nodes, slot, seat, count, scratch)
+            expand(rules, nodes, slot, seat, count, scratch, scale)
             if not rules.is_chance(seat) or nodes[slot].proof != ONGOING:
                 return slot, seat
         if nodes[nodes[slot].first].prior == WAITING:
@@ -108,6 +111,8 @@ def select_and_expand(
             slot = select(nodes, slot, seat, c_puct) if forced == ROOT else forced
         if rules.play(scratch.position, seat, np.int64(nodes[slot].move)) == ONGOING:
             seat = rules.next_seat(scratch.position, seat)
+        elif scale is not None:
+            return slot, OVER
     raise RulesError(ENDLESS)
 
 
@@ -139,7 +144,9 @@ def _least_tried(nodes: Array, candidates: Array) -> int:
 
 
 @inline
-def expand(rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch) -> None:
+def expand(
+    rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch, scale: Any
+) -> None:
     """Add a child for each of `scratch.moves`, and prove the leaf if one wins at once."""
     first = nodes[ROOT].parent
     nodes[ROOT].parent += count
@@ -150,8 +157,10 @@ def expand(rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: 
             child.wins[side] = 0
         child.prior, child.visits, child.children, child.parent = 1 / count, 0, 0, leaf
         child.move, child.seat = scratch.moves[index], seat
-        copy(scratch.position, scratch.child)
-        child.proof = rules.play(scratch.child, seat, scratch.moves[index])
+        child.proof = ONGOING
+        if scale is None:
+            copy(scratch.position, scratch.child)
+            child.proof = rules.play(scratch.child, seat, scratch.moves[index])
     slot = leaf
     while True:
         nodes[slot].proof = proof_of(nodes, slot)
@@ -198,13 +207,25 @@ def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -
 
 
 @inline
+def _settle(rules: Any, position: Ints, outcome: int, scale: Any, out: Array) -> None:
+    """Write each side's reward for a finished game into `out`."""
+    for side in range(len(out)):
+        if scale is None:
+            out[side] = reward(outcome, side, rules.players)
+        else:
+            out[side] = rules.margin(position, side) if side < rules.players else -out[0]
+    if scale is not None:
+        share_out(out, scale)
+
+
+@inline
 def back_up_if_known(
-    nodes: Array, leaf: int, seat: int, players: int, cache: Cache, scratch: Scratch
+    rules: Any, memory: Memory, tree: int, leaf: int, seat: int, scale: Any
 ) -> bool:
-    """Back up the leaf's proof, or else its cached evaluation. Tell whether it has either."""
-    if nodes[leaf].proof != ONGOING:
-        for other in range(len(scratch.rewards)):
-            scratch.rewards[other] = reward(nodes[leaf].proof, other, players)
+    """Back up the leaf's ending, or else its cached evaluation. Tell whether it has either."""
+    nodes, cache, scratch = memory.nodes[tree], memory.cache, memory.scratch
+    if nodes[leaf].proof != ONGOING or seat == OVER:
+        _settle(rules, scratch.position, nodes[leaf].proof, scale, scratch.rewards)
         _pay(nodes, leaf, 0, scratch.rewards)
         return True
     key = scratch.rng[0] = digest(scratch.position, seat)
@@ -216,7 +237,7 @@ def back_up_if_known(
 
 @inline
 def request_evaluation(
-    rules: Any, memory: Memory, tree: int, leaf: int, seat: int, rollouts: Any
+    rules: Any, memory: Memory, tree: int, leaf: int, seat: int, rollouts: Any, scale: Any
 ) -> None:
     """Put the leaf in the batch. Its key seeds its rollouts, so it always has the same value."""
     nodes, batch, scratch = memory.nodes[tree], memory.batch, memory.scratch
@@ -228,9 +249,15 @@ def request_evaluation(
             sums[index] = 0
         for _ in range(rollouts):
             copy(scratch.position, scratch.child)
-            outcome = rules.rollout(scratch.child, seat, scratch.rng, scratch.moves, None)
+            if scale is None:
+                outcome = rules.rollout(scratch.child, seat, scratch.rng, scratch.moves, None)
+            else:  # a game's own rollout need not leave the last position
+                outcome = play_out(
+                    rules, scratch.child, seat, scratch.rng, scratch.moves, None, None
+                )
+            _settle(rules, scratch.child, outcome, scale, scratch.rewards)
             for index in range(len(sums)):
-                sums[index] += reward(outcome, (seat + index) % len(sums), rules.players)
+                sums[index] += scratch.rewards[(seat + index) % len(sums)]
     for plane in range(features.shape[0]):
         for cell in range(features.shape[1]):
             features[plane, cell] = 0

@@ -2,12 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core import DRAW, ONGOING, Reasons, Rules, State, engine_of, sides
+from plylab.core import (
+    ONGOING,
+    Reasons,
+    Rules,
+    State,
+    engine_of,
+    margin,
+    plays_for_points,
+    random_line,
+    reward,
+    sides,
+)
 from plylab.jit import Array, Ints, effort, poll
 from plylab.search import puct, tree
 from plylab.search.perceptron import OUTSIDE, Perceptron, ask, new_activations
@@ -47,9 +58,19 @@ class Findings(NamedTuple):
         return np.nan_to_num(best, nan=1 / best.shape[1])
 
 
-def options_of(c_puct: float, rollouts: int = 0, prior_temperature: float = 1) -> Options:
-    """An agent's options as the compiled search takes them."""
-    return Options(float(c_puct), int(rollouts) or None, float(prior_temperature))
+def options_of(game: Rules, settings: Any) -> Options:
+    """The options of an agent, or of a configuration, as the compiled search takes them."""
+    temperature = float(getattr(settings, "prior_temperature", 1))
+    scale = scale_of(game) if plays_for_points(settings.objective, game) else None
+    return Options(float(settings.c_puct), int(settings.rollouts) or None, temperature, scale)
+
+
+@lru_cache(maxsize=64)
+def scale_of(game: Any) -> float:
+    """A typical margin: the root mean square of those of a hundred random games."""
+    rng = np.random.default_rng(0)
+    margins = [margin(random_line(game.start(), rng)[-1].points, 0) for _ in range(100)]
+    return float(np.sqrt(np.mean(np.square(margins)))) or 1.0
 
 
 def width_of(states: Sequence[State]) -> int:
@@ -108,7 +129,9 @@ class Forest:
                 answers = in_batches(network, self._game)(batch.features[:waiting])
                 batch.logits[:waiting], batch.values[:waiting] = answers
             args = self._memory, self._options, task
-            evaluations, done, cramped = call(puct.simulate, *args, kind=bool(rollouts))
+            evaluations, done, cramped = call(
+                puct.simulate, *args, kind=tuple(map(type, self._options))
+            )
             self._evaluations += evaluations
             if cramped and not self._enlarge():
                 goals[:] = 0  # only take the answers
@@ -180,7 +203,7 @@ def _findings(nodes: Array, legal: Array, seats: Ints, game: Rules, evaluations:
     order = np.where(legal, nodes["move"], len(game.moves)).argsort(1)
     nodes = np.take_along_axis(nodes, order, 1)
     proof, visits = nodes["proof"][..., None], nodes["visits"]
-    exact = (proof == np.arange(players)) + (proof == DRAW) / players
+    exact = np.dstack([reward(proof, side, players) for side in range(players)])
     means = nodes["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
     rewards = np.where((proof != ONGOING) & legal[..., None], exact, means)
     wins, losses = tree.wins_and_losses(nodes, seats[:, None])
@@ -211,7 +234,7 @@ class PuctSearch(Search):
         super().__init__(state, *agent.budget)
         expected = agent.budget[0] or 1 + int(min(PACE * agent.seconds, MOST_VISITS))
         self._cache = new_cache(state.game, min(16, expected.bit_length()))
-        self._forest = Forest([state], agent.options, self._cache, expected)
+        self._forest = Forest([state], options_of(state.game, agent), self._cache, expected)
         needed = (expected + 1) * width_of([state]) + 1
         self._forest.most = MOST_SLOTS if agent.seconds else max(MOST_SLOTS, needed)
         self._find_network = network

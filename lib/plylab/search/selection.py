@@ -5,14 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core import CHANCE, Rules
-from plylab.jit import NOTHING, Array, Callback, Ints, Role, ask, handle_of, inline
-from plylab.search import uct_memory
+from plylab.core import CHANCE, Rules, State, engine_of
+from plylab.jit import NOTHING, Array, Callback, Ints, Role, arguments_of, ask, handle_of, inline
 from plylab.search.playouts import MoveScorer
 from plylab.search.tree import ROOT, children_of
-from plylab.search.uct_memory import AMAF_VISITS, AMAF_WINS, PATH, PRIOR, ROWS, SQUARES, VALUE, Tree
+from plylab.search.uct_memory import (
+    AMAF_VISITS,
+    AMAF_WINS,
+    PATH,
+    PRIOR,
+    ROWS,
+    SQUARES,
+    VALUE,
+    Tree,
+    new_tree,
+)
 
-FORM = "child, weights"
+FORM, POSITION = "child, weights", 2  # and the place of `position` after those
 HUGE = 1e300
 Parent = tuple[int, float, int]  # its visits, its mean reward, and the depth of its children
 
@@ -72,13 +81,13 @@ def _child(nodes: Array, columns: Array, slot: Any, rave: int, parent: Parent) -
 
 
 def _driver(rule: Callback) -> Callback:
-    def decide(nodes: Array, columns: Array, weights: Array, words: Ints, *numbers: int) -> int:
+    def decide(nodes: Array, columns: Array, weights: Array, words: Ints, *about: Any) -> int:
         """From `start` to `end` of the path, set `next` to the highest child worth asking about.
 
         They have `least` visits and no proven loss. Choosing ahead of the next visit gives the same
         choice, and lets the processor work on several depths at once.
         """
-        start, end, rave, least = numbers
+        position, start, end, rave, least = about
         for depth in range(start, end + 1):
             slot = np.uint32(words[PATH + depth])
             node = nodes[slot]
@@ -89,7 +98,8 @@ def _driver(rule: Callback) -> Callback:
                 below = np.uint32(node.first + index)
                 proof = nodes[below].proof
                 if nodes[below].visits >= least and (proof < 0 or proof == nodes[below].seat):
-                    bound = rule(_child(nodes, columns, below, rave, parent), weights)
+                    child = _child(nodes, columns, below, rave, parent)
+                    bound = rule(child, weights, position, int(nodes[below].seat))
                     best, highest = index if bound >= highest else best, max(highest, bound)
             node.next = best
         return 0
@@ -97,19 +107,17 @@ def _driver(rule: Callback) -> Callback:
     return decide
 
 
-def rule_of(name: str, function: Any) -> int:
+def rule_of(name: str, function: Any, state: State) -> int:
     """The handle of a rule, to be asked about a tree's memory or a `question`."""
-    nodes, columns, words = uct_memory.new_tree(0, 0, 1, 0, ROWS)
-    sample = nodes, columns, np.empty(0), words, 0, 0, 0, 0
-    return handle_of(function, Role(name, _driver), sample)
+    sample = question(*new_tree(0, 0, 1, 0, ROWS)[:2], np.empty(0), state, 0, 0, 0)
+    return handle_of(function, Role(name, arguments_of(name, function, FORM), _driver), sample)
 
 
-def question(
-    nodes: Array, columns: Array, weights: Array, depth: int, rave: bool, least: int
-) -> tuple[Any, ...]:
-    """What to ask a rule about the root of these nodes, as if it lay at `depth`."""
-    words = np.full(PATH + depth + 1, ROOT)
-    return nodes, columns, weights, words, depth, depth, int(rave), least
+def question(nodes: Array, columns: Array, weights: Array, state: State, *about: int) -> Any:
+    """What to ask a rule about the root of these nodes, given its depth, `rave` and `least`."""
+    position, (depth, rave, least) = engine_of(state.game).own_part(state.position)[:], about
+    position.flags.writeable, words = False, np.full(PATH + depth + 1, ROOT)
+    return nodes, columns, weights, words, position, depth, depth, int(rave), least
 
 
 class Guide(MoveScorer):
@@ -118,12 +126,27 @@ class Guide(MoveScorer):
     def __init__(self, game: Rules, agent: Any, rule: int, constants: Array, prior: int) -> None:
         super().__init__(game, agent.weights)
         self.rule, self.constants, self.prior, self.rave = rule, constants, prior, int(agent.rave)
+        self.explores = agent.select is None  # its constant is then the exploration
+        self.looks = not self.explores and POSITION in arguments_of("select", agent.select, FORM)
 
     def decide(self, tree: Tree, start: int, end: int) -> None:
         """Choose the child that each node at these depths of the path is to follow next."""
-        if self.rule != NOTHING:
-            nodes, columns, words = tree.nodes, tree.columns, tree.words
-            ask(self.rule, (nodes, columns, self.constants, words, start, end, self.rave, 0))
+        about = self.position, start, end, self.rave, 0
+        ask(self.rule, (tree.nodes, tree.columns, self.constants, tree.words, *about))
+
+    def look_ahead(self, tree: Tree, start: int, end: int) -> None:
+        """`decide` now, unless the rule must see the position, which is there only on a visit."""
+        if self.rule != NOTHING and not self.looks:
+            self.decide(tree, start, end)
+
+    def choice(self, tree: Tree, depth: int, exploration: float) -> int:
+        """Which child of the node at this depth of the path to follow."""
+        if self.explores:
+            self.constants[0] = exploration
+        if self.looks:
+            self.show(tree.position)
+            self.decide(tree, depth, depth)
+        return tree.nodes[tree.path[depth]].next
 
     def prepare(self, rules: Any, tree: Tree, seat: int, first: int, count: int) -> None:
         """Give the children that `tree.moves` are to become their priors."""

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core import DRAW, ENDLESS, LONGEST_GAME, ONGOING, State, engine_of
-from plylab.errors import RulesError
+from plylab.core import DRAW, LONGEST_GAME, ONGOING, State, engine_of
+from plylab.core.rules import NO_CHANCE
+from plylab.errors import InputError
 from plylab.jit import Ints, copy, digest, inline, kernel, poll, poll_from_compiled
 from plylab.jit.decorators import entry_point
-from plylab.search.alphabeta import following, sort_moves
+from plylab.search.alphabeta import sort_moves
 
 SYMMETRIC_PLIES = 8  # deeper down, images too seldom meet to repay their upkeep
 # An entry is a key whose low ten bits, which the slot implies, give way to:
 # effort (6 bits) | upper bound + 1 (2 bits) | lower bound + 1 (2 bits)
 DATA = 1023
+TOO_DEEP = f"play goes on past {LONGEST_GAME} plies, which is as far as the solver looks"
 LARGEST_KEY = 2**63 - 1
 
 
@@ -81,9 +83,11 @@ def _move_value(
     if outcome != ONGOING:
         return 0 if outcome == DRAW else 1 if outcome == seat else -1
     if here == LONGEST_GAME:
-        raise RulesError(ENDLESS)
+        raise InputError(TOO_DEEP)
     position, replies = work.positions[here, 0], work.moves[here]
-    mover = following(rules, position, seat)
+    mover = rules.next_seat(position, seat)
+    if rules.is_chance(mover):
+        raise InputError(NO_CHANCE)
     sign = 1 if mover == seat else -1  # from the next mover's view to this one's
     count = rules.legal_moves(position, mover, replies)
     if _wins_at_once(rules, work, here, mover, count):

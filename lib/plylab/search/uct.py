@@ -4,12 +4,12 @@ A node's statistics belong to the seat that moved into it, and a result pays eve
 reward, so nothing flips signs. `uct_memory.py` says how the tree is laid out.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core import CHANCE, DRAW, ENDLESS, LONGEST_GAME, NOBODY, ONGOING, reward
-from plylab.errors import RulesError
+from plylab.core import CHANCE, DRAW, LONGEST_GAME, NOBODY, ONGOING, reward
 from plylab.jit import Array, Ints, copy, inline, kernel, random_share, shuffle
 from plylab.jit.intrinsics import WIDEST, argmax_bound, prefetch
 from plylab.search import uct_memory
@@ -17,6 +17,7 @@ from plylab.search.tree import ROOT, children_of, proof_of
 from plylab.search.uct_memory import AMAF_VISITS, AMAF_WINS, LEAF, NODES, SLOTS, Memory, Tree
 
 UNTRIED = 1.5  # a value above any mean reward, so that every child is tried once
+UNTRIED_MARGIN = 1e30
 LOST = -1.0
 RAVE_BIAS = 0.001  # the smaller, the longer a move's own results take to outweigh its AMAF results
 SQRT_LOG = np.sqrt(np.log(np.arange(1 << 16).clip(1))).astype(np.float32)
@@ -29,7 +30,7 @@ class Options(NamedTuple):
     exploration: float
     max_nodes: int
     least_visits: int  # that a leaf needs before it is expanded
-    sibling_share: float  # and it needs so many more for each move of its parent
+    sixteenths: int  # and it needs so many sixteenths of a visit more for each of its siblings
     solve: Any  # True to back up proofs
     played: Any = None  # for RAVE: by move, the seat that first made it in this simulation
     filler: Any = None  # a built-in playout, in place of the game's rollout
@@ -47,14 +48,16 @@ def simulate(
     uct_memory.plant(tree, root_seat)
     while done < count and tree.nodes[ROOT].proof == ONGOING:
         copy(root, tree.position)
-        slot, depth, seat, outcome = ROOT, 0, root_seat, ONGOING
-        while outcome == ONGOING:
+        slot, siblings, depth, seat, outcome = ROOT, 0, 0, root_seat, ONGOING
+        is_full = tree.tally[NODES] >= max_nodes
+        while outcome == ONGOING and depth < LONGEST_GAME:  # which is as long as the path
             if tree.nodes[slot].children == 0:
-                if not _may_expand(tree, depth, options):
+                if is_full or not _may_expand(tree, slot, siblings, options):
                     break
-                expand(rules, tree, depth, seat, played, guide)
-            slot = select(rules, tree, slot, seat, exploration, guide)
-            if tree.tally[NODES] >= max_nodes and tree.nodes[slot].visits == 0:
+                expand(rules, tree, depth, seat, played, guide, policy)
+            siblings = tree.nodes[slot].children
+            slot = select(rules, tree, (slot, depth), seat, exploration, guide, policy)
+            if is_full and tree.nodes[slot].visits == 0:
                 break  # a full tree takes no new node
             depth += 1
             seat, outcome = _descend(rules, tree, depth, slot, seat, solve)
@@ -66,15 +69,27 @@ def simulate(
 
 
 @inline
-def select(rules: Any, tree: Tree, parent: int, seat: int, exploration: float, guide: Any) -> int:
-    """The child to follow. Where chance moves, it is drawn by its weight."""
-    first = np.int64(tree.nodes[parent].first)
+def select(rules: Any, tree: Tree, at: Any, seat: int, c: float, guide: Any, policy: Any) -> int:
+    """The child to follow `at` a slot and its depth. Where chance moves, one is drawn."""
+    parent, depth = at
+    first, spread = np.int64(tree.nodes[parent].first), _spread(policy)
     if rules.is_chance(seat):
         return first + rules.outcome_at(tree.position, tree.moves, random_share(tree.rng))
     if guide is not None:  # noqa: SIM102 (Numba prunes this test only when it stands alone)
         if guide.rule:
-            return first + tree.nodes[parent].next
-    return highest_bound(tree, parent, exploration)
+            return first + guide.choice(tree, depth, c * spread if spread else c)
+    if spread:  # margins have no bounds, so the fast way cannot hold them
+        weight = c * spread * math.sqrt(math.log(max(tree.nodes[parent].visits, 1)))
+        return _highest_among_many(tree, first, np.int64(tree.nodes[parent].children), weight)
+    return highest_bound(tree, parent, c)
+
+
+@inline
+def _spread(policy: Any) -> float:
+    """How widely the margins spread in a search for points; otherwise 0."""
+    if policy is not None:
+        return policy.spread()
+    return 0.0
 
 
 def bonus(visits: Any, parent_visits: Any, exploration: float) -> Any:
@@ -104,7 +119,7 @@ def highest_bound(tree: Tree, parent: int, exploration: float) -> int:
 
 
 @inline
-def _highest_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
+def _highest_among_many(tree: Tree, first: Any, count: Any, weight: Any) -> int:
     best, highest = first, -np.inf
     for slot in range(first, first + count):
         bound = tree.value[slot] + weight * tree.doubt[slot]
@@ -116,8 +131,6 @@ def _highest_among_many(tree: Tree, first: int, count: int, weight: Any) -> int:
 @inline
 def _descend(rules: Any, tree: Tree, depth: int, slot: int, seat: int, solve: Any) -> Turn:
     """Make the move that leads to `slot`."""
-    if depth > LONGEST_GAME:
-        raise RulesError(ENDLESS)
     node, tree.path[depth] = tree.nodes[slot], slot
     outcome = rules.play(tree.position, seat, np.int64(node.move))
     if outcome == ONGOING:
@@ -130,22 +143,20 @@ def _descend(rules: Any, tree: Tree, depth: int, slot: int, seat: int, solve: An
 
 
 @inline
-def _may_expand(tree: Tree, depth: int, options: Options) -> bool:
-    """Whether there is room for the leaf's children, and it has been visited often enough.
+def _may_expand(tree: Tree, leaf: int, siblings: int, options: Options) -> bool:
+    """Whether the leaf has been visited often enough, and there is room for its children.
 
     Its first visits could only try its moves at random, which its rollouts do for less.
     """
-    has_room = tree.tally[SLOTS] + len(tree.moves) <= len(tree.nodes)
-    if not has_room or tree.tally[NODES] >= options.max_nodes:
-        return False
-    if depth == 0:
-        return True
-    leaf, parent = tree.nodes[tree.path[depth]], tree.nodes[tree.path[depth - 1]]
-    return leaf.visits >= options.least_visits + int(options.sibling_share * parent.children)
+    needed = options.least_visits + siblings * options.sixteenths // 16
+    is_ripe = tree.nodes[leaf].visits >= needed or leaf == ROOT
+    return is_ripe and tree.tally[SLOTS] + len(tree.moves) <= len(tree.nodes)
 
 
 @inline
-def expand(rules: Any, tree: Tree, depth: int, seat: int, played: Any, guide: Any) -> None:
+def expand(
+    rules: Any, tree: Tree, depth: int, seat: int, played: Any, guide: Any, policy: Any
+) -> None:
     """Give the leaf at this depth of the path a child for each legal move."""
     count = rules.legal_moves(tree.position, seat, tree.moves)
     shuffle(tree.rng, tree.moves, 0, 0 if rules.is_chance(seat) else count)
@@ -162,8 +173,12 @@ def expand(rules: Any, tree: Tree, depth: int, seat: int, played: Any, guide: An
         tree.value[slot], tree.doubt[slot] = UNTRIED, 1.0
         if played is not None:  # hopeful, so that all moves get a look
             tree.columns[AMAF_WINS, slot] = tree.columns[AMAF_VISITS, slot] = tree.value[slot] = 1.0
+        if _spread(policy):  # no margin is known to be hopeful enough
+            tree.value[slot] = UNTRIED_MARGIN
+            if played is not None:
+                tree.columns[AMAF_WINS, slot], tree.columns[AMAF_VISITS, slot] = 0.0, 1e-9
     if guide is not None:
-        guide.decide(tree, depth, depth)
+        guide.look_ahead(tree, depth, depth)
 
 
 @inline
@@ -234,7 +249,7 @@ def _back_up_amaf(
             visits[slot] += made
             wins[slot] += made * gain
             worth = 1 / (1 + RAVE_BIAS * visits[slot])  # of an AMAF result, beside a real one
-            if node.proof < 0:
+            if node.proof < 0 and visits[slot] >= 1:
                 blend = node.wins + worth * wins[slot]
                 tree.value[slot] = blend / (node.visits + worth * visits[slot])
 
@@ -245,7 +260,7 @@ def _draw_conclusions(tree: Tree, leaf: int, solve: Any, guide: Any) -> None:
     if solve is not None:
         _back_up_proof(tree, leaf)
     if guide is not None:
-        guide.decide(tree, 0, leaf)
+        guide.look_ahead(tree, 0, leaf)
 
 
 @inline
@@ -263,12 +278,12 @@ def _back_up_proof(tree: Tree, leaf: int) -> None:
 @inline
 def most_visited(nodes: Array) -> int:
     """The move to play: a proven win, else the most visited move that is not proven to lose."""
-    best, best_rank = 0, -np.inf
+    best, best_rank, best_wins = 0, -np.inf, 0.0
     for slot in children_of(nodes[ROOT]):
         node = nodes[slot]
-        rank = node.visits + node.wins / (node.visits + 1)
-        if node.proof >= 0:
-            rank += 2.0**32 if node.proof == node.seat else -(2.0**32)
-        if rank > best_rank:
-            best, best_rank = node.move, rank
+        rank = node.visits + (node.proof >= 0) * (
+            2.0**32 if node.proof == node.seat else -(2.0**32)
+        )
+        if rank > best_rank or (rank == best_rank and node.wins > best_wins):
+            best, best_rank, best_wins = node.move, rank, node.wins
     return best

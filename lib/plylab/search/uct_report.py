@@ -1,11 +1,13 @@
 """What a UCT search has found, as moves and tables. The trees of its threads are added up."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plylab.core import CHANCE, DRAW, ONGOING, Reasons, State
+from plylab.core.rules import margin_name
 from plylab.jit import Array, ask, brief, traces
 from plylab.search import uct, uct_memory
 from plylab.search.selection import question
@@ -80,7 +82,9 @@ class Report:
         if not root.nodes["visits"][1:][~lost].any():
             return None
         weights, rave = np.array(self._agent.weights, np.float64), self._agent.rave
-        return self._parts.final, question(root.nodes, root.columns, weights, 0, rave, 1)
+        return self._parts.final, question(
+            root.nodes, root.columns, weights, self._state, 0, rave, 1
+        )
 
     def best(self) -> int:
         """The index of the move to play."""
@@ -103,13 +107,15 @@ class Report:
             "visits": children["visits"].astype(np.int64),
             "win_rate": children["wins"] / visits,
         }
-        if not (self._parts and self._parts.rule):
+        if self._parts and self._parts.for_points:
+            reasons[margin_name(self._state.game.players)] = reasons.pop("win_rate")
+        elif not (self._parts and self._parts.rule):
             bonus = uct.bonus(visits, nodes[ROOT].visits, agent.exploration)
             reasons |= {"exploration": bonus, "ucb": columns[VALUE] + bonus}
         if agent.rave:
             reasons["amaf"] = columns[AMAF_WINS] / columns[AMAF_VISITS]
-        reasons |= self._own_terms(self._root, 0)
-        if agent.solve:
+        reasons |= self._own_terms(self._root, ())
+        if agent.solve and "win_rate" in reasons:
             proof = children["proof"]
             won, lost = wins_and_losses(children, self._state.player)
             reasons["score"] = reasons["score"] + 2 * won - 2 * lost
@@ -130,7 +136,7 @@ class Report:
             if family is None or len(line) == depth:
                 continue
             columns = {name: family.nodes[name][1:] for name in _SHARED}
-            columns |= self._own_terms(family, len(line))
+            columns |= self._own_terms(family, line)
             for index in np.flatnonzero(columns["visits"]):
                 longer = line + self._state.names([family.nodes["move"][index + 1]])
                 row = {name: column[index] for name, column in columns.items()}
@@ -138,19 +144,20 @@ class Report:
                 if len(longer) < depth:
                     queue.append((family_of(family.branches[index]), longer))
 
-    def _own_terms(self, family: Family, depth: int) -> dict[str, Array]:
+    def _own_terms(self, family: Family, line: tuple[str, ...]) -> dict[str, Array]:
         """For each child: its prior, the variables of the selection rule, and what that returns."""
         parts, children = self._parts, family.nodes[1:]
         if not (parts and parts.rule) or children[0].seat == CHANCE:
             return {}
-        about = family.nodes, family.columns, parts.constants(), depth, self._agent.rave, 0
+        state, numbers = reduce(State.play, line, self._state), (len(line), self._agent.rave, 0)
+        asked = question(family.nodes, family.columns, parts.constants(), state, *numbers)
         rows = {
             trace.args[0].move: {
                 f"own_{name}" if name in _SHARED + _COLUMNS else name: value
                 for name, value in trace.terms.items()
             }
             | {"select": float(trace.answer)}
-            for trace in traces(parts.rule, question(*about))
+            for trace in traces(parts.rule, asked)
         }
         terms = {"prior": family.columns[PRIOR, 1:]} if self._agent.prior else {}
         names = sorted(dict.fromkeys(n for row in rows.values() for n in row), key="select".__eq__)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from plylab.core import Reasons, Rules, State, engine_of
-from plylab.jit import NOTHING, Array, derive, effort, poll, quick_record, seed_parts, stoppable
+from plylab.core import Reasons, State, engine_of, plays_for_points
+from plylab.jit import NOTHING, Array, derive, effort, quick_record, seed_parts, stoppable
 from plylab.jobs.threads import GRACE, DaemonPool
 from plylab.search import playouts, selection, uct, uct_memory
-from plylab.search.playouts import BOARD_ONLY, Playout, Policy, evaluation_of, scorer
+from plylab.search.playouts import BOARD_ONLY, Playout, scorer
 from plylab.search.search import MOST_SIMULATIONS, SLICE, Search, slices
 from plylab.search.tree import FEW_MOVES, ROOT
 from plylab.search.uct_memory import AMAF_WINS, LEAF, NODES, OUTCOME, ROWS, SLOTS, SQUARES, Tree
@@ -29,24 +29,26 @@ MOST_RESERVED = 1 << 20 if sys.platform == "win32" else inf
 class Parts:
     """The handles of an agent's functions as they are now. Each tree gets its own records."""
 
-    def __init__(self, agent: Any, game: Rules) -> None:
+    def __init__(self, agent: Any, game: Any) -> None:
         self._agent, self.game, self.filler = agent, game, None
+        self.for_points, start = plays_for_points(agent.objective, game), game.start()
         self.rule = self.final = self._prior = self._playout = self._evaluation = NOTHING
         self._told = BOARD_ONLY
         if agent.prior is not None:
             self._prior = scorer("prior", agent.prior, "weights", game)
         if agent.select is not None or agent.prior is not None:
-            self.rule = selection.rule_of("selection rule", agent.select or selection.puct)
+            self.rule = selection.rule_of("selection rule", agent.select or selection.puct, start)
         if agent.final != "visits":
             final = selection.highest_mean if agent.final == "mean" else agent.final
-            self.final = selection.rule_of("final rule", final)
+            self.final = selection.rule_of("final rule", final, start)
         if isinstance(agent.playout, Playout):
             self.filler = agent.playout.compiled(game)
         elif agent.playout is not None:
             self._playout = scorer("playout", agent.playout, "step", game)
             self._told = playouts.how_much_to_tell(agent.playout)
         if agent.evaluate is not None:
-            self._evaluation = evaluation_of(agent.evaluate, game)
+            bounds = (-1e30, 1e30) if self.for_points else (0, 1)
+            self._evaluation = playouts.evaluator("evaluation", agent.evaluate, game, *bounds)
 
     def seed(self, seed: int) -> None:
         """Fix what the functions draw on this thread, if any of them is random."""
@@ -66,9 +68,10 @@ class Parts:
 
     def policy(self, state: State) -> Any:
         """The record that ends a simulation in place of the game's rollout."""
-        if self._playout == self._evaluation == NOTHING:
+        if self._playout == self._evaluation == NOTHING and not self.for_points:
             return None
-        return quick_record(Policy(state, self._agent, self._playout, self._told, self._evaluation))
+        kind = playouts.PointsPolicy if self.for_points else playouts.Policy
+        return quick_record(kind(state, self._agent, self._playout, self._told, self._evaluation))
 
 
 class UctTree:
@@ -81,14 +84,17 @@ class UctTree:
         self._grows = moves > FEW_MOVES or (agent.seconds or inf) <= SLICE or slots > MOST_RESERVED
         if self._grows:
             slots = min(slots, max(16 * moves, FIRST_ROOM))
+        self._kind: Any = uct.simulate, agent.solve, agent.rave  # of the compiled search
         if agent.rave:
             options = options._replace(played=np.empty(moves, np.int8))
         if parts:
             guide, policy = parts.guide(), parts.policy(state)
             options = options._replace(filler=parts.filler, guide=guide, policy=policy)
+            options = options._replace(solve=None) if parts.for_points else options
+            self._kind = tuple(map(type, options))
         rows = ROWS if options.guide else SQUARES if agent.rave else AMAF_WINS
         self.memory = uct_memory.new_tree(moves, len(state.position), slots, seed, rows)
-        self._options, self._kind = options, tuple(map(type, options))
+        self.options = options
         self.best = 0  # the index of the most visited move
 
     def simulate(self, state: State, count: int) -> tuple[bool, int]:
@@ -96,7 +102,7 @@ class UctTree:
         engine, kind, total = engine_of(state.game), self._kind, 0
         while True:
             part = self._make_room(len(state.game.moves), count - total) if self._grows else count
-            args = self.memory, self._options, state.position, state.player, part
+            args = self.memory, self.options, state.position, state.player, part
             simulate = engine.entries.get(kind) or engine.entry(kind, uct.simulate, args)
             self.best, proven, done = simulate(*args)
             total += done
@@ -190,13 +196,12 @@ class UctSearch(Search):
         self._dealt = 0
         for tree in self._trees:
             uct_memory.keep_below(tree.memory, move)
+            if self._parts and self._parts.for_points:  # the spread is that of the new root
+                tree.options.policy.moments[:] = 0
 
     def _spend(self, count: int | None, seconds: float | None) -> None:
         if len(self._trees) > 1:  # each thread slices by itself, so that none waits for another
             self._share(count or MOST_SIMULATIONS, seconds)
-        elif count and count <= self._first_slice:  # one slice needs no clock
-            poll()
-            self._simulate(count)
         else:
             super()._spend(count, seconds)
 

@@ -6,11 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from plylab.core import CHANCE, State
-
-
-def bare(name: str) -> str:
-    """A seat's name without its sign."""
-    return name.rstrip(" ●◆▲■★✚") or name
+from plylab.view.draw.shapes import bare
 
 
 def with_names(message: str, names: Sequence[str]) -> str:
@@ -39,7 +35,7 @@ def ending(node: Any, names: Sequence[str], cause: str) -> str:
         return f"{names[state.player]}{who} forfeited: {node.forfeit}"
     if not state.is_over:
         return ""
-    if state.winner is None and len(state.played) == state.game.max_plies:
+    if state.winner is None and state.ply == state.game.max_plies:
         cause = f"the limit is {state.game.max_plies} plies"
     text = "A draw" if state.winner is None else f"{names[state.winner]} wins"
     return f"{text}: {cause.rstrip('.')}." if cause else f"{text}."

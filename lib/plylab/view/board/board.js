@@ -94,6 +94,8 @@ function view(model, el, trouble) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.shiftKey || event.target.matches("select")) return;
     if (event.target === box) {
       if (event.key === "Escape" && typed) keep(event), restore();
+    } else if (event.key in model.get("_parts").keys) {
+      keep(event), send("move", model.get("_parts").keys[event.key]);
     } else if (event.key in KEYS) {
       keep(event), send("step", KEYS[event.key]);
     } else if ([" ", "Enter"].includes(event.key) && event.target !== el) {

@@ -24,8 +24,10 @@ from plylab.view.board.session import HUMAN, SOLVER, Reviewed, Session
 from plylab.view.board.variations import OPEN, Node, Thought, Tree
 from plylab.view.draw.picture import layout
 from plylab.view.draw.scene import Scene, better, expected, scene
+from plylab.view.draw.shapes import bare
 from plylab.view.draw.svg import render
 
+ARROWS = ("left", "right", "up", "down")  # moves of these names are made with the arrow keys
 MOST_ROWS = 40
 MOST_BUTTONS = 40  # more moves than this, that no cells stand for, go into a menu
 HEIGHT, MARGIN = 96, 10  # pixels; widths are in percent, so that the graph fits any board
@@ -112,6 +114,7 @@ class BoardHtml:
         return {
             "html": html,
             "node": session.node.number,
+            "keys": {f"Arrow{name.title()}": name for name in state.game.moves if name in ARROWS},
             "ply": session.node.ply,
             "plies": session.end.ply,
             "line": " ".join(session.end.state.history),
@@ -124,7 +127,7 @@ class BoardHtml:
 
     def _caption(self) -> str:
         if thought := self._pointed_at():
-            ply = len(thought.state.played) + 1
+            ply = thought.state.ply + 1
             return f"On the picture: the line with {self.pointed} at ply {ply}."
         return words.played(self._session.node, self.names)
 
@@ -168,7 +171,7 @@ class BoardHtml:
         thought = self._session.thought
         if thought is None:
             return {"thinker": "", "reasons": ""}
-        since = self._session.state.history[len(thought.state.played) :]
+        since = self._session.state.history[thought.state.ply :]
         about = f"played {since[0]}" if since else "sees it so"
         return {"thinker": escape(f"{thought.name} {about}:"), "reasons": _reasons(thought, others)}
 
@@ -287,7 +290,7 @@ def graph(review: Reviewed, shown: Node, names: Sequence[str], colors: Sequence[
         sign, left = -1 if two and row.seat else 1, (row.Index - 1) * width
         x1, middle, x2 = (f"{left + share * width:.2f}%" for share in (0, 0.5, 1))
         before, after = height(sign * row.before), height(sign * row.after)
-        text = escape(f"Ply {row.Index}: {words.advice(row, words.bare(names[row.seat]))}")
+        text = escape(f"Ply {row.Index}: {words.advice(row, bare(names[row.seat]))}")
         now = ' aria-current="true"' * (review.line[row.Index - 1] is shown)
         kind = "blunder" if row.blunder or row.decisive else "exact" if row.exact else "estimate"
         ink = f' style="--seat:{colors[row.seat]}"' * (len(names) > 2)
@@ -297,8 +300,8 @@ def graph(review: Reviewed, shown: Node, names: Sequence[str], colors: Sequence[
             f'<line x1="{x1}" x2="{x2}" y1="{before}" y2="{after}"/>'
             f'<circle cx="{middle}" cy="{HEIGHT + 4}" r="3" fill="{colors[row.seat]}"/></g>'
         )
-    top = f"{words.bare(names[0])} wins" if len(names) <= 2 else "mover wins"
-    bottom = f"{words.bare(names[1])} wins" if two else "mover loses" * (len(names) > 2)
+    top = f"{bare(names[0])} wins" if len(names) <= 2 else "mover wins"
+    bottom = f"{bare(names[1])} wins" if two else "mover loses" * (len(names) > 2)
     return (
         f'<div class="ends"><span>{escape(top)}</span><span>{escape(bottom)}</span></div>'
         f'<svg height="{HEIGHT + 10}" role="img" aria-label="Values by ply">{"".join(parts)}</svg>'

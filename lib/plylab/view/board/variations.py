@@ -60,7 +60,7 @@ class Node:
     @property
     def ply(self) -> int:
         """How many moves led here."""
-        return len(self.state.played)
+        return self.state.ply
 
     @property
     def move(self) -> str:

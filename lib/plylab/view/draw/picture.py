@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from plylab.authoring.validator import fault
-from plylab.core import Rules, State, built_in, engine_of
+from plylab.core import Rules, State, built_in, engine_of, has_points
 from plylab.core.rules_version import PLAY, changes, is_own
 from plylab.errors import InputError, RulesError, one_of, positive, whole
 from plylab.fingerprint.values import is_picture
 from plylab.jit import Array, where
 from plylab.view.draw import shapes
 from plylab.view.draw.clicks import Cells, naming
-from plylab.view.draw.shapes import EDGE, GLOW, INK, OPEN, PAPER, PIECES, Label, Mark, Shape
+from plylab.view.draw.shapes import EDGE, GLOW, INK, OPEN, PAPER, PIECES, Label, Mark, Shape, bare
 
 RADIUS = 0.36  # of a piece on a cell of size 1
 # Where a step down and a step across lead, as x and y.
@@ -200,6 +200,9 @@ def _laid_out(picture: Picture, state: State) -> Layout:
     centers = np.array([look["at"] for look in looks]) @ tiling
     radius = RADIUS * min(1, max(min(look["size"]) for look in looks))
     frame, status = _axes(picture, state, grid), plain(picture.status)
+    if has_points(game) and not status:
+        names = map(bare, picture.seats) if game.players > 1 else ["Points:"]
+        status = ", ".join(f"{name} {n:,.10g}" for name, n in zip(names, state.points, strict=True))
     pale = [shapes.piece(at @ tiling, *rest) for at, *rest in picture.pieces]
     labels = [Label(at @ tiling, *rest) for at, *rest in picture.texts]
     halves = [(each.at, each.size * np.array([0.3 * len(each.text), 0.5])) for each in labels]

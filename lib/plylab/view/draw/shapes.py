@@ -105,3 +105,8 @@ def piece(center: Array, seat: int, color: str, radius: float, opacity: float, k
         center + radius * _CROSS,
     )
     return Shape(corners[seat - 1], color, rim, opacity=opacity)
+
+
+def bare(name: str) -> str:
+    """A seat's name without its sign."""
+    return name.rstrip(" ●◆▲■★✚") or name

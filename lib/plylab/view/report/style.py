@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from plylab.arena.intervals import interval
 from plylab.errors import one_of
-from plylab.view.draw.shapes import SEAT_COLORS, SEAT_NAMES
-from plylab.view.words import advice, bare
+from plylab.view.draw.shapes import SEAT_COLORS, SEAT_NAMES, bare
+from plylab.view.words import advice
 
 __all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "curve", "dots", "review", "use"]
 
