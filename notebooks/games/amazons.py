@@ -78,6 +78,7 @@ class Amazons:
         picture.seats = {"White": "#ffffff", "Black": "#111111"}
         picture.cell(range(self.count), color="#c9b38c", piece="pawn")
         picture.cell(np.flatnonzero(state.board == ARROW), color="#4a3f35", text="")
+        picture.rows, picture.columns = range(self.shape[0], 0, -1), "abcdefghij"[: self.shape[1]]
         picture.clicks = {name: cell for cell, name in enumerate(self.moves)}
         step = state.position[STEP]
         if step != LIFT:

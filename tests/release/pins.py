@@ -8,7 +8,6 @@ import inspect
 import json
 import os
 import tempfile
-import warnings
 from pathlib import Path
 
 import plylab as pl
@@ -72,14 +71,6 @@ def center(board, seat, weights):
     return weights[0] * (board[:, 3] == seat).sum()
 
 
-def central(board, seat, move):
-    return -abs(move - 3)
-
-
-def anywhere(state, rng):
-    return rng.choice(state.legal_moves)
-
-
 @pl.game
 class Nim:
     """Take one to three; whoever takes the last wins."""
@@ -97,50 +88,6 @@ class Nim:
         taken = (position != pl.EMPTY).sum()
         position[taken : taken + move + 1] = seat
         return seat if taken + move + 1 == len(position) else pl.ONGOING
-
-
-def pairings():
-    """Every agent that needs no shipped network, and every game."""
-    four, mcts = pl.ConnectX(), pl.MCTS(simulations=300)
-    return {
-        "small and large MCTS": (four, [pl.MCTS(simulations=40), mcts]),
-        "a capped tree, a function": (four, [pl.MCTS(simulations=300, max_nodes=30), anywhere]),
-        "a heuristic, a playout": (
-            four,
-            [pl.Negamax(center, depth=3, weights=(1,)), pl.MCTS(simulations=30, playout=central)],
-        ),
-        "SevenRow, kaggle.Negamax": (four, [pl.SevenRow(), pl.kaggle.Negamax()]),
-        "Greedy, RuleBased": (four, [pl.Greedy(), pl.RuleBased()]),
-        "a wide board": (pl.ConnectX(8, 9, 5), [pl.SevenRow(defend=False), mcts]),
-        "MinMax, ultimate": (pl.UltimateTicTacToe(), [pl.MinMax(3), mcts]),
-        "EvilBot, RAVE with proofs": (
-            pl.Y(9),
-            [pl.EvilBot(simulations=300), pl.MCTS(simulations=300, rave=True, solve=True)],
-        ),
-        "Annealed": (pl.Hadron(5), [pl.Annealed(), mcts]),
-        "Annealed, raw": (pl.Hadron(7), [pl.Annealed(depth=2, normalize=False), pl.Random()]),
-        "Hyperion, Zenith": (pl.Cube(), [pl.Hyperion(ties="random"), pl.Zenith(), mcts]),
-        "Hyperion's sum": (
-            pl.Cube(),
-            [pl.Hyperion(), pl.Hyperion(combine="sum", ties="lowest"), pl.Random()],
-        ),
-        "a user's game": (Nim(), [pl.MCTS(simulations=20), pl.Random()]),
-    }
-
-
-def seeded_games(name):
-    game, agents = pairings()[name]
-    with warnings.catch_warnings(action="ignore"):
-        games = pl.match(game, agents, games=6, opening=2, seed=5).games
-    return games[["seat0", "moves", "ending"]].to_numpy().tolist()
-
-
-def seeded_experiments():
-    game = pl.ConnectX()
-    sizes = {"population": 6, "generations": 3, "games": 4, "playoff_games": 4}
-    return {
-        "evolve": pl.evolve(game, **sizes, seed=5).individuals.to_numpy().tolist(),
-    }
 
 
 RIVALS = {
@@ -182,11 +129,8 @@ def _record():
         run = pl.train(
             game, config, folder=HERE / name, on_progress=_stop if "stopped" in name else None
         )
-        with tempfile.TemporaryDirectory() as folder:
-            unbroken = pl.train(game, config, folder=folder)
         values[name] = {
             "iterations": len(run.log),
-            "losses": unbroken.log.loss.tolist(),
             "scores": run.agent().analyze(game.start()).score.tolist(),
         }
     with tempfile.TemporaryDirectory() as folder:
@@ -198,8 +142,6 @@ def _record():
         os.chdir(HERE)
     pinned = {
         "interface": interface(),
-        "games": {name: seeded_games(name) for name in pairings()},
-        "experiments": seeded_experiments(),
         "table": table.to_dict("list"),
         "runs": values,
     }

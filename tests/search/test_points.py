@@ -1,10 +1,12 @@
 """Games with points: what shows them, and who plays for them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import plylab as pl
 import pytest
-from helpers import cell, gallery
+from helpers import ROOT, cell, gallery
 
 Kalah, Twenty48 = gallery("Kalah"), gallery("Twenty48")
 FOUR = pl.ConnectX()
@@ -214,3 +216,13 @@ def test_an_environment_pays_a_lone_player_its_points():
         seen, paid, over, _, _ = env.step(seen["action_mask"].argmax())
         total += paid
     assert total == env.position.points[0] > 100
+
+
+def test_the_manuals_dice_game_is_played_as_well_as_can_be():
+    page = (ROOT / "docs/your-own-game.md").read_text("utf-8")
+    found = cell(re.search(r"```python\n(DIE.*?)```", page, re.DOTALL)[1])
+    start, summary = found["Digits"]().start(), found["race"].summary()
+    exact = pl.Negamax(found["hope"], depth=5)
+    assert np.mean([exact.analyze(start.play(face)).score.max() for face in "123456"]) == 504
+    assert summary.points_low.iloc[0] < 504 < summary.points_high.iloc[0]
+    assert summary.points_low.iloc[1] < 111 * 3.5 < summary.points_high.iloc[1]

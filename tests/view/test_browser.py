@@ -305,6 +305,33 @@ def test_kalah_is_played_by_clicking_pits(page):
 
 
 @pytest.mark.slow
+def test_2048_is_played_by_the_arrow_keys(page):
+    board = Board.of(page, "from games.twenty48 import Twenty48; pl.Board(Twenty48(), seed=1)")
+    expect(board.ply).to_have_text("Ply 2")
+    board.picture.click()
+    for ply in range(4, 40, 2):
+        state = gallery("Twenty48")().position(board.box.input_value())
+        page.keyboard.press(f"Arrow{state.legal_moves[0].title()}")
+        expect(board.ply).to_have_text(f"Ply {ply}")
+    state = state.game.position(board.box.input_value())
+    assert state.points[0] > 0
+    expect(board.picture).to_contain_text(f"Points: {state.points[0]:,.0f}")
+    board.shoot("2048")
+
+
+@pytest.mark.slow
+def test_amazons_is_clicked_in_three_steps(page):
+    board = Board.of(page, "from games.amazons import Amazons; pl.Board(Amazons(6))")
+    end = random_line(gallery("Amazons")(6), 4)[-1]
+    for ply, move in enumerate(end.history, 1):
+        board.click(move)
+        expect(board.box).to_have_value(" ".join(end.history[:ply]))
+        if ply == 14:
+            board.shoot("Amazons")
+    expect(board.status).to_contain_text(("White wins", "Black wins")[end.winner])
+
+
+@pytest.mark.slow
 def test_pig_is_played_by_buttons_and_the_die_rolls_by_itself(page):
     board = Board.of(page, "from games.pig import Pig; pl.Board(Pig(goal=20), seed=1)")
     state = gallery("Pig")(goal=20).start()

@@ -23,9 +23,8 @@ BLUNDER = 0.4  # the fall in an estimated value that counts as a blunder
 SLIGHT = 0.05  # a smaller fall is taken for noise
 RIVALS = 3  # how many of the judge's other moves are looked into
 SIMULATIONS = 20_000
-SCOUT = MCTS(
-    simulations=2000, solve=True, objective="win"
-)  # says in which order the solver tries moves
+# It says in which order the solver tries moves.
+SCOUT = MCTS(simulations=2000, solve=True, objective="win")
 
 
 class Finding(NamedTuple):

@@ -342,9 +342,8 @@ def tournament(
     conditions, fixtures = first.conditions, []
     for names in _tables(list(named), game.players, challengers, chosen):
         seated = tuple(named[name] for name in names)
-        label = (
-            0 if game.players == 1 and conditions.points else _label(names)
-        )  # a race shares luck
+        is_race = game.players == 1 and conditions.points  # in which all get the same rolls
+        label = 0 if is_race else _label(names)
         referee = replace(first, agents=seated, names=names, seed=derive(seed, label))
         fixtures.append(Fixture(referee, model.games))
 

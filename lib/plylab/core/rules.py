@@ -39,8 +39,8 @@ def sides(players: int) -> int:
 
 
 @inline
-def reward(outcome: int, seat: int, players: int) -> float:
-    """1 for a win, 0 for a loss, and equal shares of a draw."""
+def reward(outcome: Any, seat: Any, players: int) -> Any:
+    """1 for a win, 0 for a loss, and equal shares of a draw. It also takes arrays."""
     return (outcome == seat) + (outcome == DRAW) * (1 / sides(players))
 
 

@@ -203,7 +203,7 @@ def _findings(nodes: Array, legal: Array, seats: Ints, game: Rules, evaluations:
     order = np.where(legal, nodes["move"], len(game.moves)).argsort(1)
     nodes = np.take_along_axis(nodes, order, 1)
     proof, visits = nodes["proof"][..., None], nodes["visits"]
-    exact = np.dstack([reward(proof, side, players) for side in range(players)])
+    exact = reward(proof, np.arange(players), players)
     means = nodes["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
     rewards = np.where((proof != ONGOING) & legal[..., None], exact, means)
     wins, losses = tree.wins_and_losses(nodes, seats[:, None])
