@@ -12,6 +12,7 @@ from .agents.evilbot import EvilBot as EvilBot
 from .agents.hyperion import Hyperion as Hyperion
 from .agents.mcts import MCTS as MCTS
 from .agents.negamax import Negamax as Negamax
+from .agents.perfect import Perfect as Perfect
 from .agents.seven_row import SevenRow as SevenRow
 from .agents.zenith import Zenith as Zenith
 from .analysis.exact import expected_scores as expected_scores

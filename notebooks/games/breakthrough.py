@@ -46,6 +46,10 @@ class Breakthrough:
         arrives = target < self.size or target >= len(board) - self.size
         return seat if arrives or (captures and 1 - seat not in board) else pl.ONGOING
 
+    def promise(self, board, seat, move):
+        """Alpha-beta and the solver try captures first."""
+        return int(board[self.target[move]] != pl.EMPTY)
+
     def draw(self, state, picture):
         """The axes and the clicks, a pawn and then its target, follow from the moves' names."""
         picture.seats = {"White": "#ffffff", "Black": "#111111"}

@@ -4,7 +4,7 @@ import numpy as np
 import plylab as pl
 
 ROLL, HOLD = 0, 1  # the moves; those after them are the die's faces
-TOTAL, WHOSE, LAST = 2, 3, 4  # in a position, after each seat's score
+TOTAL, WHOSE, ROLLING = 2, 3, 4  # in a position, after each seat's score
 
 
 @pl.game
@@ -18,7 +18,7 @@ class Pig:
         self.goal = goal
 
     def setup(self):
-        return np.array([0, 0, 0, 0, HOLD])
+        return np.array([0, 0, 0, 0, 0])
 
     def legal_moves(self, position, seat, out):
         if seat == pl.CHANCE:
@@ -29,7 +29,7 @@ class Pig:
         return 1 if position[seat] + position[TOTAL] >= self.goal else 2
 
     def play(self, position, seat, move):
-        position[LAST], face = move, move - HOLD
+        position[ROLLING], face = move == ROLL, move - HOLD
         if move == HOLD:
             position[seat] += position[TOTAL]
         if face > 1:
@@ -39,7 +39,7 @@ class Pig:
         return seat if move == HOLD and position[seat] >= self.goal else pl.ONGOING
 
     def next_seat(self, position, seat):
-        return pl.CHANCE if position[LAST] == ROLL else position[WHOSE]
+        return pl.CHANCE if position[ROLLING] else position[WHOSE]
 
     def points(self, position, seat):
         return position[seat]
@@ -54,7 +54,7 @@ class Pig:
 
     def draw(self, state, picture):
         """Each score with its way to the goal, and between them the die and the turn's total."""
-        total, whose, last = state.position[TOTAL : LAST + 1]
+        total, whose, last = *state.position[TOTAL:ROLLING], (HOLD, *state.played)[-1]
         for seat, score in enumerate(state.position[:2]):
             picture.cell(seat, at=(0, 4 * seat), size=1.4, color=seat, text=score)
             picture.text((-1, 4 * seat), ("Red", "Blue")[seat], color=seat)

@@ -118,9 +118,6 @@ def test_chance_is_a_seat_with_weights():
     assert games.score0.mean() == pytest.approx(exact, abs=0.03)
     with pytest.raises(pl.InputError, match="chance's turn"):
         pl.MCTS().choose(start)
-    for refuses in (pl.solve, pl.MinMax(2).choose):
-        with pytest.raises(pl.InputError, match="without chance"):
-            refuses(start.play("heads"))
 
 
 def test_searches_weigh_the_outcomes():
@@ -283,7 +280,7 @@ def test_puct_makes_room_as_the_moves_multiply():
         ("return 3 if", "return np.random.rand() if", "chance uses `np.random.rand` at line 17"),
         ("def next_seat", "def other", "needs a method next_seat"),
         ("players=2", "players=7", "a game has 1 to 6"),
-        ("limit=None", "limit=5000", "max_plies is 5000"),
+        ("limit=None", "limit=10**7", "max_plies is 10000000"),
     ],
 )
 def test_a_fault_in_a_new_method_is_explained(old, new, message):

@@ -248,7 +248,7 @@ def test_hadrons_terms_add_up_to_its_score():
     state = pl.Hadron(5).position("C3 A1 E4")
     for depth in (1, 3):
         table = pl.Annealed(depth=depth).analyze(state, seed=0)
-        terms = table.drop(columns=["score", "depth"]).sum(axis=1)
+        terms = table.drop(columns=["score", "depth", "nodes"]).sum(axis=1)
         assert terms.tolist() == pytest.approx(table.score.tolist())
 
 

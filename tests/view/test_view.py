@@ -55,6 +55,7 @@ def test_a_saved_table_has_no_row_numbers(workspace):
 # Games that draw themselves, move pieces, or roll dice.
 
 GALLERY = ["Othello", "Breakthrough", "Kalah", "DotsAndBoxes", "Hex", "Pig", "Trails"]
+GALLERY += ["Amazons", "Twenty48"]
 # A lone piece on a row of cells, which goes to where the move's name says.
 HOPS = """
 @pl.game

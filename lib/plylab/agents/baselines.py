@@ -122,7 +122,7 @@ class MinMax(FrozenAgent):
         self._set(depth=whole("depth", usual if self.depth is None else self.depth, 0, DEEPEST))
 
     def check(self, game: Rules) -> None:
-        core.require_two_players(game, "MinMax", or_chance=True)
+        core.require_two_players(game, "MinMax")
 
     def _search(self, state: State, moves: list[int], prune: bool) -> Reasons:
         """With `nodes`, it searches ever deeper, and the last depth that it finishes counts."""

@@ -151,7 +151,7 @@ class Negamax(Deepening):
             move_arguments("order", self.order, "weights")
 
     def check(self, game: Rules) -> None:
-        require_two_players(game, type(self).__name__, or_chance=True)
+        require_two_players(game, type(self).__name__)
         plays_for_points(self.objective, game)
 
     def _win(self, game: Rules) -> float:

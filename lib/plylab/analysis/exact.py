@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -11,49 +10,101 @@ import pandas as pd
 
 from plylab import core
 from plylab.authoring import Game
-from plylab.core import LONGEST_GAME, ONGOING, Scorer, State, require_game, require_state, reward
+from plylab.core import (
+    LONGEST_GAME,
+    OBJECTIVES,
+    ONGOING,
+    Scorer,
+    State,
+    engine_of,
+    require_game,
+    require_state,
+    reward,
+)
 from plylab.core.agent import by_move
-from plylab.errors import InputError, OutOfTimeError, positive, whole
-from plylab.jit import Array, Ints, copy, deadline, kernel, poll_from_compiled
-from plylab.search.solver import Solver
+from plylab.core.rules import margin_name
+from plylab.errors import InputError, OutOfTimeError, one_of, positive, whole
+from plylab.jit import Array, Ints, copy, deadline, kernel, poll_from_compiled, polling
+from plylab.jobs import running
+from plylab.jobs.interrupts import leaving
+from plylab.search.solver import MEGABYTES, Solver, solver_for
 
-# Clearing a table costs time, so a search gets the large one (256 MB) only if the small one
-# (8 MB) has not done within FIRST_TRY seconds.
-SMALL_TABLE, LARGE_TABLE, FIRST_TRY = 20, 25, 0.5
+GO_ON = 'call again to go on, give more seconds=, or ask for moves="best"'
 WINS, SCORE, GAMES = range(3)
 
 
-def is_solvable(game: Game) -> bool:
-    """Whether the solver takes this game: one of two players at most, without chance."""
-    return game.players <= 2 and not core.engine_of(game).traits.chance
+def _so_far(solver: Solver, state: State, for_points: bool) -> pd.DataFrame:
+    """The bounds that are proved of each move, and its score or margin where they meet."""
+    game, moves, best = state.game, state.legal(), solver.proved(state, for_points)
+    low, high, _ = np.transpose([solver.proved_after(state, move, for_points) for move in moves])
+    low = np.where(np.equal(moves, best.move), low.clip(min=best.low), low)
+    high, name = high.clip(max=best.high), margin_name(game.players) if for_points else "score"
+    if not for_points:
+        low, high = low.clip(-1, 1), high.clip(-1, 1)
+    if not (for_points or engine_of(game).traits.chance):
+        low, high = np.sign(low), np.sign(high)
+    exact = np.where(low == high, low, np.nan)
+    table = by_move(game, {"move": moves, name: exact, "low": low, "high": high})
+    table.attrs["partial"] = True
+    return table
 
 
-def move_scores(state: State, seconds: float) -> dict[int, int]:
-    """1, 0 or -1 for each legal move."""
-    core.require_two_players(core.require_move_left(state).game, "the solver")
-    solver, moves, scores = Solver(SMALL_TABLE), state.legal(), dict[int, int]()
-    solver.prepare(state)
-    began = time.perf_counter()
-    for budget in (min(FIRST_TRY, positive("seconds", seconds)), seconds):
-        with suppress(OutOfTimeError), deadline(began + budget):
-            for move in moves[len(scores) :]:
-                scores[move] = solver.score(state, move)
-            return scores
-        solver = Solver(LARGE_TABLE)
-    raise OutOfTimeError(
-        f"this position is too large to solve in {seconds:g} s ({len(scores)} of {len(moves)} "
-        "moves done): give more seconds= or a later position, or estimate with pl.MCTS().analyze"
-    )
-
-
-def solve(state: State, *, seconds: float = 60) -> pd.DataFrame:
+def solve(
+    state: State,
+    *,
+    seconds: float = 60,
+    distance: bool = False,
+    objective: str | None = None,
+    moves: str = "all",
+    megabytes: int = MEGABYTES,
+    progress: bool = True,
+) -> pd.DataFrame:
     """The `score` of each move under perfect play: 1, 0 or -1 for the player to move.
 
-    It is for two players, and raises `OutOfTimeError` if `seconds` do not suffice.
+    It is for one or two players. With dice the score is the expected one. Endless play is a draw.
+
+    distance: add the `plies` to the end, counting the move. The winner hurries, the loser delays.
+    objective: "points" adds the exact `margin`, as it does by default for a lone player's `points`.
+    moves: "best" gives only the row of one best move, which takes far less time.
+    megabytes: the most memory for the table of positions.
+
+    If `seconds` do not suffice, it raises `OutOfTimeError`. After that or Interrupt,
+    `pl.interrupted()` gives what was proved, and the same call goes on from there.
     """
-    require_game(require_state(state).game)
-    scores = move_scores(state, seconds)
-    return by_move(state.game, {"move": list(scores), "score": list(scores.values())})
+    game = require_game(core.require_move_left(state).game)
+    for_points = core.plays_for_points(one_of("objective", objective, OBJECTIVES), game)
+    if one_of("distance", distance, (False, True)) and (
+        for_points or engine_of(game).traits.chance
+    ):
+        raise InputError(
+            "distance=True counts the plies to a sure win or loss, so it is not for dice or for "
+            'points: leave it out, or in a game without dice give objective="win"'
+        )
+    solver, wanted = solver_for(game, megabytes), state.legal()
+    one_of("moves", moves, ("all", "best"))
+    solver.prepare(state, for_points)
+
+    def show() -> None:
+        """A bar of the moves whose value is known, and a count that keeps running."""
+        nonlocal due
+        if time.perf_counter() > due:
+            due = time.perf_counter() + 1
+            bar.set_postfix_str(f"{solver.positions:,} positions", refresh=False)
+            bar.update(_so_far(solver, state, for_points).iloc[:, 0].count() - bar.n)
+
+    due, end = time.perf_counter() + 1, time.perf_counter() + positive("seconds", seconds)
+    with (
+        leaving(lambda: _so_far(solver, state, for_points), OutOfTimeError),
+        running.progress_bar(len(wanted), "move", progress) as bar,
+        polling(show),
+        deadline(end, f"{seconds:g} s were not enough to solve this position: {GO_ON}"),
+    ):
+        if moves == "best":
+            found = solver.solve(state, for_points, distance).move
+            likely = sorted(wanted, key=lambda move: move != found)
+            wanted = [solver.best(state, likely, for_points, distance)]
+        table = by_move(game, solver.table(state, wanted, for_points, distance))
+    return table.astype({"plies": "Int64"}) if distance else table
 
 
 def expected_scores(

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from plylab import core
-from plylab.analysis.exact import move_scores
+from plylab.analysis.exact import solve
 from plylab.arena.intervals import interval
 from plylab.authoring import Game
 from plylab.core import EMPTY, Agent, State, as_agent, check_seed, engine_of, require_game
@@ -21,13 +21,15 @@ from plylab.jit import derive
 from plylab.jobs import running
 from plylab.notation.position_files import Scores, read_scored
 
+SLACK = 1e-6  # with dice, the solver's scores are no more precise
 STAGES = ["opening", "middle", "end"]  # by thirds of the cells filled
 
 
 @lru_cache(maxsize=100_000)
 def _solved(state: State, version: RulesVersion, seconds: float) -> Scores:
     """Kept, so that many agents can be graded for one solve, as long as the rules last."""
-    return move_scores(state, seconds)
+    scores = solve(state, seconds=seconds, objective="win", progress=False).score
+    return dict(zip(state.legal(), scores, strict=True))
 
 
 class Grade:
@@ -77,8 +79,8 @@ def _rows(
             "move": state.game.moves[move],
             "score": scores[move],
             "best": best,
-            "mistake": scores[move] < best,
-            "could_err": min(scores.values()) < best,
+            "mistake": scores[move] < best - SLACK,
+            "could_err": min(scores.values()) < best - SLACK,
         }
 
 

@@ -12,11 +12,21 @@ import pandas as pd
 
 from plylab import core
 from plylab.agents.mcts import MCTS
-from plylab.analysis.exact import LARGE_TABLE, is_solvable
-from plylab.core import CHANCE, DRAW, Reasons, State, as_agent, check_seed, require_game, reward
+from plylab.core import (
+    CHANCE,
+    DRAW,
+    Reasons,
+    State,
+    as_agent,
+    check_seed,
+    engine_of,
+    require_game,
+    reward,
+)
 from plylab.errors import InputError, OutOfTimeError, number, whole
 from plylab.jit import deadline, poll
-from plylab.search.solver import Solver
+from plylab.search.solver import EVEN, Solver, solver_for
+from plylab.search.solver_backward import TooManyError
 from plylab.search.uct_search import UctSearch
 
 BLUNDER = 0.4  # the fall in an estimated value that counts as a blunder
@@ -35,6 +45,7 @@ class Finding(NamedTuple):
     after: float
     exact: bool
     cost: float  # the fall, less the part that only comes from an estimate meeting a proof
+    plies: int | None = None  # to the end, if `best` is proved to win
 
 
 def _sign(seat: int, state: State) -> int:
@@ -79,10 +90,11 @@ class Review:
 
     def solve(self, seconds: float, plies: int | None = None) -> Iterator[None]:
         """Find exact values within a budget, and yield after each. A further call goes on."""
-        if not (number("seconds", seconds, 0) and is_solvable(self._line[0].game)):
+        game = self._line[0].game
+        if not number("seconds", seconds, 0) or game.players > 2 or engine_of(game).traits.chance:
             return
         if self._solver is None:
-            self._solver = Solver(LARGE_TABLE)
+            self._solver = solver_for(game)
             self._solver.prepare(self._line[0])
             SCOUT.reasons(self._line[0], 0)  # compile before the clock starts
         for ply in self._open()[:plies]:
@@ -90,7 +102,7 @@ class Review:
             try:
                 with deadline(began + seconds):
                     self._findings[ply] = self._solved(ply, self._solver)
-            except OutOfTimeError:
+            except (OutOfTimeError, TooManyError):
                 return
             seconds -= time.perf_counter() - began
             yield
@@ -112,7 +124,7 @@ class Review:
         table = pd.DataFrame(rows, index, ["seat", "move", *Finding._fields])
         table["blunder"] = table.cost >= BLUNDER
         table["decisive"] = index.isin(_decisive(table, self._line[-1]))
-        return table.drop(columns="cost")
+        return table.drop(columns="cost").astype({"plies": "Int64"})
 
     def _open(self) -> list[int]:
         """The moves that have no exact value, last first."""
@@ -128,12 +140,15 @@ class Review:
 
     def _solved(self, ply: int, solver: Solver) -> Finding:
         state, played, carried = self._line[ply], self._played[ply], self._carried(ply)
-        after = solver.score(state, played) if carried is None else int(carried)
+        after = int(np.sign(solver.value(state, played)) if carried is None else carried)
         best, before = played, after
         for move in _ranked(SCOUT.reasons(state, 0)) if after < 1 else ():
-            while before < 1 and move != played and solver.at_least(state, move, before + 1):
+            while (
+                before < 1 and move != played and solver.beats(state, move, (2 * before + 1) * EVEN)
+            ):
                 best, before = move, before + 1
-        return Finding(best, float(before), float(after), True, before - after)
+        plies = solver.table(state, [best], False, True)["plies"][0] if before > 0 else None
+        return Finding(best, float(before), float(after), True, before - after, plies)
 
     def _estimated(self, ply: int) -> Finding:
         """The move played stands, unless another of the judge's holds up when it is looked into."""
@@ -198,7 +213,8 @@ def review(
     `seconds`. Before that, with chance, and with three players or more, they are estimates.
     A value falls only where `best` is another move. A `blunder` lowers an exact value, or an
     estimate by 0.4. The loser's last exact blunder is `decisive`, or else its costliest move by
-    estimate. With no winner, the last blunder is.
+    estimate. With no winner, the last blunder is. Where `best` is proved to win, the column `plies`
+    says how soon.
 
     judge: the agent that estimates; by default MCTS with these `simulations`. If its `analyze` has
         no `win_rate` or `value` from 0 to 1, it names the better moves and MCTS values them.

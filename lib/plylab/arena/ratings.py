@@ -74,7 +74,8 @@ def _reach(samples: csr_array, wins: Array, center: Array, contrast: Array, play
     games count for less, or for more, by how widely the samples spread beside independent games.
     """
     extra = _one_more(contrast, samples.sum(axis=1).max(), players)
-    gaps = np.diff(np.eye(len(center))[center.argsort()], axis=0)
+    order = np.lexsort((contrast, center.round(4)))  # of equals, who is to rise comes on top
+    gaps = np.diff(np.eye(len(center))[order], axis=0)
     likelihood = Likelihood(wins + extra, center, gaps)
     best = likelihood.peak(center)
     lever = np.linalg.solve(likelihood.slopes(best)[1], contrast)

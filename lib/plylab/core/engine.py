@@ -215,15 +215,13 @@ def require_unchanged(game: Rules, who: str, *rules: str) -> None:
         )
 
 
-def require_two_players(game: Rules, who: str, *, or_chance: bool = False) -> None:
-    """Refuse a game of three or more, which has no best play; and by default one with dice."""
+def require_two_players(game: Rules, who: str) -> None:
+    """Refuse a game of three or more, which has no best play."""
     if game.players > 2:
         raise InputError(
             f"{who} is for two players, and {game!r} has {game.players}: two seats together can "
             "beat any third, so there is no best play. Use MCTS instead"
         )
-    if engine_of(game).traits.chance and not or_chance:
-        raise InputError(f"{who} is for games without chance, not {game!r}: use MCTS or Negamax")
 
 
 def has_points(game: Rules) -> bool:

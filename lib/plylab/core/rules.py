@@ -17,7 +17,6 @@ MOST_PLAYERS = 6
 SYMBOLS = ".XOVHSZ"  # in a diagram: empty, then the seats
 LONGEST_GAME = 2000  # plies; a game that goes on longer is taken to be endless, unless it says so
 MOST_PLIES = 1_000_000  # that `max_plies` may be
-NO_CHANCE = "the solver is for games without chance. Use MCTS or Negamax instead"
 BAD_CHANCE = "chance must return a finite weight of at least 0, and above 0 for some outcome"
 ENDLESS = (
     f"the game goes on past {LONGEST_GAME} plies: `play` must at last return DRAW or a seat, "

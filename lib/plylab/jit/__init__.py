@@ -23,7 +23,7 @@ from plylab.jit.callbacks import (
     seed_parts,
     traces,
 )
-from plylab.jit.control import deadline, effort, poll, poll_from_compiled, stoppable
+from plylab.jit.control import deadline, effort, poll, poll_from_compiled, polling, stoppable
 from plylab.jit.decorators import Array, Ints, brief, inline, kernel
 from plylab.jit.functions import helpers_of, unseeded, where
 from plylab.jit.records import methods_of, quick_record, record

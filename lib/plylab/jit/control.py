@@ -1,10 +1,9 @@
 """Watching a search from outside. Compiled code ignores Interrupt, so it keeps calling `poll`."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from threading import Event
 from typing import Any
@@ -16,8 +15,7 @@ from numba.extending import lower_builtin, type_callable
 
 from plylab.errors import OutOfTimeError
 
-_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
-_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+_checks: ContextVar[tuple[Callable[[], object], ...]] = ContextVar("checks", default=())
 
 
 def symbol_for(function: Callable[..., Any]) -> str:
@@ -60,11 +58,8 @@ class Cancelled(BaseException):
 
 def poll() -> None:
     """Raise if this thread's work was cancelled or ran out of time. Interrupt lands here too."""
-    stop = _stop.get()
-    if stop is not None and stop.is_set():
-        raise Cancelled
-    if (end := _deadline.get()) < math.inf and time.perf_counter() > end:
-        raise OutOfTimeError
+    for check in _checks.get():
+        check()
 
 
 def poll_from_compiled() -> float:
@@ -79,23 +74,33 @@ lower_builtin(poll_from_compiled)(lambda jit, builder, *_: call_python(jit, buil
 
 
 @contextmanager
-def stoppable(stop: Event) -> Iterator[None]:
+def polling(check: Callable[[], object]) -> Iterator[None]:
+    """Searches in this block call `check` every few milliseconds."""
+    token = _checks.set((*_checks.get(), check))
+    try:
+        yield
+    finally:
+        _checks.reset(token)
+
+
+def stoppable(stop: Event) -> AbstractContextManager[None]:
     """Searches in this block raise `Cancelled` once `stop` is set."""
-    token = _stop.set(stop)
-    try:
-        yield
-    finally:
-        _stop.reset(token)
+
+    def check() -> None:
+        if stop.is_set():
+            raise Cancelled
+
+    return polling(check)
 
 
-@contextmanager
-def deadline(moment: float) -> Iterator[None]:
+def deadline(moment: float, *message: str) -> AbstractContextManager[None]:
     """Searches in this block raise `OutOfTimeError` once `time.perf_counter()` passes `moment`."""
-    token = _deadline.set(moment)
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
+
+    def check() -> None:
+        if time.perf_counter() > moment:
+            raise OutOfTimeError(*message)
+
+    return polling(check)
 
 
 class _Effort(threading.local):

@@ -19,7 +19,7 @@ _stack: ContextVar[ExitStack | None] = ContextVar("cleanup", default=None)
 
 
 def interrupted() -> Any:
-    """What the last match, tournament, evolution or training had done when Interrupt stopped it.
+    """What the last match, tournament, evolution, run or solve had done when it was stopped.
 
     It is marked `partial`. This gives None if nothing has been interrupted, or nothing was done.
     """
@@ -27,8 +27,8 @@ def interrupted() -> Any:
 
 
 @contextmanager
-def leaving(so_far: Callable[[], Any] = lambda: None) -> Iterator[None]:
-    """A block that leaves `so_far()` for `interrupted`, if Interrupt stops it.
+def leaving(so_far: Callable[[], Any] = lambda: None, *others: type[Exception]) -> Iterator[None]:
+    """A block that leaves `so_far()` for `interrupted`, if Interrupt or these `others` stop it.
 
     Around a whole function, it sees to it that no older part is taken for this call's.
     """
@@ -38,8 +38,8 @@ def leaving(so_far: Callable[[], Any] = lambda: None) -> Iterator[None]:
             yield
         if heard.is_set():
             raise KeyboardInterrupt
-    except KeyboardInterrupt as error:
-        if whole := _interrupted.get():
+    except (KeyboardInterrupt, *others) as error:
+        if (whole := _interrupted.get()) and not isinstance(error, others):
             whole.set()
         if (part := so_far()) is not None:
             _part, error.__notes__ = part, [NOTE]

@@ -36,7 +36,9 @@ def cores() -> int:
 def progress_bar(total: int, unit: str, shown: bool = True, initial: int = 0) -> Any:
     """A bar that appears if the work takes a while, and goes when it is done."""
     hidden = None if shown else True  # None hides it only where nobody watches
-    return tqdm(total=total, initial=initial, unit=unit, delay=1, leave=False, disable=hidden)
+    return tqdm(
+        total=total, initial=initial, unit=unit, delay=1, leave=False, disable=hidden, miniters=0
+    )
 
 
 def _pack(task: Task[Any]) -> bytes:

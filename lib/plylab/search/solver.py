@@ -1,156 +1,217 @@
-"""The exact solver for two players: alpha-beta over win, draw and loss.
+"""The exact solver for one or two players, which remembers all that it has proved.
 
-A transposition table of fixed size keeps bounds by a 63-bit hash. Near the root, a position is
-also carried through each proved symmetry that keeps the root, and its images share an entry.
+It searches forward (`solver_forward.py`), unless the game has dice or its positions repeat: then it
+works backward (`solver_backward.py`). A value is a margin; or else 1 for a win, less a `TICK` for
+each ply that it takes, 0 for a draw, and the opposite for a loss.
 """
 
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.core import DRAW, LONGEST_GAME, ONGOING, State, engine_of
-from plylab.core.rules import NO_CHANCE
-from plylab.errors import InputError
-from plylab.jit import Ints, copy, digest, inline, kernel, poll, poll_from_compiled
+from plylab import core
+from plylab.core import NOBODY, Reasons, Rules, State, engine_of
+from plylab.core.rules import margin_name
+from plylab.errors import whole
+from plylab.jit import poll
 from plylab.jit.decorators import entry_point
-from plylab.search.alphabeta import sort_moves
+from plylab.search import solver_forward as forward
+from plylab.search.solver_backward import Graph, TooManyError
+from plylab.search.solver_forward import BEST, CROWDED, NODES, TICK
 
-SYMMETRIC_PLIES = 8  # deeper down, images too seldom meet to repay their upkeep
-# An entry is a key whose low ten bits, which the slot implies, give way to:
-# effort (6 bits) | upper bound + 1 (2 bits) | lower bound + 1 (2 bits)
-DATA = 1023
-TOO_DEEP = f"play goes on past {LONGEST_GAME} plies, which is as far as the solver looks"
-LARGEST_KEY = 2**63 - 1
-
-
-class Work(NamedTuple):
-    table: Ints
-    positions: Ints  # [ply, image, word]
-    moves: Ints  # [ply, index]
-    move_images: Ints  # [image, move]
-    nodes: Ints
+MEGABYTES = 512
+FIRST_WORDS, GROWTH = 1 << 17, 8  # a table starts at 1 MB, since clearing a large one takes time
+EVEN = TICK / 2  # a bar between a draw and the slowest win
+MOST_REMEMBERED = 100_000
 
 
-@inline
-def _images_at(work: Work, ply: int) -> int:
-    return len(work.move_images) if ply <= SYMMETRIC_PLIES else 1
+class Bounds(NamedTuple):
+    """What is proved of a value, and a move that gets the mover at least `low`."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    move: int = NOBODY
 
 
-@inline
-def _probe(table: Ints, key: int) -> tuple[int, int]:
-    """The known lower and upper bounds."""
-    slot = key & (len(table) - 2)
-    for entry in (table[slot], table[slot + 1]):
-        if (entry & ~DATA) == (key & ~DATA):
-            return (entry & 3) - 1, ((entry >> 2) & 3) - 1
-    return -1, 1
+def _next_bar(known: Bounds, for_points: bool, distance: bool) -> float | None:
+    """The question that is to narrow the bounds, or None if they say enough."""
+    low, high, _ = known
+    if low == high:
+        return None
+    if not for_points and low < EVEN and high > -EVEN:
+        return -EVEN if low < -EVEN else EVEN
+    if not for_points:
+        return None if not distance else low + EVEN if low > 0 else high - EVEN  # one ply sooner
+    if math.isinf(low) == math.isinf(high):
+        return _just_over(0 if math.isinf(low) else (low + high) / 2)
+    # Step away from the one bound, by more where margins are large.
+    return _just_over(low + abs(low) / 8) if math.isinf(high) else -_just_over(abs(high) / 8 - high)
 
 
-@inline
-def _store(table: Ints, key: int, lower: int, upper: int, nodes: int) -> None:
-    """Of a pair of slots, the first keeps the costlier result and the second the newer."""
-    slot, effort = key & (len(table) - 2), 0
-    while nodes >> effort:
-        effort += 1
-    if effort < ((table[slot] >> 4) & 63) and (table[slot] & ~DATA) != (key & ~DATA):
-        slot += 1
-    table[slot] = (key & ~DATA) | (effort << 4) | ((upper + 1) << 2) | (lower + 1)
+def _just_over(value: float) -> float:
+    """A bar that no float32, and so no value in the table, can equal."""
+    return value + abs(value) * 1e-12 + 1e-50
 
 
-@inline
-def _wins_at_once(rules: Any, work: Work, ply: int, seat: int, count: int) -> bool:
-    for index in range(count):
-        copy(work.positions[ply, 0], work.positions[ply + 1, 0])
-        if rules.play(work.positions[ply + 1, 0], seat, work.moves[ply, index]) == seat:
-            return True
-    return False
-
-
-@kernel
-def _move_value(
-    rules: Any, work: Work, ply: int, seat: int, move: int, alpha: int, beta: int
-) -> int:
-    """1, 0 or -1 for `seat` after its `move`: exact between `alpha` and `beta`, else a bound."""
-    work.nodes[0] += 1
-    began, here = work.nodes[0], ply + 1
-    if (began & 0x3FFF) == 0:
-        poll_from_compiled()
-    key, outcome = LARGEST_KEY, ONGOING
-    for image in range(_images_at(work, here)):
-        copy(work.positions[ply, image], work.positions[here, image])
-        outcome = rules.play(work.positions[here, image], seat, work.move_images[image, move])
-        key = min(key, digest(work.positions[here, image], seat))
-    if outcome != ONGOING:
-        return 0 if outcome == DRAW else 1 if outcome == seat else -1
-    if here == LONGEST_GAME:
-        raise InputError(TOO_DEEP)
-    position, replies = work.positions[here, 0], work.moves[here]
-    mover = rules.next_seat(position, seat)
-    if rules.is_chance(mover):
-        raise InputError(NO_CHANCE)
-    sign = 1 if mover == seat else -1  # from the next mover's view to this one's
-    count = rules.legal_moves(position, mover, replies)
-    if _wins_at_once(rules, work, here, mover, count):
-        return sign
-    lower, upper = _probe(work.table, key)
-    if lower >= beta or lower == upper:
-        return lower
-    if upper <= alpha:
-        return upper
-    alpha, beta = max(alpha, lower), min(beta, upper)
-    sort_moves(rules, position, mover, replies, count)
-    low, high = (alpha, beta) if mover == seat else (-beta, -alpha)
-    best = -1
-    for index in range(count):
-        floor = max(low, best)
-        best = max(best, _move_value(rules, work, here, mover, replies[index], floor, high))
-        if best >= high:
-            break
-    value = sign * best
-    lower, upper = value if value > alpha else lower, value if value < beta else upper
-    _store(work.table, key, lower, upper, work.nodes[0] - began)
-    return value
-
-
-def _fixing_symmetries(state: State) -> Ints:
-    """The move images of the symmetries under which the state's history leads to the same state."""
-    game = state.game
-    images = [moves for _, moves in engine_of(game).proved_symmetries]
-
-    def leads_back(image: Ints) -> bool:
-        mirrored = game.start()
-        for move in state.played:
-            mirrored = mirrored.after(int(image[move]))
-        return mirrored == state
-
-    return np.array(images[:1] + [i for i in images[1:] if state.is_from_start and leads_back(i)])
+def _plain(margin: float) -> float:
+    """A margin as the game gave it, to the seven digits that the table holds."""
+    return int(short) if (short := float(str(np.float32(margin)))).is_integer() else short
 
 
 class Solver:
-    """Solves states of one game, and remembers what it can in a table of 2^bits entries."""
+    """Solves states of one game. Several threads may use it at once."""
 
-    def __init__(self, bits: int) -> None:
-        self._table = np.zeros(1 << bits, np.int64)
+    def __init__(self, game: Rules, megabytes: int = MEGABYTES) -> None:
+        core.require_two_players(game, "the solver")
+        self._game, self._has_dice = game, engine_of(game).traits.chance
+        self._most_words = 1 << ((megabytes << 17).bit_length() - 1)
+        self._table, self._lock = forward.new_table(FIRST_WORDS), threading.Lock()
+        self._graph = Graph(game) if self._has_dice else None
+        self._may_fit = bool(game.max_plies)  # such a game mostly has cycles, so a graph may pay
+        self._proved: dict[tuple[State, bool], Bounds] = {}
+        self._nodes, self._tally = 0, np.zeros(3, np.int64)
 
-    def _work(self, state: State) -> Work:
-        images = _fixing_symmetries(state)
-        positions = np.empty((LONGEST_GAME + 1, len(images), len(state.position)), np.int64)
-        positions[0] = state.position
-        moves = np.empty((LONGEST_GAME + 1, len(state.game.moves)), np.int64)
-        return Work(self._table, positions, moves, images, np.zeros(1, np.int64))
+    @property
+    def positions(self) -> int:
+        """How many it has looked at."""
+        return self._nodes + int(self._tally[NODES]) + len(self._graph or ())
 
-    def prepare(self, state: State) -> None:
-        """Compile, so that no budget pays for it."""
-        entry_point(_move_value, state.rules, self._work(state), 0, 0, 0, 0, 0)
+    def prepare(self, state: State, for_points: bool = False) -> None:
+        """Compile the forward search, so that no budget pays for it."""
+        if not self._has_dice:
+            work = forward.new_work(state, self._table, for_points)
+            entry_point(forward.bound, state.rules, work, 0, 0.0)
 
-    def at_least(self, state: State, move: int, score: int) -> bool:
-        """Whether `move` is worth `score` or more. Such yes-or-no searches are the cheapest."""
+    def proved(self, state: State, for_points: bool = False) -> Bounds:
+        """What is known of the value to the mover; before a roll, to seat 0."""
+        if state.is_over:
+            seat = max(state.player, 0)
+            score = 2.0 * core.reward(state.outcome, seat, 2) - 1
+            value = float(np.float32(core.margin(state.points, seat))) if for_points else score
+            return Bounds(value, value)
+        return self._proved.get((state, for_points), Bounds())
+
+    def proved_after(self, state: State, move: int, for_points: bool = False) -> Bounds:
+        """What is known of a move's value to who makes it."""
+        after = state.after(move)
+        low, high, _ = self.proved(after, for_points)
+        low, high = (low, high) if max(after.player, 0) == state.player else (-high, -low)
+        tick = 0 if for_points or self._has_dice else TICK
+        return Bounds(low - tick * np.sign(low) + 0.0, high - tick * np.sign(high) + 0.0, move)
+
+    def solve(self, state: State, for_points: bool = False, distance: bool = False) -> Bounds:
+        """Prove the margin, or else who wins, and with `distance` how soon."""
+        if len(self._proved) > MOST_REMEMBERED:
+            self._proved = {}
+        while bar := _next_bar(known := self.proved(state, for_points), for_points, distance):
+            self._ask(state, for_points, bar)
+        return known
+
+    def value(
+        self, state: State, move: int, for_points: bool = False, distance: bool = False
+    ) -> float:
+        """A move's value to who makes it. Without `distance`, that of a win may be any above 0."""
+        if self._graph is not None:  # so that one graph serves all of the moves
+            self._ask_backward(state, for_points)
+        self.solve(state.after(move), for_points, distance)
+        low, high, _ = self.proved_after(state, move, for_points)
+        return high if high < 0 else low
+
+    def beats(self, state: State, move: int, bar: float, for_points: bool = False) -> bool:
+        """Whether a move is worth more than `bar`. Such yes-or-no questions are the cheapest."""
+        after, tick = state.after(move), 0 if for_points else math.copysign(TICK, bar)
+        sign = 1 if max(after.player, 0) == state.player else -1
+        while (known := self.proved_after(state, move, for_points)).low <= bar < known.high:
+            self._ask(after, for_points, sign * (bar + tick))
+        return known.low > bar
+
+    def best(self, state: State, moves: list[int], for_points: bool, distance: bool) -> int:
+        """The first of `moves` that is as good as any."""
+        low = self.solve(state, for_points, distance).low
+        if self._graph is not None:
+            return max(moves, key=lambda move: self.value(state, move, for_points))
+        if not (for_points or distance) and low < -EVEN:
+            return moves[0]  # all lose
+        bar = -_just_over(-low) if for_points else low - EVEN
+        return next(move for move in moves if self.beats(state, move, bar, for_points))
+
+    def table(self, state: State, moves: list[int], for_points: bool, distance: bool) -> Reasons:
+        """The columns of `pl.solve` for these moves."""
+        found: Reasons = {"move": moves, "score": None}
+        if for_points:
+            margins = [self.value(state, move, for_points) for move in moves]
+            name = margin_name(self._game.players)
+            found[name] = margins if self._has_dice else list(map(_plain, margins))
+        values = [self.value(state, move, distance=distance) for move in moves]
+        if distance:
+            found["plies"] = [round((1 - abs(value)) / TICK) if value else None for value in values]
+        return found | {"score": values if self._has_dice else np.sign(values).astype(int).tolist()}
+
+    def _ask(self, state: State, for_points: bool, bar: float) -> None:
+        """Learn on which side of `bar` the value lies, or else get better means for that."""
         poll()
-        rules, work = state.rules, self._work(state)
-        return _move_value(rules, work, 0, state.player, move, score - 1, score) >= score
+        if self._graph is not None:
+            return self._ask_backward(state, for_points)
+        work = forward.new_work(state, self._table, for_points)
+        if len(work.table) < self._most_words:
+            work.tally[CROWDED] = len(work.table) // 4
+        try:
+            self._tally = work.tally
+            value = forward.bound(state.rules, work, state.player, bar)
+        except forward.TooDeepError:
+            self._graph, self._may_fit = Graph(self._game), False
+        except forward.CrowdedError:
+            self._make_room(work.table)
+        else:
+            known = self.proved(state, for_points)
+            found = {"low": value, "move": work.tally[BEST]} if value > bar else {"high": value}
+            self._proved[state, for_points] = known._replace(**found)
+        finally:
+            self._nodes, self._tally = self._nodes + int(work.tally[NODES]), 0 * work.tally
+        return None
 
-    def score(self, state: State, move: int) -> int:
-        """1, 0 or -1 for the player who makes `move`."""
-        if not self.at_least(state, move, 0):
-            return -1
-        return int(self.at_least(state, move, 1))
+    def _make_room(self, table: Any) -> None:
+        with self._alone():
+            if table is self._table:
+                self._table = forward.new_table(min(GROWTH * len(table), self._most_words), table)
+            if self._may_fit and len(table) > FIRST_WORDS:
+                self._graph = Graph(self._game)
+
+    def _ask_backward(self, state: State, for_points: bool) -> None:
+        with self._alone():
+            if (graph := self._graph) is None:
+                return
+            try:
+                graph.add(state)
+            except TooManyError:
+                self._graph = Graph(self._game) if self._has_dice else None
+                goes_forward, self._may_fit = self._may_fit, False
+                if goes_forward and not self._has_dice:
+                    return
+                raise
+            value = graph.value(state, for_points) * (-1 if state.player == 1 else 1)
+            self._proved[state, for_points] = Bounds(value, value)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        while not self._lock.acquire(timeout=0.05):
+            poll()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+
+@lru_cache(maxsize=1)
+def _latest(game: Rules, version: Any, megabytes: int) -> Solver:
+    return Solver(game, megabytes)
+
+
+def solver_for(game: Rules, megabytes: int = MEGABYTES) -> Solver:
+    """The solver that was used last, with all that it has proved, if it was for these rules."""
+    return _latest(game, engine_of(game).version, whole("megabytes", megabytes, 1, 1 << 20))

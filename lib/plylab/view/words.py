@@ -43,9 +43,12 @@ def ending(node: Any, names: Sequence[str], cause: str) -> str:
 
 def advice(row: Any, name: str) -> str:
     """A row of a review, for the player of this name."""
+    if row.exact and row.before > 0:
+        other = ", which" if row.best == row.move else f"; {row.best}"
+        return f"{name} played {row.move}{other} wins in {row.plies}"
     if row.best == row.move:
         return f"{name} played {row.move}, and no move {'is' if row.exact else 'looks'} better"
-    better = f"would have {'won' if row.before > 0 else 'drawn'}" if row.exact else "looks better"
+    better = "would have drawn" if row.exact else "looks better"
     return f"{name} played {row.move}; {row.best} {better}"
 
 

@@ -16,11 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plylab.agents.mcts import MCTS
-from plylab.analysis.exact import is_solvable
 from plylab.core import CHANCE, Agent
 from plylab.errors import RulesError
 from plylab.view import words
-from plylab.view.board.session import HUMAN, SOLVER, Reviewed, Session
+from plylab.view.board.session import HUMAN, PERFECT, Reviewed, Session
 from plylab.view.board.variations import OPEN, Node, Thought, Tree
 from plylab.view.draw.picture import layout
 from plylab.view.draw.scene import Scene, better, expected, scene
@@ -54,13 +53,11 @@ def _identity(choice: Any) -> tuple[Any, ...]:
 
 
 def menus(session: Session, names: Sequence[str]) -> list[Menu]:
-    """Each has all the agents that the board was given, and MCTS."""
+    """Each has all the agents that the board was given, MCTS and the solver."""
     given = [*session.players, session.analyst, session.judge, MCTS(simulations=100_000)]
+    given += [PERFECT] * (session.state.game.players <= 2)
     keys = [_identity(agent) for agent in given if isinstance(agent, Agent)]
     agents = [key for index, key in enumerate(keys) if key not in keys[:index]]
-    solver = [("Perfect play", SOLVER)] * (
-        is_solvable(session.state.game) or session.analyst == SOLVER
-    )
 
     def seat(number: int) -> Menu:
         recorded = [f"{name} (recorded)" for name in session.node.players[number : number + 1]]
@@ -74,7 +71,7 @@ def menus(session: Session, names: Sequence[str]) -> list[Menu]:
 
     return [
         *map(seat, range(len(session.players))),
-        role("Analysis", "analyst", [("Off", None), *agents, *solver], session.consult),
+        role("Analysis", "analyst", [("Off", None), *agents], session.consult),
         role("Judge", "judge", [("Quick MCTS", None), *agents], lambda j: session.change(judge=j)),
     ]
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+from plylab.agents.perfect import Perfect
 from plylab.arena.records import game_named, outcome_in, replayed
 from plylab.authoring import Game
 from plylab.core import CHANCE, Agent, State, require_game
@@ -19,7 +20,7 @@ from plylab.view.board.variations import Node, Thought, Tree, read_lines
 PACE = 0.4  # the least time for a move when no human came before it, so that one can follow
 SOLVER_SECONDS = 15
 FIRST_LOOK = 1  # the seconds of those that a review spends before it estimates
-SOLVER = "solver"  # in place of an analyst
+PERFECT = Perfect(seconds=SOLVER_SECONDS, name="Perfect play")
 HUMAN = "Human"
 ROLLS = 1 << 40  # a label that keeps the dice apart from the searches' seeds
 
@@ -146,7 +147,7 @@ class Session:
 
     def fail(self, error: BaseException) -> None:
         """Show an error."""
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        kind = "" if isinstance(error, InputError | OutOfTimeError) else f"{type(error).__name__}: "
         self.error = f"{kind}{error}"
         self.on_change()
 
@@ -287,8 +288,6 @@ class Session:
             label, work = f"{mover.name} is thinking…", partial(self._move, mover)
         elif analyst is None or node.state.is_over or node.state.player == CHANCE:
             return
-        elif analyst == SOLVER:
-            label, work = "Solving…", self._solve
         else:
             label, work = f"{analyst.name} is analyzing…", partial(self._analyze, analyst)
         self.thinking.start(label, partial(work, node, next(self._seeds)))
@@ -322,19 +321,6 @@ class Session:
     def _analyze(self, agent: Agent, node: Node, seed: int) -> Then:
         node.analysis = self._think(agent.name, agent, node.state, seed)[1]
         return self.on_change
-
-    def _solve(self, node: Node, seed: int) -> Then:
-        from plylab.analysis.exact import move_scores
-
-        try:
-            scores = move_scores(node.state, SOLVER_SECONDS)
-        except OutOfTimeError:
-            message = f"Too large to solve in {SOLVER_SECONDS} s: try a later position."
-            return partial(self.publish, error=message)
-        results = [("draw", "win", "loss")[score] for score in scores.values()]
-        reasons = {"move": list(scores), "score": list(scores.values()), "result": results}
-        node.analysis = Thought("Perfect play", node.state, reasons)
-        return partial(self.publish, thought=node.analysis)
 
     def _review(self, review: Any, blank: Reviewed) -> Then:
         """Estimates come early, and are made again whenever the solver gets a move further."""

@@ -18,7 +18,7 @@ from plylab.files import PathName, as_path, write_whole
 from plylab.view.board import saving
 from plylab.view.board.board_html import BoardHtml
 from plylab.view.board.kernel_events import KernelLink
-from plylab.view.board.session import SOLVER, Session, read_source
+from plylab.view.board.session import PERFECT, Session, read_source
 from plylab.view.board.variations import write_lines
 from plylab.view.draw.svg import as_image
 from plylab.view.snapshots import Bundle, Snapshot, bundle_of
@@ -63,7 +63,8 @@ class Board(anywidget.AnyWidget):
         opened = read_source(source)
         game = opened.state.game
         seats = _seats(game, ["human"] * game.players if players is None else players)
-        analyst = analyst if analyst in (None, SOLVER) else as_agent(analyst, game)
+        analyst = PERFECT if analyst == "solver" else analyst
+        analyst = None if analyst is None else as_agent(analyst, game)
         judge = None if judge is None else as_agent(judge, game)
         session = Session(opened, seats, analyst, judge, check_seed(seed))
         self._html = BoardHtml(session)
