@@ -35,3 +35,4 @@ dependencies:
   - pip:
       - choix>=0.3.5
       - latex2mathml>=3.77
+      - pysgf>=1

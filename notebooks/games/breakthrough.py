@@ -1,5 +1,7 @@
 """Breakthrough: pawns step ahead or diagonally, and capture diagonally. The far row wins."""
 
+import re
+
 import numpy as np
 import plylab as pl
 
@@ -49,6 +51,17 @@ class Breakthrough:
     def promise(self, board, seat, move):
         """Alpha-beta and the solver try captures first."""
         return int(board[self.target[move]] != pl.EMPTY)
+
+    def winning_cells(self, board, seat):
+        goal = range(self.size) if seat == 0 else range(len(board) - self.size, len(board))
+        return [cell for cell in goal if board[cell] == seat]
+
+    def notations(self, state):
+        """Players put a dash between the two cells, or an x for a capture."""
+        parted = {
+            re.sub(r"(?<=\d)(?=\D)", sign, name): name for name in self.moves for sign in "-x"
+        }
+        return {"dashes": parted}
 
     def draw(self, state, picture):
         """The axes and the clicks, a pawn and then its target, follow from the moves' names."""

@@ -52,6 +52,11 @@ class Hex:
         turned = np.arange(self.size**2)[::-1]
         return [(turned, np.append(turned, self.size**2))]
 
+    def notations(self, state):
+        """In SGF files the swap has a longer name, and some write the row as a letter."""
+        cells = {name[0] + chr(96 + int(name[1:])): name for name in self.moves[:-1]}
+        return {"sgf": cells | {"swap-pieces": "swap"}}
+
     def draw(self, state, picture):
         picture.tiling = "hexagons"
         picture.cell(range(self.size**2), piece="disc")

@@ -71,6 +71,10 @@ class Kalah:
         for cell in range(len(cells)):
             out[0, cell], out[1, cell] = cells[(cell + seat * (self.pits + 1)) % len(cells)], seat
 
+    def notations(self, state):
+        """Players number their own pits."""
+        return {"pits": {name[1:]: name for name in self.moves if name[0] == "ab"[state.player]}}
+
     def draw(self, state, picture):
         """Red's pits run along the bottom to its store, and Blue's back along the top."""
         picture.line((0.5, -0.6), (0.5, self.pits - 0.4), width=2.6, color="#c89f6c")

@@ -223,6 +223,11 @@ def test_the_manuals_dice_game_is_played_as_well_as_can_be():
     found = cell(re.search(r"```python\n(DIE.*?)```", page, re.DOTALL)[1])
     start, summary = found["Digits"]().start(), found["race"].summary()
     exact = pl.Negamax(found["hope"], depth=5)
-    assert np.mean([exact.analyze(start.play(face)).score.max() for face in "123456"]) == 504
+    best = [exact.analyze(start.play(face)).score.max() for face in "123456"]
+    assert (
+        np.mean(best)
+        == pytest.approx(504)
+        == np.mean([pl.solve(start.play(face)).points.max() for face in "123456"])
+    )
     assert summary.points_low.iloc[0] < 504 < summary.points_high.iloc[0]
     assert summary.points_low.iloc[1] < 111 * 3.5 < summary.points_high.iloc[1]

@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import plylab as pl
 import pytest
-from helpers import press, shown, wait_until
+from helpers import gallery, press, shown, wait_until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -20,7 +20,7 @@ from plylab.analysis.reviewing import Review
 from plylab.view import snapshots, words
 from plylab.view.board import board_html, saving, session
 from plylab.view.board.variations import Thought
-from plylab.view.draw.scene import BETTER, expected
+from plylab.view.draw.scene import BETTER, TAKEN, expected
 from plylab.view.draw.shapes import SEAT_NAMES
 
 FOUR, SMALL = pl.ConnectX(), pl.Y(3)
@@ -485,3 +485,109 @@ def test_the_smallest_gif_and_what_cannot_be_saved(tmp_path, monkeypatch):
         with pytest.raises(pl.InputError, match=message):
             board.save(tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == ["start.gif"]
+
+
+# Nothing is lost, and what is shown is understood.
+
+
+def test_new_game_and_load_can_be_undone():
+    board = pl.Board(FOUR, ["human", first])
+    board.play(4)
+    wait_until(lambda: board.state.ply == 2)
+    study = board.text, board.state.history
+    board.new_game()
+    board.new_game()  # a double click
+    board.load("1 2 3 4")
+    board.undo()
+    assert board.state == FOUR.start()
+    board.undo()
+    assert board.state.history == study[1] and lines(board) == "4 ( 1 2 3 4 ) 1"
+    board.play(5)
+    wait_until(lambda: board.state.history == ("4", "1", "5", "1"))
+
+
+@pytest.mark.parametrize("moves", ["", "4", "4 4"])
+def test_after_new_game_the_saved_main_line_is_the_one_on_show(moves):
+    board, other = pl.Board(FOUR), pl.Board(FOUR)
+    board.load("4 4 5 3")
+    board.new_game()
+    for move in moves.split():
+        board.play(move)
+    other.load(board.text)
+    assert other.state.history == tuple(moves.split()) and other.text == board.text
+    assert ("4", "4", "5", "3") in [node.state.history for node in other._session.tree.nodes]
+
+
+def test_a_saved_game_names_only_those_who_played_it(tmp_path):
+    def saved():
+        board.save(tmp_path / "game.html")
+        return (tmp_path / "game.html").read_text()
+
+    board = pl.Board(FOUR, ["human", first])
+    board.play(4)
+    wait_until(lambda: board.state.ply == 2)
+    assert "Blue ◆ first" in saved() and "(first) played 1" in saved()
+    board.load("4 1 3 3 2 1 5")
+    assert not re.search(r"◆ \(?first|Human", saved())
+    board.undo()
+    assert "Blue ◆ first" in saved()
+
+
+def test_one_download_does_not_cancel_another(monkeypatch):
+    board, sent, gate = pl.Board(FOUR.position("44")), [], threading.Event()
+    monkeypatch.setattr(board, "send", sent.append)
+    monkeypatch.setattr(saving, "gif", lambda *_: b"gif" * gate.wait(30))
+    for kind in ("gif", "html", "svg"):
+        press(board, "save", [kind, False])
+    wait_until(lambda: len(sent) == 2)
+    gate.set()
+    wait_until(lambda: {file["name"] for file in sent} == {"game.gif", "game.html", "position.svg"})
+
+
+def test_the_error_for_a_click_out_of_turn_goes_with_the_turn():
+    agent = Gated()
+    board = pl.Board(FOUR, [agent, "human"])
+    press(board, "move", "4")
+    assert "wait" in shown(board, "error")
+    agent.open.set()
+    wait_until(lambda: board.state.ply == 1)
+    assert shown(board, "error") == ""
+
+
+@pytest.mark.parametrize(
+    ("analyst", "legend", "texts"),
+    [
+        (pl.MCTS(simulations=300), "Chance to win", r"\d+%"),
+        (pl.MCTS(simulations=3000, solve=True), "Chance to win", "wins"),
+        ("solver", "With perfect play", r"in \d"),
+        (pl.Negamax(lambda board, seat, weights: 0), "The agent", "wins"),
+    ],
+    ids=["chances", "proofs", "solver", "heuristic"],
+)
+def test_the_heat_map_says_what_it_shows(analyst, legend, texts):
+    board = pl.Board(pl.Y(4).position("C2 A1"), analyst=analyst)
+    wait_until(lambda: legend in shown(board, "picture") and not board._parts["working"])
+    assert re.search(f">{texts}</text>", shown(board, "picture"))
+    assert ">better<" in shown(board, "picture") and "−2" not in shown(board, "picture")
+
+
+def test_two_agents_differ_within_a_closed_menu():
+    shared = {"simulations": 100_000, "exploration": 0.5, "max_nodes": 5000}
+    names = [pl.MCTS(**shared, rave=rave).name for rave in (True, False)] + ["same", "same"]
+    assert len({label[:36] for label in board_html._distinct(names)}) == 4
+    assert "rave=True" in board_html._distinct(names)[0][:40]
+
+
+@pytest.mark.parametrize(
+    ("name", "moves", "caption", "picture"),
+    [
+        ("Kalah", "a3", "played a3, gained 1 point and moves again.", ">−4<"),
+        ("Kalah", "a5 b1 a1", "played a1 and gained 6 points.", ">−5<"),
+        ("Othello", "f5", "played f5, took 1 piece and gained 2 points.", TAKEN),
+        ("Breakthrough", "a2a3 b7b6 a3a4 b6b5 a4b5", "played a4b5 and took 1 piece.", TAKEN),
+        ("DotsAndBoxes", "a1-b1 a1-a2 b1-b2 a2-b2", "gained 1 point and moves again.", "Blue 1"),
+    ],
+)
+def test_a_capture_an_extra_turn_and_the_points_are_shown(name, moves, caption, picture):
+    board = pl.Board(gallery(name)().position(moves))
+    assert caption in shown(board, "played") and picture in shown(board, "picture")

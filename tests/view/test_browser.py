@@ -119,6 +119,73 @@ def test_variations_by_clicks_and_keys(page):
     expect(board.ply).to_have_text("Ply 2")
 
 
+def test_no_key_in_a_board_reaches_the_notebook(page):
+    board = Board.of(page, "pl.Board(pl.ConnectX())")
+    cells, prompt = page.locator(".jp-CodeCell"), board.cell.locator(".jp-InputPrompt").inner_text()
+    board.box.fill("4 4 5 ( 3 )")
+    board.box.press("Shift+Enter")
+    expect(board.ply).to_have_text("Ply 3")
+    board.moves.locator(".variation").get_by_text("3", exact=True).click()
+    board.press("To the main line")  # which hides the button that has the focus
+    menu = board.all.get_by_label("Judge", exact=True)
+    for control in (None, board.all, board.button("Review"), menu):
+        if control:
+            control.focus()
+        for key in ("x", "m", "d", "d", "b", "Control+Enter", "ArrowDown"):
+            page.keyboard.press(key)
+    expect(menu).to_be_focused()
+    expect(cells).to_have_count(3)
+    expect(board.cell.locator(".jp-InputPrompt")).to_have_text(prompt)
+    expect(board.moves.locator(".variation")).to_have_count(1)
+
+
+def test_no_button_moves_as_a_game_goes_on(page):
+    def places():
+        buttons = board.all.locator("button[data-do], select").all()
+        corner = board.all.bounding_box()
+        boxes = (button.evaluate("b => b.getBoundingClientRect().toJSON()") for button in buttons)
+        return [(round(box["x"] - corner["x"]), round(box["y"] - corner["y"])) for box in boxes]
+
+    board = Board.of(page, "from games.othello import Othello; pl.Board(Othello())")
+    before = places()
+    board.box.fill("c4c3f5b4a4a5c2a3")
+    board.press("Load")
+    board.button("pass").dblclick()
+    expect(board.ply).to_have_text("Ply 9")
+    board.press("Pause")
+    board.press("Back")
+    board.select("Analysis", "MCTS(simulations=100000)")
+    board.box.fill("nonsense " * 30)
+    board.press("Load")
+    expect(board.error).to_contain_text("unreadable")
+    assert places() == before
+    board.shoot("Othello")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "record", "moves"),
+    [
+        ("Hex(5)", "(;FF[4]GM[11]SZ[5]C[hi]\n;B[b1];W[swap-pieces];B[c3])", "b1 swap c3"),
+        ("Breakthrough(5)", "1. a2-a3 b4xa3", "a2a3 b4a3"),
+        ("Kalah()", "5 1 1", "a5 b1 a1"),
+    ],
+)
+def test_a_pasted_record_is_studied_and_new_game_is_undone(page, game, record, moves):
+    name = game.partition("(")[0]
+    opened = f"pl.Board({game}, analyst=pl.MCTS(simulations=2000, solve=True, name='MCTS'))"
+    board = Board.of(page, f"from games.{name.lower()} import {name}; {opened}")
+    board.box.fill(record)
+    board.press("Load")
+    expect(board.box).to_have_value(moves)
+    board.button("New game").dblclick()
+    expect(board.box).to_have_value("")
+    board.press("Undo")
+    expect(board.box).to_have_value(moves)
+    expect(board.picture).to_contain_text("Chance to win")
+    board.shoot(f"{name}-studied")
+
+
 def test_an_agents_move_leaves_typed_text_alone(page, folder):
     board = Board.of(page, "pl.Board(pl.ConnectX(), [gated, 'human'])")
     board.box.fill("4 4")

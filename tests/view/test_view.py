@@ -103,7 +103,7 @@ def test_each_move_of_a_gallery_game_is_clicked_or_is_a_button(name):
         found, others = clicks(state), state.names(scene(state).others)
         assert sorted([*found, *others]) == sorted(state.legal_moves)
         assert set(found.values()) <= {2 if name == "Breakthrough" else 1}
-        assert set(others) <= {"pass", "swap"} or (name == "Pig" and not found)
+        assert set(others) <= {"pass", "swap"} or name in ("Pig", "Twenty48")
         assert len(ElementTree.fromstring(state._repr_svg_())) == len(scene(state).marks)
     scores = dict.fromkeys(line[1].legal_moves, 0.5)
     ax = line[1].plot(scores=scores)

@@ -83,6 +83,7 @@ def solve(
     solver, wanted = solver_for(game, megabytes), state.legal()
     one_of("moves", moves, ("all", "best"))
     solver.prepare(state, for_points)
+    due, end = time.perf_counter() + 1, time.perf_counter() + positive("seconds", seconds)
 
     def show() -> None:
         """A bar of the moves whose value is known, and a count that keeps running."""
@@ -92,7 +93,6 @@ def solve(
             bar.set_postfix_str(f"{solver.positions:,} positions", refresh=False)
             bar.update(_so_far(solver, state, for_points).iloc[:, 0].count() - bar.n)
 
-    due, end = time.perf_counter() + 1, time.perf_counter() + positive("seconds", seconds)
     with (
         leaving(lambda: _so_far(solver, state, for_points), OutOfTimeError),
         running.progress_bar(len(wanted), "move", progress) as bar,

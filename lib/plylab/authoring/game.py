@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from plylab.authoring.validator import validated
-from plylab.core import CHANCE, ONGOING, Rules, State, built_in, has_hook, same_game
+from plylab.core import CHANCE, ONGOING, Rules, State, built_in, has_hook, is_default, same_game
 from plylab.core.engine import Engine, blank_game, require_current
 from plylab.core.rules import MOST_PLAYERS
 from plylab.core.rules_version import Construction, attributes, false_shortcuts, fill, is_own
@@ -21,8 +21,8 @@ from plylab.fingerprint.values import is_cached
 from plylab.fingerprint.watching import note_class
 from plylab.jit import Array
 from plylab.notation import cell_names, read_state
-from plylab.notation.boards import read_board
-from plylab.notation.reachable import replay_to
+from plylab.notation.boards import read_board, require_player, without_side
+from plylab.notation.reachable import replay_to, with_player
 
 MOST_MOVES = 16_384
 MOST_CELLS = 65_536
@@ -50,14 +50,21 @@ class Game(Rules):
         """
         return read_state(self.start(), moves, notation)
 
-    def from_board(self, board: Any, *, notation: str | None = None) -> State:
+    def from_board(
+        self, board: Any, *, notation: str | None = None, player: int | None = None
+    ) -> State:
         """The state with this board: an array, a flat list or a diagram.
 
         `notation` says what numbers mean: "seats" (-1 is empty), "marks" (0, 1, 2) or "signs".
+        `player` is the seat to move. Where pieces move, the cells seldom show that.
         """
+        board, player = without_side(self, board, player)
+        make: Callable[[Array], State] = self.state_with
         if (self.max_plies or self.first_seat) and not is_own(type(self), "state_with"):
-            return read_board(self, board, notation, partial(replay_to, self.start()))
-        return read_board(self, board, notation, self.state_with)
+            make = partial(replay_to, self.start())
+        if player is not None and is_default(type(self), "state_with"):
+            make = partial(with_player, self.start(), player=player)
+        return require_player(read_board(self, board, notation, make), player)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -22,7 +22,7 @@ from plylab.jit.bits import (
     random_bits,
     without_lowest,
 )
-from plylab.notation.boards import read_board, read_cells
+from plylab.notation.boards import read_board, read_cells, require_player
 from plylab.notation.reachable import impossible, replay_to, row_letter, seat_and_outcome
 
 

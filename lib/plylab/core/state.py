@@ -276,7 +276,9 @@ class State:
         width = max(map(len, texts))
         cells = (text.rjust(width) for text in texts)
         diagram = re.sub(r"\.", lambda _: next(cells), self._game.blank_diagram())
-        return f"{diagram}\n{footnote}" if footnote else diagram
+        is_told = engine_of(self._game).is_built_in or self._seat < 0 or self.is_from_start
+        side = "" if is_told else f"{SYMBOLS[self._seat + 1]} to move"
+        return "\n".join(filter(None, (diagram, footnote, side)))
 
     def __repr__(self) -> str:
         if self.is_from_start:

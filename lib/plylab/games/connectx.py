@@ -209,7 +209,9 @@ class ConnectX(kit.Game):
         cells = {f"{letter}{heights[int(name) - 1] + 1}": name for letter, name in letters.items()}
         return kit.Game.notations(self, state) | {"cells": cells, "letters": letters}
 
-    def from_board(self, board: Any, *, notation: str | None = None) -> State:
+    def from_board(
+        self, board: Any, *, notation: str | None = None, player: int | None = None
+    ) -> State:
         """Also a row of the UCI data: x, o or b by columns from the bottom, then the result."""
         words = re.findall(r"[^\s,;\"'\ufeff]+", board.lower()) if isinstance(board, str) else []
         has_result = bool(words) and words[-1] in ("win", "loss", "draw")
@@ -222,7 +224,7 @@ class ConnectX(kit.Game):
                 )
             seats = np.array(["bxo".index(cell) - 1 for cell in cells])
             board, notation = seats.reshape(self.columns, self.rows).T[::-1], "seats"
-        return kit.Game.from_board(self, board, notation=notation)
+        return kit.Game.from_board(self, board, notation=notation, player=player)
 
     def state_with(self, cells: Array) -> State:
         width = self.columns

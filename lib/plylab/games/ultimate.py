@@ -171,7 +171,14 @@ class UltimateTicTacToe(kit.Game):
             return f"{self.moves[move]} is taken"
         return f"board {move // 9 + 1} is closed"
 
-    def from_board(self, board: Any, *, forced: Any = ..., notation: str | None = None) -> State:
+    def from_board(
+        self,
+        board: Any,
+        *,
+        forced: Any = ...,
+        notation: str | None = None,
+        player: int | None = None,
+    ) -> State:
         """The state with this board. `forced` is the small board to play in, 1–9; None for any.
 
         A diagram gives it in a last line, `forced: 5`, and without one means any. An array does
@@ -194,13 +201,11 @@ class UltimateTicTacToe(kit.Game):
                     "the cells do not show where the next move must be: give forced=, the small "
                     "board from 1 to 9, or None for any"
                 )
-            if (
-                type(self).state_with is kit.Game.state_with
-            ):  # a variant: only its own rules can judge
+            if type(self).state_with is kit.Game.state_with:  # a variant, whose own rules decide
                 return kit.replay_to(self.start(), cells, lambda s: s.position[FORCED] == sent_to)
             return self.state_with(cells, sent_to)
 
-        return kit.read_board(self, board, notation, make)
+        return kit.require_player(kit.read_board(self, board, notation, make), player)
 
     def blank_diagram(self) -> str:
         return "\n------+-------+------\n".join(["\n".join([". . . | . . . | . . ."] * 3)] * 3)

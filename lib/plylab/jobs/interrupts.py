@@ -33,12 +33,13 @@ def leaving(so_far: Callable[[], Any] = lambda: None, *others: type[Exception]) 
     Around a whole function, it sees to it that no older part is taken for this call's.
     """
     global _part
+    stops: tuple[type[BaseException], ...] = (KeyboardInterrupt, *others)
     try:
         with noting(threading.Event()) as heard:
             yield
         if heard.is_set():
             raise KeyboardInterrupt
-    except (KeyboardInterrupt, *others) as error:
+    except stops as error:
         if (whole := _interrupted.get()) and not isinstance(error, others):
             whole.set()
         if (part := so_far()) is not None:

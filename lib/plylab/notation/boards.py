@@ -10,7 +10,7 @@ import numpy as np
 
 from plylab.core import EMPTY, Rules, State, engine_of
 from plylab.core.rules import SYMBOLS
-from plylab.errors import InputError, RulesError, one_of
+from plylab.errors import InputError, RulesError, one_of, whole
 from plylab.jit import Array
 from plylab.notation.text import labelled, parsed, without_numpy
 
@@ -19,6 +19,8 @@ CODINGS = {  # the number of an empty cell, then those of the seats
     "marks": (0, 1, 2, 3, 4, 5, 6),
     "signs": (0, 1, -1),
 }
+# Cells and then the side to move: as a last line, or on one line as Othello's test suites have it.
+SIDE = re.compile(r"(?is)(.*\n)\s*([XOVHSZ]) to move\.?|([-.XO*\s]{15,}[-.XO*]) +([XO*]) *(?:;.*)?")
 _BLANKS = ".-_·"
 _FRAME = r"""[\s|+,;\[\]()"'\ufeff]"""
 
@@ -99,8 +101,6 @@ def _diagram(game: Rules, text: str) -> tuple[list[int], str | None]:
 
 def _numbers(game: Rules, board: Any) -> tuple[list[Any], str | None, bool]:
     """A value for each cell, their coding if known, and whether the form is `state.board`'s."""
-    if engine_of(game).traits.counts:
-        raise InputError(f"the cells of {game!r} hold counts, not pieces: use game.position(moves)")
     if isinstance(board, Mapping):
         if "board" not in board:
             raise InputError('the record has no "board": for moves or an episode, use position()')
@@ -142,6 +142,38 @@ def _meaning(game: Rules, coding: str) -> str:
     return f"{empty} for empty and {', '.join(map(str, seats))} for the seats"
 
 
+def without_side(game: Rules, board: Any, player: int | None) -> tuple[Any, int | None]:
+    """A board without its mark of the side to move, and that side or else `player`."""
+    if player is not None:
+        player = whole("player", player, 0, game.players - 1)
+    if not (isinstance(board, str) and (found := SIDE.fullmatch(board.strip()))):
+        return board, player
+    if found[3] and len("".join(found[3].split())) != math.prod(game.shape):
+        return board, player  # the last sign is a cell
+    cells, side = (text.upper().replace("*", "X") for text in found.groups() if text)
+    if player not in (None, SYMBOLS.index(side) - 1):
+        raise InputError(f"the board says that {side} is to move: leave out player={player}")
+    return cells, whole("player", SYMBOLS.index(side) - 1, 0, game.players - 1)
+
+
+def require_player(state: State, player: int | None) -> State:
+    """Return `state`, unless it is another's turn there than `player`'s."""
+    if player not in (None, state.player) and not state.is_over:
+        raise InputError(f"on this board it is seat {state.player}'s turn, not seat {player}'s")
+    return state
+
+
+def read_counts(game: Rules, board: Any) -> Array:
+    """The flat cells of a game in which they hold numbers. A dot is an empty one."""
+    words = re.findall(r"-?\d+|\.", board) if isinstance(board, str) else np.ravel(board).tolist()
+    cells = [EMPTY if word == "." else word for word in words]
+    if len(cells) != math.prod(game.shape) or not all(
+        re.fullmatch(r"-?\d{1,18}", str(c)) for c in cells
+    ):
+        raise InputError(f"the board of {game!r} is {math.prod(game.shape)} whole numbers")
+    return np.array(cells, np.int64)
+
+
 def read_cells(game: Rules, board: Any) -> Array:
     """The flat cells of a diagram or an array. Numbers are seats, if they can be."""
     values, coding, _ = _numbers(game, board)
@@ -152,6 +184,8 @@ def read_board(
     game: Rules, board: Any, notation: str | None, make: Callable[[Array], State]
 ) -> State:
     """`make(cells)` for the one reading of `board` that it does not refuse."""
+    if engine_of(game).traits.counts:
+        return make(read_counts(game, board))
     board, notation = labelled(board, notation, CODINGS)
     if notation is not None:
         one_of("notation", notation, CODINGS)

@@ -4,16 +4,17 @@ import csv
 import math
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
 
 from plylab.core import Rules, State, engine_of, require_game
-from plylab.errors import InputError, numbers
+from plylab.errors import InputError, UnreadableMoveError, numbers
 from plylab.files import PathName, as_path
 from plylab.fingerprint.watching import note_file
-from plylab.notation.boards import CODINGS, likeness
-from plylab.notation.forms import ADDRESS, is_steps
+from plylab.notation.boards import CODINGS, SIDE, likeness
+from plylab.notation.forms import SGF, is_steps
+from plylab.notation.moves import ADDRESS
 from plylab.notation.text import from_json, parsed, require_short, without_decimals
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
@@ -22,6 +23,7 @@ Line = tuple[int, str]  # its number and its text
 Entry = tuple[str, Any, dict[str, str]]  # where it stands, the position, and its row by column
 _SEPARATORS = ",;\t| "
 _WORD = r'[^\s,;|"\ufeff]+'
+_QUOTED = r'(?<![^,;\t\n])"(?:[^"]|""){0,10000}+"(?=[,;\t\n])'
 _SCORE = r"[-+]?[12]?\d"  # as Pons gives them
 _MISSING = r"#(?:N/A|NAME\?|(?:VALUE|REF|NUM|NULL|DIV/0)!)"  # a spreadsheet's errors
 _NO_MOVE = -99  # the score of a full column in Kaggle's validation set
@@ -43,11 +45,21 @@ def _text(path: Path) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
 
 
+def _rows(text: str) -> Iterator[Line]:
+    """The lines with their numbers. A line break within a quoted cell of a table ends none."""
+    number = 1
+    for row in re.findall(rf"((?:{_QUOTED}|[^\n])*+)\n", "\n".join(text.splitlines()) + "\n"):
+        yield number, row.replace("\n", " ")
+        number += 1 + row.count("\n")
+
+
 def _lines(text: str) -> list[Line]:
     """The lines that hold something, with their numbers."""
     lines = []
-    for number, line in enumerate(text.splitlines(), 1):
-        is_remark = line.lstrip().startswith("#") and not re.match(_MISSING, line.lstrip())
+    for number, line in _rows(text):
+        is_remark = line.lstrip().startswith(("#", "```", "~~~")) and not re.match(
+            _MISSING, line.lstrip()
+        )
         if line.strip(_SEPARATORS + '"').strip() and not is_remark:
             require_short(line, f"line {number}: ")
             lines.append((number, line))
@@ -62,7 +74,9 @@ def _fields(line: str, separator: str) -> list[str]:
 def _is_evident(line: str, game: Rules) -> bool:
     """Whether a line shows its form, so that no number in it can be mistaken for a move."""
     text = line.strip(_SEPARATORS + '"')
-    if re.match(rf"[\[({{]|array\(|1\.(?!\d)|[A-Za-z]\w*:|{_MISSING}", text):
+    if re.match(rf"[\[({{]|array\(|1\.(?!\d)|[A-Za-z]\w*:|{_MISSING}", text) or SIDE.fullmatch(
+        text
+    ):
         return True
     if re.fullmatch(rf"\d+[,;\s]+{_SCORE}", text):
         return False
@@ -126,7 +140,7 @@ def _plain_lists(lines: list[Line], game: Rules) -> list[str]:
     raise _unclear(*lines[clear.index(False)])
 
 
-def _row(line: Line, header: list[str], separator: str, game: Rules) -> dict[str, str]:
+def _row(line: Line, header: list[str], separator: str, game: Any) -> dict[str, str]:
     """A table's row by column, provided that its moves stand in theirs, and nothing else does."""
     cells = _fields(line[1], separator)
     fields = dict(zip(header, cells, strict=False))
@@ -136,6 +150,10 @@ def _row(line: Line, header: list[str], separator: str, game: Rules) -> dict[str
         for c in cells[len(header) :]
     ):
         raise _unclear(*line, f"has {len(cells)} fields, and the header has {len(header)}")
+    if not moves and not all(fields.get(name.upper()) for name in game.start().legal_moves):
+        raise InputError(
+            f"line {line[0]}: the cell for the moves is empty. For the start, write []"
+        )
     alone = sum(map(bool, cells)) == 1 and _move_lists([(line[0], moves)], game)[0] not in (
         moves,
         without_decimals(moves),
@@ -158,6 +176,23 @@ def _table(text: str, game: Rules) -> list[Entry] | None:
                 cells = [(row[0], _row(row, header, separator, game)) for row in rows]
                 return [(f"line {number}", row.get("MOVES", ""), row) for number, row in cells]
     return None
+
+
+def _untitled(lines: list[Line], game: Any) -> list[Line]:
+    """The lines after any title. That begins with a word of letters, which is no move or label."""
+
+    def is_title(line: Line) -> bool:
+        found = re.match(r"""["*= ]*([^\W\d]{3,})(?=[\s,;".]|:[\s,;"]*$|$)""", line[1])
+        labels = [*game.notations(game.start()), *CODINGS]
+        if not found or found[1].lower() in labels or likeness(game, line[1]):
+            return False
+        try:
+            game.position(found[1])
+        except InputError as error:
+            return isinstance(error, UnreadableMoveError)
+        return False
+
+    return list(dropwhile(is_title, lines)) or lines
 
 
 def _one_a_line(lines: list[Line], game: Rules) -> list[Entry]:
@@ -210,6 +245,13 @@ def _document(text: str, game: Rules) -> list[Entry] | None:
     return [("line 1", value, {})]
 
 
+def _games(text: str, game: Rules) -> list[Entry] | None:
+    """The entry of a file that is one game in SGF."""
+    if SGF.fullmatch(text.strip()) and len(re.findall(r"\(\s*;[^()]*?FF\[", text)) > 1:
+        raise InputError("it holds several games in SGF: save each in a file of its own")
+    return [("line 1", text, {})] if SGF.fullmatch(text.strip()) else None
+
+
 def _diagrams(lines: list[Line], game: Rules) -> list[Entry] | None:
     """The entries of a file of diagrams, between which lines are left blank."""
     blocks: list[list[Line]] = []
@@ -244,7 +286,12 @@ def _read(entries: list[Entry], game: Any, notation: str | None) -> Iterator[Sco
 
 
 # Each gives the entries of a file in its format, and else None. The first that fits is taken.
-FORMATS = (_document, _table, lambda text, game: _one_a_line(_lines(text), game))
+FORMATS = (
+    _games,
+    _document,
+    _table,
+    lambda text, game: _one_a_line(_untitled(_lines(text), game), game),
+)
 
 
 def _positions(text: str, game: Rules, notation: str | None) -> list[Scored]:

@@ -2,15 +2,29 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import lru_cache
+from heapq import heappop, heappush
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from plylab.core import DRAW, EMPTY, ONGOING, Rules, State
-from plylab.errors import InputError
+from plylab.core import (
+    CHANCE,
+    DRAW,
+    EMPTY,
+    ONGOING,
+    Rules,
+    State,
+    engine_of,
+    is_default,
+    random_line,
+)
+from plylab.errors import InputError, RulesError
 from plylab.jit import Array
 
 SEARCH_LIMIT = 10_000  # states looked at in search of moves that lead to a board
+SAMPLE_GAMES = 10  # that show what a game does to its cells
 OTHER_ORDERS = 12  # in which such moves are sought again
 UNWINDING_LIMIT = 300_000  # boards looked at in search of a way to take the pieces back
 PATIENCE = 4  # so many boards for each piece, and that search starts again
@@ -113,26 +127,60 @@ def _unwinds(
     return None
 
 
+@lru_cache(maxsize=32)
+def _seen_in_play(start: State) -> tuple[set[tuple[int, int]], dict[int, Array] | None]:
+    """From some random games: what cells turn into, and each seat's words of state after them.
+
+    There are no such words if they depend on more than whose turn begins.
+    """
+    changes, rests, rng = set(), dict[int, set[Any]](), np.random.default_rng(0)
+    own_part, size = engine_of(start.game).own_part, start.board.size
+    for line in (random_line(start, rng)[:400] for _ in range(SAMPLE_GAMES)):
+        for before, after in pairwise([start, *line]):
+            changes |= set(zip(before.board.flat, after.board.flat, strict=True))
+            if after is start or not (after.is_over or after.player == before.player):
+                rest = tuple(own_part(after.position)[size:].tolist())
+                rests.setdefault(after.player, set()).add(rest)
+    rests.pop(CHANCE, None)
+    is_plain = (
+        is_default(type(start.game), "cells") and max(map(len, rests.values()), default=0) == 1
+    )
+    return changes, {seat: np.array(*found) for seat, found in rests.items()} if is_plain else None
+
+
+def _only_adds(start: State) -> bool:
+    return all(old in (EMPTY, new) for old, new in _seen_in_play(start)[0])
+
+
 def _reach(start: State, cells: Array, fits: Callable[[State], bool], order: Any) -> State | None:
-    seen, stack = {start}, [start]
-    while stack and len(seen) < SEARCH_LIMIT:
-        state = stack.pop()
+    """Look first where the board is most like `cells`, and never where it cannot become them."""
+    may_empty = any(old != EMPTY == new for old, new in _seen_in_play(start)[0])
+    may_change, seen, heap = not _only_adds(start), {start}, [(0, 0, start)]
+    while heap and len(seen) < SEARCH_LIMIT:
+        state = heappop(heap)[-1]
         if (state.board.ravel() == cells).all() and fits(state):
             return state
         for after in map(state.after, order(state.legal())):
             board = after.board.ravel()
-            if ((board == cells) | (board == EMPTY)).all() and after not in seen:
+            wrong = cells[(board != cells) & (board != EMPTY)]
+            if after not in seen and (
+                may_empty or not len(wrong) or (may_change and EMPTY not in wrong)
+            ):
                 seen.add(after)
-                stack.append(after)
+                heappush(heap, (int((board != cells).sum()), -len(seen), after))
     return None
 
 
 def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) -> State:
-    """Search for moves that put down just these pieces. It asks nothing more of a game.
+    """Search for moves that lead to just these cells. It asks nothing more of a game.
 
     Other orders of play are tried too, and if one leads to another state, the board is refused.
     """
     found, rng = _reach(start, cells, fits, list), np.random.default_rng(0)
+    can_tell = not _only_adds(start) and _seen_in_play(start)[1]
+    if found is None and can_tell:
+        seats = " or ".join(f"player={seat}" for seat in range(start.game.players))
+        raise InputError(f"this board does not show whose turn it is: give {seats}")
     if found is None:
         raise InputError(
             "no way to this board was found by adding its pieces one move after another: correct "
@@ -142,11 +190,32 @@ def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) 
         other = _reach(start, cells, fits, lambda moves: rng.permutation(moves).tolist())
         if other not in (None, found):
             first, second = (" ".join(state.history) for state in (found, other) if state)
+            remedy = "Give player=, or use" if other and other.player != found.player else "Use"
             raise InputError(
                 f'this board does not show the whole state: "{first}" and "{second}" both lead to '
-                "it, and to different states. Use game.position(moves)"
+                f"it, and to different states. {remedy} game.position(moves)"
             )
     return State(found.game, found.position, found.player, found.outcome)
+
+
+def with_player(start: State, cells: Array, player: int) -> State:
+    """The state in which `player` begins a turn on these cells.
+
+    Where pieces move, no search could prove that it can arise, so the cells are taken on trust.
+    """
+    game, rests = start.game, _seen_in_play(start)[1]
+    if _only_adds(start) or not rests or player not in rests:
+        return replay_to(start, cells, lambda state: state.player == player)
+    position = np.concatenate([cells, rests[player], [0] * bool(game.max_plies)]).astype(np.int64)
+    winners = [seat for seat in range(game.players) if game.winning_cells(cells, seat)]
+    state = State(game, position, player, winners[0] if winners else ONGOING)
+    try:
+        following = list(map(state.after, state.legal()))
+    except RulesError:
+        raise impossible(f"seat {player} has no move, or the rules fail on it") from None
+    if state.legal_moves == ("pass",) and following[0].is_over:
+        return State(game, position, player, following[0].outcome)
+    return state
 
 
 def recorded_board(game: Any, diagram: str) -> State:

@@ -234,7 +234,8 @@ class PuctSearch(Search):
         super().__init__(state, *agent.budget)
         expected = agent.budget[0] or 1 + int(min(PACE * agent.seconds, MOST_VISITS))
         self._cache = new_cache(state.game, min(16, expected.bit_length()))
-        self._forest = Forest([state], options_of(state.game, agent), self._cache, expected)
+        self._options = options_of(state.game, agent)
+        self._forest = Forest([state], self._options, self._cache, expected)
         needed = (expected + 1) * width_of([state]) + 1
         self._forest.most = MOST_SLOTS if agent.seconds else max(MOST_SLOTS, needed)
         self._find_network = network
@@ -257,7 +258,7 @@ class PuctSearch(Search):
         found = self._forest.findings()
         moves = np.flatnonzero(found.legal[0])
         columns = {"score": found.policy, "prior": found.priors, "visits": found.visits}
-        columns["value"] = found.values
+        columns["value" if self._options.scale is None else "share"] = found.values
         return {"move": moves} | {name: column[0, moves] for name, column in columns.items()}
 
     def _start(self, count: int | None, seconds: float | None) -> tuple[int | None, float | None]:

@@ -63,6 +63,18 @@ def _follow(rules: Any, rows: Ints, part: Part, after: Ints, moves: Ints, points
     return edge
 
 
+def _followed(game: Rules, rows: Ints) -> tuple[Part, Ints]:
+    """These rows as a part whose targets are yet to be numbered, and the rows of those."""
+    seats, outcomes = rows[:, SEAT:].T.astype(np.int8, order="C")
+    margins, counts = np.zeros(len(rows), np.float32), np.empty(len(rows), np.uint16)
+    after = np.empty((len(rows) * len(game.moves), rows.shape[1]), np.int64)
+    part = Part(seats, outcomes, margins, counts, np.empty(len(after)), np.empty(0, np.uint32))
+    moves, points = np.empty(len(game.moves), np.int64), has_points(game) or None
+    edges = _follow(engine_of(game).rules, rows, part, after, moves, points)
+    chances, targets = part.chances[:edges].copy(), np.empty(edges, np.uint32)
+    return part._replace(chances=chances, targets=targets), after[:edges]
+
+
 @inline
 def _slot(numbers: Array, keys: Ints, key: int) -> int:
     """Where a key's number is, or is to go. The table holds each number plus 1."""
@@ -161,7 +173,6 @@ class Graph:
         self._listed = _Listed(listed.known + new, listed.parts, waiting)
 
     def _list(self) -> None:
-        game, moves = self._game, np.empty(len(self._game.moves), np.int64)
         while waiting := self._listed.waiting:
             poll()
             known, parts, _ = self._listed
@@ -171,24 +182,11 @@ class Graph:
                     f"reaches, and here that is over {MOST_POSITIONS:,} positions or "
                     f"{MOST_EDGES:,} moves: take a smaller game or a later position"
                 )
-            size = 1 + BATCH // (len(moves) * waiting[0].shape[1])
+            size = 1 + BATCH // (len(self._game.moves) * waiting[0].shape[1])
             rows, rest = waiting[0][:size], waiting[0][size:]
-            after = np.empty((len(rows) * len(moves), rows.shape[1]), np.int64)
-            part = Part(
-                *rows[:, SEAT:].T.astype(np.int8, order="C"),
-                np.zeros(len(rows), np.float32),
-                np.empty(len(rows), np.uint16),
-                np.empty(len(after)),
-                np.empty(0, np.uint32),
-            )
-            made = _follow(
-                engine_of(game).rules, rows, part, after, moves, has_points(game) or None
-            )
-            part = part._replace(
-                chances=part.chances[:made].copy(), targets=np.empty(made, np.uint32)
-            )
+            part, after = _followed(self._game, rows)
             waiting, self._found = (rest, *waiting[1:]) if len(rest) else waiting[1:], {}
-            self._take(after[:made], part.targets, _Listed(known, (*parts, part), waiting))
+            self._take(after, part.targets, _Listed(known, (*parts, part), waiting))
 
     def _begin(self, for_points: bool) -> _Values:
         """Finished games have their values. The others are worth what they would if drawn now."""

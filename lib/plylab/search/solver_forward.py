@@ -195,7 +195,7 @@ def _bucket(table: Ints, key: int) -> int:
 
 
 @inline
-def _look_up(table: Ints, key: int) -> tuple[int, float, int]:
+def _look_up(table: Ints, key: int) -> tuple[Any, ...]:
     """The kind of bound that is known, its value, and the move that was best."""
     first = _bucket(table, key)
     for slot in range(first, first + BUCKET, 2):
@@ -208,18 +208,14 @@ def _look_up(table: Ints, key: int) -> tuple[int, float, int]:
 
 @inline
 def _remember(table: Ints, key: int, kind: int, value: float, move: int, nodes: int) -> None:
-    work = 0
-    while nodes >> work:
-        work += 1
-    _put(
-        table,
-        key,
-        np.int64(np.float32(value).view(np.int32)) << 32 | (move & 0xFFFF) << 16 | work << 8 | kind,
-    )
+    effort, bits = 0, np.int64(np.float32(value).view(np.int32))
+    while nodes >> effort:
+        effort += 1
+    _put(table, key, bits << 32 | (move & 0xFFFF) << 16 | effort << 8 | kind)
 
 
 @inline
-def _put(table: Ints, key: int, data: int) -> None:
+def _put(table: Ints, key: int, data: Any) -> None:
     """An entry replaces that of its own position, or else the one that took the least effort."""
     first = cheapest = _bucket(table, key)
     for slot in range(first, first + BUCKET, 2):
@@ -254,8 +250,16 @@ def new_work(state: State, table: Ints, for_points: bool) -> Work:
         images.append(reduce(State.after, moves[list(state.played)].tolist(), game.start()))
     positions = np.empty((LONGEST_GAME + 1, len(images), len(state.position)), np.int64)
     positions[0] = [image.position for image in images]
-    ranks = np.empty((LONGEST_GAME, len(game.moves)))
-    lists = np.empty(ranks.shape, np.int64), ranks, np.zeros((2, len(game.moves)))
-    mirrors = np.array(symmetries[: len(images)]), SYMMETRIC_PLIES - state.ply
-    kinds = 0.0 if for_points else TICK, has_points(game) or None, for_points or None
-    return Work(table, positions, *lists, *mirrors, np.zeros(3, np.int64), *kinds)
+    return Work(
+        table,
+        positions,
+        moves=np.empty((LONGEST_GAME, len(game.moves)), np.int64),
+        ranks=np.empty((LONGEST_GAME, len(game.moves))),
+        history=np.zeros((2, len(game.moves))),
+        move_images=np.array(symmetries[: len(images)]),
+        symmetric_plies=SYMMETRIC_PLIES - state.ply,
+        tally=np.zeros(3, np.int64),
+        tick=0.0 if for_points else TICK,
+        points=has_points(game) or None,
+        for_points=for_points or None,
+    )

@@ -6,6 +6,7 @@ Cells that plain text would change are Python literals, which are read without r
 import ast
 import csv
 import io
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -17,6 +18,7 @@ import pandas as pd
 from plylab.errors import InputError
 
 MISSING = "NA"
+_FORMULA = re.compile(r"\s*[=+\-@]")  # text that a spreadsheet would run
 Column = dict[str, Any]  # its "dtype"; whether its cells are "literals"; any "categories"
 _PARSERS: dict[str, Any] = {
     "b": "True".__eq__,
@@ -54,7 +56,8 @@ def _encode(values: pd.Series) -> tuple[list[str], Column]:
     column: Column = {"dtype": str(values.dtype)}
     with suppress(TypeError, ValueError):
         cells = _plain(values)
-        if "".join(cells).isprintable() and _same(values, _decode(cells, column)):
+        is_risky = values.dtype.kind in "OU" and any(map(_FORMULA.match, cells))
+        if not is_risky and "".join(cells).isprintable() and _same(values, _decode(cells, column)):
             return cells, column
     cells, column = _literal(values), column | {"literals": True}
     with suppress(TypeError, ValueError):
@@ -95,7 +98,8 @@ def encode(table: pd.DataFrame) -> tuple[str, dict[str, Any]]:
                 f"the column {name!r} cannot be stored: it holds {error}, which would not come "
                 "back the same. Give numbers, text, dates, or tuples, lists and dicts of those"
             ) from None
-        lines.append([str(name) if str(name).isprintable() else repr(name), *cells])
+        is_plain = str(name).isprintable() and not _FORMULA.match(str(name))
+        lines.append([str(name) if is_plain else repr(name), *cells])
         columns.append({"name": name, **column})
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(zip(*lines, strict=True))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from plylab.core import CHANCE, State
+from plylab.core import CHANCE, EMPTY, State, has_points
 from plylab.view.draw.shapes import bare
 
 
@@ -14,14 +14,27 @@ def with_names(message: str, names: Sequence[str]) -> str:
     return re.sub(rf"\bseat ([0-{len(names) - 1}])\b", lambda m: bare(names[int(m[1])]), message)
 
 
-def played(node: Any, names: Sequence[str]) -> str:
-    """Who made the last move, and what has been rolled since."""
+def _effects(before: State, after: State) -> str:
+    """What a move has taken, gained and earned."""
+    seat, found = before.player, []
+    theirs = (before.board != EMPTY) & (before.board != seat) & (after.board != before.board)
+    if not before.shows_counts() and (taken := int(theirs.sum())):
+        found.append(f"took {taken} piece{'s' * (taken != 1)}")
+    if has_points(before.game) and (gain := after.points[seat] - before.points[seat]) > 0:
+        found.append(f"gained {gain:,.10g} point{'s' * (gain != 1)}")
+    if after.player == seat and before.game.players > 1 and not after.is_over:
+        found.append("moves again")
+    return "".join(f", {text}" for text in found[:-1]) + "".join(f" and {t}" for t in found[-1:])
+
+
+def played(node: Any, names: Sequence[str], end: Any) -> str:
+    """Who made the last move, in the game that led to `end`, and what has been rolled since."""
     steps = [(before.state.player, after) for before, after in itertools.pairwise(node.line())]
     rolls = list(itertools.takewhile(lambda step: step[0] == CHANCE, reversed(steps)))[::-1]
-    parts = [
-        f"{names[seat]}{f' ({after.by})' * bool(after.by)} played {after.move}."
-        for seat, after in steps[: len(steps) - len(rolls)][-1:]
-    ]
+    parts = []
+    for seat, after in steps[: len(steps) - len(rolls)][-1:]:
+        by, effects = end.names()[after.ply], _effects(after.parent.state, after.state)
+        parts.append(f"{names[seat]}{f' ({by})' * bool(by)} played {after.move}{effects}.")
     if rolls:
         parts.append(f"Rolled {', '.join(after.move for _, after in rolls[-6:])}.")
     return " ".join(parts)

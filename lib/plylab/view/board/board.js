@@ -50,6 +50,7 @@ function fill(part, html, board) {
 function view(model, el, trouble) {
   el.classList.add("plylab-board");
   el.tabIndex = 0;
+  el.dataset.lmSuppressShortcuts = "true"; // JupyterLab then takes no key from within
   el.innerHTML = model.get("_page");
   const [box, slider, heat, notice, table] = ["textarea", "[type=range]", "[type=checkbox]", ".notice", "[data-part=reasons]"].map((s) => el.querySelector(s));
   let shown = {}, typed = false, pointed = "", moved = false;
@@ -64,6 +65,9 @@ function view(model, el, trouble) {
     if (!typed && box.value !== line) box.value = line;
     notice.textContent = trouble();
     el.classList.toggle("waiting", Boolean(trouble()));
+    // A control that is hidden or disabled would drop the focus, and the next key, to the notebook.
+    const focused = el.contains(document.activeElement) && document.activeElement;
+    if (focused && focused !== box && (trouble() || (!aside && focused.closest(".aside")))) el.focus({ preventScroll: true });
     el.classList.toggle("on-main", !aside);
     for (const control of el.querySelectorAll(CONTROLS)) control.disabled = Boolean(trouble());
   };
@@ -91,16 +95,19 @@ function view(model, el, trouble) {
   });
   el.addEventListener("click", (event) => event.target.closest("button") && act(event.target.closest("button"), event));
   el.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.shiftKey || event.target.matches("select")) return;
+    event.stopPropagation();
+    const plain = !(event.ctrlKey || event.metaKey || event.altKey || event.shiftKey);
     if (event.target === box) {
       if (event.key === "Escape" && typed) keep(event), restore();
+      if (event.key === "Enter" && !plain) keep(event), send("load", box.value);
+    } else if (!plain || event.target.matches("select")) {
+      return;
     } else if (event.key in model.get("_parts").keys) {
       keep(event), send("move", model.get("_parts").keys[event.key]);
     } else if (event.key in KEYS) {
       keep(event), send("step", KEYS[event.key]);
-    } else if ([" ", "Enter"].includes(event.key) && event.target !== el) {
-      event.stopPropagation();
-      if (drawn(event)) event.preventDefault(), act(drawn(event), event);
+    } else if ([" ", "Enter"].includes(event.key) && drawn(event)) {
+      keep(event), act(drawn(event), event);
     }
   });
   el.addEventListener("change", ({ target }) => {

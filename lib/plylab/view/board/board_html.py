@@ -5,12 +5,14 @@ its `data-on`.
 """
 
 import math
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from html import escape
 from itertools import starmap
 from numbers import Integral, Real
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ from plylab.core import CHANCE, Agent
 from plylab.errors import RulesError
 from plylab.view import words
 from plylab.view.board.session import HUMAN, PERFECT, Reviewed, Session
-from plylab.view.board.variations import OPEN, Node, Thought, Tree
+from plylab.view.board.variations import CLOSE, OPEN, Node, Thought, Tree
 from plylab.view.draw.picture import layout
 from plylab.view.draw.scene import Scene, better, expected, scene
 from plylab.view.draw.shapes import bare
@@ -28,6 +30,8 @@ from plylab.view.draw.svg import render
 
 ARROWS = ("left", "right", "up", "down")  # moves of these names are made with the arrow keys
 MOST_ROWS = 40
+WIDE = 36
+FEW_BUTTONS = 8
 MOST_BUTTONS = 40  # more moves than this, that no cells stand for, go into a menu
 HEIGHT, MARGIN = 96, 10  # pixels; widths are in percent, so that the graph fits any board
 
@@ -52,12 +56,27 @@ def _identity(choice: Any) -> tuple[Any, ...]:
     return getattr(choice, "name", None), choice
 
 
+def _distinct(names: list[str]) -> list[str]:
+    """Labels that differ in their first `WIDE` characters, which is what a closed menu shows."""
+    labels: list[str] = []
+    for name in names:
+        alike = {other for other in names if other[:WIDE] == name[:WIDE]}
+        start = commonprefix(list(alike))  # noqa: RUF071 (these are no paths)
+        shared = re.match(r"(\w+\().*, ", start) if len(alike) > 1 else None
+        label = f"{shared[1]}…, {name[shared.end() :]}" if shared else name
+        twins = sum(other[:WIDE] == label[:WIDE] for other in labels)
+        labels.append(f"{len(labels) + 1}: {label}" if twins else label)
+    return labels
+
+
 def menus(session: Session, names: Sequence[str]) -> list[Menu]:
     """Each has all the agents that the board was given, MCTS and the solver."""
     given = [*session.players, session.analyst, session.judge, MCTS(simulations=100_000)]
     given += [PERFECT] * (session.state.game.players <= 2)
     keys = [_identity(agent) for agent in given if isinstance(agent, Agent)]
-    agents = [key for index, key in enumerate(keys) if key not in keys[:index]]
+    unique = [key for index, key in enumerate(keys) if key not in keys[:index]]
+    labels = _distinct([name for name, _ in unique])
+    agents = [(label, agent) for label, (_, agent) in zip(labels, unique, strict=True)]
 
     def seat(number: int) -> Menu:
         recorded = [f"{name} (recorded)" for name in session.node.players[number : number + 1]]
@@ -84,6 +103,7 @@ class BoardHtml:
         self._session, self._colors = session, plan.colors
         self.names = plan.names[: session.state.game.players]
         self.menus, self.pointed = menus(session, self.names), ""
+        self._buttons: dict[str, None] = {}  # the moves that have had one, in their order
 
     def parts(self) -> dict[str, Any]:
         """`html` by the name of its place, and the values of the controls."""
@@ -94,12 +114,12 @@ class BoardHtml:
             cause = layout(state).ending if state.is_over else ""
         except RulesError as fault:  # in the game's `draw`: the game can go on without it
             svg, others, error, cause = "", state.legal_moves, str(fault), ""
-        work = (session.thinking.label, session.saving.label)
+        work = [each.label for each in (session.thinking, *session.saving)]
         html = {
             "picture": svg,
             "status": escape(" ".join(filter(None, (self._standing(cause), *work)))),
             "played": escape(self._caption()),
-            "offers": _offers(others),
+            "offers": self._offers(others),
             "pause": "Play on" if session.held else "Pause",
             "ply": f"Ply {session.node.ply}",
             "menus": "".join(starmap(_menu, enumerate(self.menus))),
@@ -118,6 +138,13 @@ class BoardHtml:
             "aside": session.tree.fork(session.end) is not session.end,
         }
 
+    def _offers(self, moves: Sequence[str]) -> str:
+        """Where a game has few buttons, each keeps its place while its move is not legal."""
+        if self._session.state.player == CHANCE or len({*self._buttons, *moves}) > FEW_BUTTONS:
+            return _offers(moves, moves)
+        self._buttons |= dict.fromkeys(moves)
+        return _offers(list(self._buttons), moves)
+
     def _pointed_at(self) -> Thought | None:
         thought = self._session.thought
         return thought if thought is not None and self.pointed in thought.scores else None
@@ -126,17 +153,17 @@ class BoardHtml:
         if thought := self._pointed_at():
             ply = thought.state.ply + 1
             return f"On the picture: the line with {self.pointed} at ply {ply}."
-        return words.played(self._session.node, self.names)
+        return words.played(self._session.node, self.names, self._session.end)
 
     def _picture(self) -> Scene:
         session, state = self._session, self._session.state
         if thought := self._pointed_at():
-            picture = scene(thought.state, session.scores)
+            picture = scene(thought.state, session.heat)
             marks = expected(thought.state, thought.line(self.pointed))
             return replace(
                 scene(state), marks=picture.marks + marks, low=picture.low, high=picture.high
             )
-        picture = scene(state, session.scores, session.chosen)
+        picture = scene(state, session.heat, session.chosen)
         row = row_at(session.review, session.node)
         if row is None or row.best == row.move:
             return picture
@@ -183,11 +210,16 @@ def _menu(number: int, menu: Menu) -> str:
     return f"<label><span>{escape(title)}</span><select {attributes}>{options}</select></label>"
 
 
-def _offers(moves: Sequence[str]) -> str:
+def _offers(moves: Sequence[str], legal: Collection[str]) -> str:
     """A button for each of these moves, or one menu for very many."""
     names = [escape(move) for move in moves]
     if len(names) <= MOST_BUTTONS:
-        return "".join(f'<button data-move="{n}" aria-label="{n}">{n}</button>' for n in names)
+        return "".join(
+            f'<button data-move="{n}" aria-label="{n}">{n}</button>'
+            if move in legal
+            else f'<button class="absent">{n}</button>'
+            for move, n in zip(moves, names, strict=True)
+        )
     options = "".join(f"<option>{name}</option>" for name in names)
     return f'<select aria-label="Play"><option hidden>Play…</option>{options}</select>'
 
@@ -207,8 +239,12 @@ def _moves(tree: Tree, shown: Node, colors: Sequence[str], blunders: Collection[
         style = f' data-ply="{step.ply}" style="border-color:{color}"'
         return link(step, step.move + "?" * (step in blunders), style)
 
+    def steps(root: Node) -> list[Node | str]:
+        found = list(tree.walk(root))
+        return [OPEN, *found, CLOSE] if found and root is tree.end else found
+
     return "".join(
-        f"<div>{link(root, 'start')}{''.join(map(part, root.walk()))}</div>" for root in tree.roots
+        f"<div>{link(root, 'start')}{''.join(map(part, steps(root)))}</div>" for root in tree.roots
     )
 
 

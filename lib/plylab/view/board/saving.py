@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from plylab.agents.mcts import MCTS
+from plylab.agents.perfect import Perfect
 from plylab.core import CHANCE, Agent
 from plylab.errors import InputError
 from plylab.jit import poll
@@ -98,7 +99,9 @@ def _title(end: Node, names: Sequence[str]) -> str:
     """The game, and on a second line who played each seat."""
     line, seats = end.line(), []
     for seat, name in enumerate(names):
-        movers = [node.by for node in line if node.parent and node.parent.state.player == seat]
+        movers = [
+            by for node, by in zip(line, end.names()[1:], strict=False) if node.state.player == seat
+        ]
         movers = list(dict.fromkeys(filter(None, end.players[seat : seat + 1] or movers)))
         seats += [f"{name} {' and '.join(movers)}"] * bool(movers)
     return f"{end.state.game!r}\n{', '.join(seats)}".strip()
@@ -110,14 +113,16 @@ def _frame(node: Node, names: Sequence[str], analyst: Agent | None, end: Node) -
     state, thought = node.state, None
     if analyst is not None and not state.is_over and state.player != CHANCE:
         thought = node.thought or node.analysis
-        thought = thought or Thought(analyst.name, state, analyst.reasons(state, 0))
+        thought = thought or Thought(
+            analyst.name, state, analyst.reasons(state, 0), isinstance(analyst, Perfect)
+        )
     parts = [
         f"Ply {node.ply}.",
-        words.played(node, names),
+        words.played(node, names, end),
         words.ending(node, names, layout(state).ending) if node is end else "",
         f"Scores by {thought.name}." if thought else "",
     ]
-    return Frame(scene(state, thought.scores if thought else None), " ".join(filter(None, parts)))
+    return Frame(scene(state, thought.heat if thought else None), " ".join(filter(None, parts)))
 
 
 def _game(kind: str, end: Node, names: Sequence[str], analyst: Agent | None) -> bytes:
@@ -132,11 +137,11 @@ def maker(session: Session, names: Sequence[str], kind: str, heat: bool) -> Call
     if kind == "txt":
         return write_lines(session.tree).encode
     if kind == "svg":
-        return as_svg(session.state, session.scores).encode
+        return as_svg(session.state, session.heat).encode
     if kind == "png":
         from plylab.view.draw.axes import as_png
 
-        return partial(as_png, session.state, session.scores)
+        return partial(as_png, session.state, session.heat)
     if kind == "gif":
         require_few(session.end.ply + 1)
     analyst = session.analyst if isinstance(session.analyst, Agent) else MCTS(name="MCTS")

@@ -16,12 +16,14 @@ from plylab.jit import derive, poll
 from plylab.notation import read_state, recorded_board
 from plylab.view.board.background import BackgroundWork, Then, now_and_then
 from plylab.view.board.variations import Node, Thought, Tree, read_lines
+from plylab.view.draw.heat import Heat
 
 PACE = 0.4  # the least time for a move when no human came before it, so that one can follow
 SOLVER_SECONDS = 15
 FIRST_LOOK = 1  # the seconds of those that a review spends before it estimates
 PERFECT = Perfect(seconds=SOLVER_SECONDS, name="Perfect play")
 HUMAN = "Human"
+WAIT = "wait, or pause to move in its place"
 ROLLS = 1 << 40  # a label that keeps the dice apart from the searches' seeds
 
 
@@ -72,8 +74,8 @@ class Session:
     def __init__(
         self, source: Source, players: list[Agent | None], analyst: Any, judge: Any, seed: int
     ) -> None:
-        self.tree = Tree()
-        self.node = self.end = self.tree.add(source.state)
+        self.tree = Tree(source.state)
+        self.node = self.end = self.tree.end
         self.node.players, self.node.forfeit = source.players, source.forfeit
         has_ended = source.state.is_over or source.forfeit is not None
         self.tip: Node | None = None if source.forfeit is not None else self.node
@@ -88,10 +90,9 @@ class Session:
         self.on_change: Callable[[], None] = lambda: None
         self.lock = threading.RLock()
         self.thinking = BackgroundWork(self.lock, self._fail_to_think)
-        self.reviewing, self.saving = (
-            BackgroundWork(self.lock, self.fail),
-            BackgroundWork(self.lock, self.fail),
-        )
+        self.reviewing = BackgroundWork(self.lock, self.fail)
+        self.saving: list[BackgroundWork] = []  # one for each file
+        self._left: list[tuple[Node, Node, dict[str, Any]]] = []  # see `_leave_for`
         self._task: tuple[Any, ...] = (None, None, None)  # the latest node, mover and analyst
         self._seeds = (derive(seed, count) for count in itertools.count())
         self._dice = (derive(seed, ROLLS, game) for game in itertools.count())
@@ -113,9 +114,14 @@ class Session:
         return None if waits else self.players[self.state.player]
 
     @property
-    def scores(self) -> dict[str, float] | None:
+    def heat(self) -> Heat | None:
         """The heat map of the position on show."""
-        return self.thought.scores if self.thought and self.thought.state is self.state else None
+        return self.thought.heat if self.thought and self.thought.state is self.state else None
+
+    @property
+    def works(self) -> list[BackgroundWork]:
+        """All that can go on in the background."""
+        return [self.thinking, self.reviewing, *self.saving]
 
     def change(self, **values: Any) -> None:
         """Set attributes, and start on whatever the position now calls for."""
@@ -167,31 +173,47 @@ class Session:
         self.change(chosen=cells)
 
     def undo(self) -> None:
-        """Go back to the last turn of a human; with none, take back one move and pause."""
-        moves = [node for node in self.node.line()[:-1] if node.state.player != CHANCE]
+        """Go back to the last turn of a human, or to before New game or Load.
+
+        With no human, take back one move and pause.
+        """
+        line = self.node.line()
+        moves = [node for node in line[:-1] if node.state.player != CHANCE]
         turns = [node for node in moves if self.players[node.state.player] is None]
         node = (turns or moves or [self.node])[-1]
+        if self._left and (fresh := self._left[-1][0]) in line:
+            own = turns if None in self.players else moves
+            if not any(turn.ply >= fresh.ply for turn in own):
+                _, main, before = self._left.pop()
+                self.tree.promote(main)
+                return self._restart(before.pop("node"), **before)
         is_agents = node.state.player != CHANCE and self.players[node.state.player] is not None
         in_play = self.node is self.tip and not self.state.is_over and node.ply >= self.opening.ply
-        self._restart(node, leads=self.leads and in_play, paused=self.paused or is_agents)
+        if self.leads and in_play:
+            self.tree.promote(node)
+        return self._restart(node, leads=self.leads and in_play, paused=self.paused or is_agents)
 
     def new_game(self) -> None:
         """Start again from the position that the board was opened on, unless that game was over."""
-        self._die = next(self._dice)
-        self.reviewing.stop()
-        self._restart(self.opening, leads=True, paused=False, review=None)
+        self._leave_for(self.opening, leads=True, paused=False, _die=next(self._dice))
 
     def load(self, text: str) -> None:
         """Add the lines in `text`, and show the end of its main line. No agent adds to it."""
         lines, main = read_lines(self.node.line()[0].state, text)
         for state in lines:
             self.tree.add(state)
-        self.tree.promote(node := self.tree.add(main))
+        node = self.tree.add(main)
         is_humans = main.player != CHANCE and self.players[main.player] is None
+        self._leave_for(node, tip=node if is_humans or main.is_over else None, leads=False)
+
+    def _leave_for(self, node: Node, **values: Any) -> None:
+        """Make `node` the main line's end, and note for Undo how things stood."""
+        if not (node is self.node is self.tree.end):
+            names = ("node", "end", "tip", "leads", "paused", "review", "_die")
+            self._left.append((node, self.tree.end, {name: getattr(self, name) for name in names}))
         self.reviewing.stop()
-        self._restart(
-            node, tip=node if is_humans or main.is_over else None, leads=False, review=None
-        )
+        self.tree.promote(node)
+        self._restart(node, review=None, **values)
 
     def toggle(self) -> None:
         """Pause, or let the agents play on from the position on show."""
@@ -212,7 +234,7 @@ class Session:
     def halt(self) -> None:
         """Stop all work, and pause if an agent is to move. What has been found stays on show."""
         self.paused, self._task = self.paused or self.mover is not None, (None, None, None)
-        for work in (self.thinking, self.reviewing, self.saving):
+        for work in self.works:
             work.stop()
         self.on_change()
 
@@ -220,7 +242,7 @@ class Session:
 
     def go(self, node: Node, end: Node | None = None) -> None:
         """Show a position, on the line to `end` or on that on show, or else on its own."""
-        end = end or (self.end if node in self.end.line() else node.last())
+        end = end or (self.end if node in self.end.line() else self.tree.last(node))
         kept = None if node is self.tip else node.thought
         self.change(node=node, end=end, thought=self.thought if node is self.node else kept)
 
@@ -232,12 +254,12 @@ class Session:
             "first": line[0],
             "back": line[max(ply - 1, 0)],
             "forward": [*line[ply + 1 :], *self.node.children, self.node][0],
-            "last": self.end.last() if self.node is self.end else self.end,
+            "last": self.tree.last(self.end) if self.node is self.end else self.end,
             "up": siblings[max(place - 1, 0)],
             "down": siblings[min(place + 1, len(siblings) - 1)],
             "main": fork,
         }
-        self.go(nodes[way], fork.last() if way == "main" else None)
+        self.go(nodes[way], self.tree.end if way == "main" else None)
 
     def promote(self) -> None:
         """Make the line on show the main line."""
@@ -260,7 +282,7 @@ class Session:
 
     def _require_turn(self) -> None:
         if self.mover is not None:
-            raise InputError(f"it is {self.mover.name}'s turn: wait, or pause to move in its place")
+            raise InputError(f"it is {self.mover.name}'s turn: {WAIT}")
 
     def _take_up(self) -> None:
         """Play goes on from the position on show. Agents that have seen another start afresh."""
@@ -269,9 +291,11 @@ class Session:
 
     def _advance(self, move: int, by: str) -> None:
         self._take_up()
-        self.node = self.end = self.tip = node = self.tree.child(self.node, move)
-        node.by = by if self.leads or not node.children else node.by
-        if self.leads:
+        before = self.node
+        goes_on = before is self.tree.end and not before.children
+        self.node = self.end = self.tip = node = self.tree.child(before, move)
+        node.movers = by, before.movers
+        if self.leads or goes_on:
             self.tree.promote(node)
 
     def _restart(self, node: Node, **values: Any) -> None:
@@ -298,7 +322,8 @@ class Session:
 
     def _think(self, name: str, agent: Agent, state: State, seed: int) -> tuple[int, Thought]:
         for best, reasons in now_and_then(agent.think(state, seed)):  # noqa: B007 (the last counts)
-            self.publish(thought=(thought := Thought(name, state, reasons())))
+            thought = Thought(name, state, reasons(), isinstance(agent, Perfect))
+            self.publish(thought=thought)
         return best, thought
 
     def _move(self, agent: Agent, node: Node, seed: int) -> Then:
@@ -314,7 +339,8 @@ class Session:
         def land() -> None:
             node.thought = thought
             self._advance(move, agent.name)
-            self.change(seated=self.seated | {seat: (agent, player)}, error=self.error)
+            error = "" if self.error.endswith(WAIT) else self.error
+            self.change(seated=self.seated | {seat: (agent, player)}, error=error)
 
         return land
 

@@ -15,8 +15,9 @@ from plylab.authoring import Game
 from plylab.core import Reasons, State, engine_of
 from plylab.errors import InputError
 from plylab.notation import read_state, recorded_board
-from plylab.notation.forms import play_all
+from plylab.notation.moves import play_all
 from plylab.notation.text import LONGEST_TEXT, require_short
+from plylab.view.draw.heat import Heat, heat_of
 
 OPEN, CLOSE = "(", ")"  # around a variation
 FORMAT = "1"
@@ -29,11 +30,17 @@ class Thought(NamedTuple):
     name: str
     state: State
     reasons: Reasons
+    is_exact: bool = False  # whether they are the solver's
 
     @property
     def scores(self) -> dict[str, float]:
         """The score of each move, by its name."""
         return dict(zip(self.state.names(self.reasons["move"]), self.reasons["score"], strict=True))
+
+    @property
+    def heat(self) -> Heat:
+        """What the picture shows of them."""
+        return heat_of(list(self.scores), self.reasons, self.is_exact)
 
     def line(self, move: str) -> list[str]:
         """The moves that the agent expects, from this one on."""
@@ -51,7 +58,8 @@ class Node:
     parent: Node | None
     number: int  # its place in `Tree.nodes`
     children: list[Node] = field(default_factory=list)
-    by: str = ""  # who made the move that led here, if that is known
+    # Who made the move that led here, and then the same of the moves before it in that game.
+    movers: tuple[str, Any] | None = None
     thought: Thought | None = None  # of the agent that moved from here
     analysis: Thought | None = None
     players: tuple[str, ...] = ()  # by seat, if a match's game ends here
@@ -74,32 +82,25 @@ class Node:
             nodes.append(parent)
         return nodes[::-1]
 
-    def last(self) -> Node:
-        """Where the first children lead."""
-        node = self
-        while node.children:
-            node = node.children[0]
-        return node
-
-    def walk(self) -> Iterator[Node | str]:
-        """The moves from here on, each followed by its alternatives between OPEN and CLOSE."""
-        todo: list[Any] = [self.children]  # a list stands for all that comes of these siblings
-        while todo:
-            item = todo.pop()
-            if not isinstance(item, list):
-                yield item
-            elif item:
-                main, *others = item
-                aside = [part for other in others for part in (OPEN, [other], CLOSE)]
-                todo += reversed([main, *aside, main.children])
+    def names(self) -> list[str]:
+        """By ply, who made each move of the latest game that came here; "" where nobody knows."""
+        names, link = [], self.movers
+        while link:
+            names.append(link[0])
+            link = link[1]
+        return [""] * (self.ply + 1 - len(names)) + names[::-1]
 
 
 class Tree:
-    """Nothing is ever removed. There is a root for each first position, the main line's first."""
+    """Nothing is ever removed. There is a root for each first position, the main line's first.
 
-    def __init__(self) -> None:
+    The main line follows the first children, as far as `end`.
+    """
+
+    def __init__(self, state: State) -> None:
         self.roots: list[Node] = []
         self.nodes: list[Node] = []
+        self.end = self.add(state)
 
     def _new(self, state: State, parent: Node | None) -> Node:
         node = Node(state, parent, len(self.nodes))
@@ -125,7 +126,8 @@ class Tree:
         return node
 
     def promote(self, node: Node) -> None:
-        """Lead the main line through this node."""
+        """Make the main line the one that ends in this node."""
+        self.end = node
         for step in node.line():
             siblings = self.siblings(step)
             siblings.insert(0, siblings.pop(siblings.index(step)))
@@ -134,10 +136,35 @@ class Tree:
         """The last position of the main line on the way to a node; for another root, its first."""
         fork = self.roots[0]
         for step in node.line():
-            if step is not self.siblings(step)[0]:
+            if step is not self.siblings(step)[0] or step.parent is self.end:
                 break
             fork = step
         return fork
+
+    def last(self, node: Node) -> Node:
+        """Where a node's line ends: with the main line, or else where the first children lead."""
+        if self.fork(node) is node:
+            return self.end
+        while node.children:
+            node = node.children[0]
+        return node
+
+    def walk(self, root: Node) -> Iterator[Node | str]:
+        """The moves after a root, each followed by its alternatives between OPEN and CLOSE.
+
+        What goes on past the main line's end is an alternative, which repeats the last move.
+        """
+        todo: list[Any] = [root.children]  # a list stands for all that comes of these siblings
+        while todo:
+            item = todo.pop()
+            if not isinstance(item, list):
+                yield item
+            elif item:
+                main, *others = item
+                aside = [part for other in others for part in (OPEN, [other], CLOSE)]
+                goes_on = main is self.end and main.children
+                rest = [OPEN, main, main.children, CLOSE] if goes_on else [main.children]
+                todo += reversed([main, *aside, *rest])
 
 
 def _brackets(game: Game) -> tuple[str, str]:
@@ -155,8 +182,11 @@ def write_lines(tree: Tree) -> str:
     lines, brackets = [tag("plylab", FORMAT), tag("Game", repr(game))], _brackets(game)
     for root in tree.roots:
         diagram = "" if root.state == game.start() else str(root.state)
-        lines += [tag("Start", diagram)] * bool(diagram or root is not tree.roots[0])
-        words = (s.move if isinstance(s, Node) else brackets[s == CLOSE] for s in root.walk())
+        is_bare = root is tree.end and bool(root.children)  # the main line has no move yet
+        lines += [tag("Start", diagram)] * (
+            2 if is_bare else bool(diagram or root is not tree.roots[0])
+        )
+        words = (s.move if isinstance(s, Node) else brackets[s == CLOSE] for s in tree.walk(root))
         lines.append(" ".join(words))
     return "\n".join(lines) + "\n"
 

@@ -16,6 +16,7 @@ from plylab.core import Agent, State, as_agent, check_seed
 from plylab.errors import InputError, RulesError, one_of
 from plylab.files import PathName, as_path, write_whole
 from plylab.view.board import saving
+from plylab.view.board.background import BackgroundWork
 from plylab.view.board.board_html import BoardHtml
 from plylab.view.board.kernel_events import KernelLink
 from plylab.view.board.session import PERFECT, Session, read_source
@@ -93,7 +94,7 @@ class Board(anywidget.AnyWidget):
         self._do(self._session.play, move)
 
     def undo(self) -> None:
-        """Go back to the last turn of a human. A running search is cancelled."""
+        """Go back to the last turn of a human, or to before `new_game` or `load`."""
         self._do(self._session.undo)
 
     def new_game(self) -> None:
@@ -193,7 +194,9 @@ class Board(anywidget.AnyWidget):
                 self._deliver()
             self._draw()
 
-        session.saving.start(f"Saving {stem}.{kind}…", lambda: partial(send, make()))
+        label, work = f"Saving {stem}.{kind}…", BackgroundWork(session.lock, session.fail)
+        session.saving = [other for other in session.saving if other.label] + [work]
+        work.start(label, lambda: partial(send, make()))
         self._draw()
 
     def _deliver(self) -> None:
@@ -206,8 +209,8 @@ class Board(anywidget.AnyWidget):
         self._draw()
 
     def _draw(self) -> None:
-        works = self._session.thinking, self._session.reviewing, self._session.saving
-        self._parts = self._html.parts() | {"working": any(work.label for work in works)}
+        is_working = any(work.label for work in self._session.works)
+        self._parts = self._html.parts() | {"working": is_working}
         if self._is_watched and self._pictured is not self.state:
             self._snapshot.update(self._picture())
 

@@ -68,7 +68,7 @@ def png_of(figure: Figure, dpi: float = 130) -> bytes:
     return buffer.getvalue()
 
 
-def as_png(state: State, scores: Mapping[str, float] | None) -> bytes:
+def as_png(state: State, scores: Any) -> bytes:
     """A state's picture as PNG."""
     figure = Figure(figsize=(5, 5))
     plot(state, figure.subplots(), scores)

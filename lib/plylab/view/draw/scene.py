@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +14,13 @@ from plylab.errors import InputError
 from plylab.jit import Array
 from plylab.view.draw import shapes
 from plylab.view.draw.clicks import Cells, clickable, path_of
+from plylab.view.draw.heat import Heat, colors_of, short
 from plylab.view.draw.picture import RADIUS, Layout, layout
 from plylab.view.draw.shapes import CELL, EDGE, INK, OPEN, PAPER, Label, Mark, Shape
 
-COLD, HOT = np.array([255, 253, 240]), np.array([245, 180, 20])
-HUGE = 1e4  # on a scale that reaches so far, ordinary scores would all have one color
 MOST_TAGS = 12  # scored moves without cells, shown under the board
 BETTER = "#8e24c9"  # like no seat's color, and no heat's
+TAKEN = "#f07c00"
 MOST_STEPS = 12
 CORNERS = 0.8 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])  # in radii of a piece
 
@@ -47,6 +47,7 @@ class Scene:
     low: Array
     high: Array
     others: list[int]  # the legal moves that no cells stand for
+    extent: float  # of the board without the text under it, which comes and goes
 
 
 def _by_move(state: State, scores: Any) -> dict[int, float]:
@@ -55,38 +56,6 @@ def _by_move(state: State, scores: Any) -> dict[int, float]:
         raise InputError("scores= takes numbers by move name, such as agent.analyze(state).score")
     values = {state.read(name, "the scored move"): float(value) for name, value in scores.items()}
     return {move: value for move, value in values.items() if not math.isnan(value)}
-
-
-def _heat(values: dict[int, float]) -> dict[int, str]:
-    """Colors by score, or by rank where scores are huge. A certain win stands apart."""
-    finite = sorted({value for value in values.values() if math.isfinite(value)}) or [0]
-    by_rank = max(map(abs, finite)) >= HUGE
-    levels = {value: rank if by_rank else value for rank, value in enumerate(finite)}
-    low, high = levels[finite[0]], levels[finite[-1]]
-    top = 0.6 if math.inf in values.values() else 1
-    colors = {}
-    for move, value in values.items():
-        share = top * ((levels.get(value, 0) - low) / (high - low) if high > low else 0.5)
-        share = share if value in levels else float(value > 0)
-        colors[move] = "#" + bytes((COLD + share * (HOT - COLD)).astype(int).tolist()).hex()
-    return colors
-
-
-def short(value: float) -> str:
-    """A number in about four characters."""
-    if math.isinf(value):
-        text = "∞" if value > 0 else "-∞"
-    elif abs(value) >= 999.5e6:
-        text = f"{value:.0e}".replace("e+", "e")
-    elif abs(value) >= 999.5e3:
-        text = f"{value / 1e6:.{int(abs(value) < 9.95e6)}f}M"
-    elif abs(value) >= 1e4:
-        text = f"{value / 1e3:.0f}k"
-    elif abs(value) >= 10 or value.is_integer():
-        text = f"{value + 0:.0f}"
-    else:
-        text = f"{value:.1f}" if abs(value) >= 1 else f"{value:z.2f}".replace("0.", ".")
-    return text.replace("-", "−")
 
 
 def _piece(plan: Layout, cell: int, seat: int, counts: bool, opacity: float = 1) -> Shape | None:
@@ -116,13 +85,42 @@ def _contents(plan: Layout, state: State, fills: list[str]) -> dict[int, list[Ma
     return contents
 
 
-def _last_cell(state: State) -> int | None:
-    """Where the last move of a player ended."""
-    for before, move in reversed(list(zip(state.line(), state.played, strict=False))):
-        if before.player != CHANCE:
-            path = path_of(before, move, layout(before).clicks)
-            return path[-1] if path else None
-    return None
+def _last_move(plan: Layout, state: State) -> list[Mark]:
+    """A dot where a player's last move ended, a ring on each piece that it took, and new counts."""
+    turns = [pair for pair in itertools.pairwise(state.line()) if pair[0].player != CHANCE]
+    marks: list[Mark] = []
+    for before, after in turns[-1:]:
+        old, new, counts = before.board.ravel(), after.board.ravel(), state.shows_counts()
+        numbered = {
+            c for c, look in enumerate(plan.looks) if counts and not look.keys() & {"piece", "text"}
+        }
+        for cell in np.flatnonzero((old != new) & (old != EMPTY)).tolist():
+            if cell in numbered:
+                corner = plan.centers[cell] - [0, 0.3]
+                marks.append(
+                    Label(corner, f"{new[cell] - old[cell]:+}".replace("-", "−"), 0.2, BETTER)
+                )
+            elif not counts and old[cell] != before.player:
+                marks.append(
+                    Shape(plan.centers[[cell]], stroke=TAKEN, width=0.06, radius=1.1 * plan.radius)
+                )
+        for cell in path_of(before, after.played[-1], layout(before).clicks)[-1:]:
+            if cell in numbered or plan.looks[cell].get("text"):
+                marks.append(Shape(plan.faces[cell], stroke=INK, width=0.06))
+            else:
+                marks.append(Shape(plan.centers[[cell]], OPEN, INK, 0.02, radius=plan.radius / 3.2))
+    return marks
+
+
+def _fitted(center: Array, text: str, size: float) -> list[Mark]:
+    """A text within a cell. `wins in 7` takes two lines."""
+    lines = text.split(" ", 1)
+    size = min(size, 3.6 * size / max(map(len, lines)))
+    shifts = size * (np.arange(len(lines)) - (len(lines) - 1) / 2)
+    return [
+        Label(center + np.array([0, y]), line, size, INK)
+        for y, line in zip(shifts, lines, strict=True)
+    ]
 
 
 def _bounds(marks: list[Mark], room: list[Array]) -> tuple[Array, Array]:
@@ -173,17 +171,20 @@ def _targets(plan: Layout, state: State, paths: dict[int, Cells], chosen: Cells)
     return list(targets.values())
 
 
-def scene(state: State, scores: Mapping[str, float] | None = None, chosen: Cells = ()) -> Scene:
+def scene(state: State, scores: Any = None, chosen: Cells = ()) -> Scene:
     """The cells to click after those `chosen` are lit, and the last move has a dot.
 
-    `scores` are a heat map, in which a cell stands for the best move that goes on through it.
+    `scores` are a `Heat` or numbers by move. A cell stands for the best move that goes through it.
     """
     plan, names = layout(state), state.game.moves
     paths = clickable(state, plan.clicks)
     if not any(path[:-1][: len(chosen)] == chosen for path in paths.values()):
         chosen = ()  # a click that was meant for an earlier position
-    values = {} if scores is None else _by_move(state, scores)
-    heat, ranked = _heat(values), sorted(state.legal(), key=lambda m: -values.get(m, -math.inf))
+    scores = {} if scores is None else scores
+    shown = scores if isinstance(scores, Heat) else Heat(scores, scores, {}, "")
+    values, ranks = _by_move(state, shown.values), _by_move(state, shown.scores)
+    texts = {move: shown.texts.get(names[move]) or short(value) for move, value in values.items()}
+    heat, ranked = colors_of(values), sorted(state.legal(), key=lambda m: -ranks.get(m, -math.inf))
     ahead = [move for move in ranked if move in paths and paths[move][: len(chosen)] == chosen]
     best = {paths[move][len(chosen)]: move for move in reversed(ahead)}
     looks = plan.looks
@@ -201,27 +202,30 @@ def scene(state: State, scores: Mapping[str, float] | None = None, chosen: Cells
         marks += [shapes.line(*ends, INK, 0.07) for ends in itertools.pairwise(stops)]
     contents = _contents(plan, state, fills)
     marks += [mark for parts in contents.values() for mark in parts] + plan.overlay
-    last = None if state.shows_counts() else _last_cell(state)
-    if last is not None and not looks[last].get("text"):
-        marks.append(Shape(plan.centers[[last]], OPEN, INK, 0.02, radius=plan.radius / 3.2))
+    marks += _last_move(plan, state)
     for cell, move in sorted(best.items(), key=lambda pair: pair[1]):
         center, is_free = plan.centers[cell], cell not in contents
         if move in values and is_free:
-            marks.append(Label(center, short(values[move]), plan.radius + 0.01, INK))
+            marks += _fitted(center, texts[move], plan.radius + 0.01)
         elif move in values:  # the piece or the count has the middle
             below = center + np.array([0, 0.35])
-            marks.append(Shape(below + shapes.square(np.zeros(2)) * [0.6, 0.26], heat[move]))
-            marks.append(Label(below, short(values[move]), 0.24, INK))
+            marks.append(Shape(below + shapes.square(np.zeros(2)) * [0.7, 0.26], heat[move]))
+            marks.append(Label(below, texts[move], min(0.24, 1.1 / len(texts[move])), INK))
         elif plan.shows_names and is_free and len(names[move]) < 5:
             marks.append(Label(center, names[move], 0.3))
     others = [move for move in ranked if move not in paths]
-    tags = [(f"{names[m]} {short(values[m])}", heat[m]) for m in others[:MOST_TAGS] if m in values]
-    marks += _captions(plan.status, tags, *_bounds(marks, plan.room))
+    tags = [(f"{names[m]} {texts[m]}", heat[m]) for m in others[:MOST_TAGS] if m in values]
+    low, high = _bounds(marks, plan.room)
+    extent = float((high - low).max()) + 0.5
+    marks += _captions(plan.status, tags, low, high)
+    if shown.legend:
+        ends = zip(("worse", "better"), colors_of({0: 0, 1: 1}).values(), strict=True)
+        marks += _captions(shown.legend, list(ends), *_bounds(marks, plan.room))
     low, high = _bounds(marks, plan.room)
     low, high = low - 0.25, high + 0.25
     paper = Shape(np.array([low, [high[0], low[1]], high, [low[0], high[1]]]), PAPER)
     marks = [paper, *(mark for mark in marks if isinstance(mark, Shape) or mark.text)]
-    return Scene(marks, _targets(plan, state, paths, chosen), low, high, sorted(others))
+    return Scene(marks, _targets(plan, state, paths, chosen), low, high, sorted(others), extent)
 
 
 def expected(state: State, moves: Iterable[str]) -> list[Mark]:

@@ -1,8 +1,8 @@
 """A position as SVG."""
 
 import base64
-from collections.abc import Mapping
 from html import escape
+from typing import Any
 
 from plylab.core import State
 from plylab.view.draw.scene import Scene, scene
@@ -28,7 +28,7 @@ def _element(mark: Mark, extra: str = "") -> str:
     return f'<polygon points="{points}" {paint}/>'
 
 
-def as_svg(state: State, scores: Mapping[str, float] | None = None) -> str:
+def as_svg(state: State, scores: Any = None) -> str:
     """A state's picture."""
     return render(scene(state, scores))
 
@@ -36,7 +36,7 @@ def as_svg(state: State, scores: Mapping[str, float] | None = None) -> str:
 def render(picture: Scene, *, live: bool = False) -> str:
     """A scene as SVG. If `live`, it is larger and each target has a group to click."""
     size = picture.high - picture.low
-    width, height = size * (min(70, 400 / size.max()) if live else min(48, 400 / size.max()))
+    width, height = size * (min(70, 400 / picture.extent) if live else min(48, 400 / size.max()))
     box = " ".join(f"{SCALE * value:.0f}" for value in (*picture.low, *size))
     parts = [_element(mark) for mark in picture.marks]
     for target in picture.targets if live else ():

@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -174,6 +174,17 @@ def _decimals(values: pd.Series, widths: pd.Series | None) -> int:
     return max(0, 2 - math.floor(math.log10(finite[finite != 0].abs().median())))
 
 
+def _shared_decimals(values: pd.Series, columns: Collection[pd.Series]) -> int:
+    """The most decimals of the columns that a fraction in common links to this one."""
+    linked = [values]
+    for one in linked:
+        fractions = one[one % 1 > 0]
+        linked += [
+            c for c in columns if c.isin(fractions).any() and not any(c is x for x in linked)
+        ]
+    return max(_decimals(column, None) for column in linked)
+
+
 def _number(value: float, decimals: int) -> str:
     if math.isnan(value):
         return "--"
@@ -199,9 +210,16 @@ def _for_paper(table: pd.DataFrame, digits: int | Mapping[Any, int]) -> tuple[pd
     columns = {place: column for place, (_, column) in enumerate(table.infer_objects().items())}
     numbers = {p: c.astype(float) for p, c in columns.items() if c.dtype.kind in "iuf"}
     intervals, paper = _intervals(numbers), _with_text(table, _escaped).astype(object)
+    plain = {
+        p: c for p, c in numbers.items() if p not in (*intervals, *np.ravel([*intervals.values()]))
+    }
     for place, values in numbers.items():
         bounds = [numbers[end] for end in intervals.get(place, ())]
-        own = _decimals(values, bounds[1] - bounds[0] if bounds else None)
+        own = (
+            _decimals(values, bounds[1] - bounds[0])
+            if bounds
+            else _shared_decimals(values, plain.values())
+        )
         decimals = given.get(values.name, own)
         if bounds:
             joint = " to " if (bounds[0] < 0).any() else "--"
