@@ -62,7 +62,7 @@ def test_solve_agrees_with_pons_move_by_move(pons, name):
 
 
 def test_solve_stops_at_its_budget_and_is_for_two_players():
-    with pytest.raises(pl.OutOfTimeError, match=r"too large to solve in 0\.1 s"):
+    with pytest.raises(pl.OutOfTimeError, match=r"0\.1 s were not enough"):
         pl.solve(pl.Y(11).start(), seconds=0.1)
     for use in (
         pl.solve,

@@ -218,8 +218,8 @@ def test_a_board_tells_colab_which_widgets_it_needs(monkeypatch):
 
 def test_exact_values():
     board = pl.Board(SMALL, analyst="solver")
-    wait_until(lambda: "loss" in shown(board, "reasons"))
-    assert board._session.scores == pl.solve(board.state).score.to_dict()
+    wait_until(lambda: "plies" in shown(board, "reasons"))
+    assert board._session.heat.scores == pl.solve(board.state).score.to_dict()
     press(board, "menu", [2, 0])
     assert not shown(board, "reasons")
 
@@ -392,7 +392,7 @@ def test_the_solver_reaches_the_fifth_ply_of_a_lost_game():
 @pytest.mark.parametrize(
     ("moves", "said"),
     [
-        ("A1 C2 C1 B1 C3 B2", r"Ply 1 lost the game: Red played A1; (B1|B2|C2) would have won\."),
+        ("A1 C2 C1 B1 C3 B2", r"Ply 1 lost the game: Red played A1; (B1|B2|C2) wins in 5\."),
         ("B1 A1 B2 C1 C2", "Blue was lost from the start"),
         ("A1", "Ply 1 was the last blunder: Red played A1;"),
         ("B1", "No move changed the value"),
@@ -416,7 +416,8 @@ def test_any_agent_can_judge():
 
     state = SMALL.position("A1 C2 C1 B1 C3 B2")
     exact, judged = pl.review(state), pl.review(state, seconds=0, simulations=1, judge=Oracle())
-    assert judged.drop(columns=["best", "exact"]).equals(exact.drop(columns=["best", "exact"]))
+    own = ["best", "exact", "plies"]
+    assert judged.drop(columns=own).equals(exact.drop(columns=own))
     assert not judged.exact.any()
     state = FOUR.position("1212131")  # one that has no values names the moves
     assert verdict(state, seconds=0, simulations=2000, judge=first) == (
@@ -560,7 +561,7 @@ def test_the_error_for_a_click_out_of_turn_goes_with_the_turn():
         (pl.MCTS(simulations=300), "Chance to win", r"\d+%"),
         (pl.MCTS(simulations=3000, solve=True), "Chance to win", "wins"),
         ("solver", "With perfect play", r"in \d"),
-        (pl.Negamax(lambda board, seat, weights: 0), "The agent", "wins"),
+        (pl.Negamax(lambda board, seat, weights: 0, depth=8), "The agent", "wins"),
     ],
     ids=["chances", "proofs", "solver", "heuristic"],
 )
@@ -582,7 +583,7 @@ def test_two_agents_differ_within_a_closed_menu():
     ("name", "moves", "caption", "picture"),
     [
         ("Kalah", "a3", "played a3, gained 1 point and moves again.", ">−4<"),
-        ("Kalah", "a5 b1 a1", "played a1 and gained 6 points.", ">−5<"),
+        ("Kalah", "a5 b1 a1", "played a1 and gained 7 points.", ">−6<"),
         ("Othello", "f5", "played f5, took 1 piece and gained 2 points.", TAKEN),
         ("Breakthrough", "a2a3 b7b6 a3a4 b6b5 a4b5", "played a4b5 and took 1 piece.", TAKEN),
         ("DotsAndBoxes", "a1-b1 a1-a2 b1-b2 a2-b2", "gained 1 point and moves again.", "Blue 1"),

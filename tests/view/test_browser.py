@@ -245,9 +245,9 @@ def test_pasted_moves_are_reviewed_and_the_graph_leads_to_the_better_move(page):
     expect(board.verdict).to_contain_text("Ply 1 lost the game: Red played A1;")
     expect(board.ply).to_have_text("Ply 3")
     board.graph.locator("g").first.click()
-    expect(board.advice).to_contain_text("would have won")
+    expect(board.advice).to_contain_text("wins in 5")
     board.select("Analysis", "Perfect play")
-    expect(board.reasons).to_contain_text("loss")
+    expect(board.picture).to_contain_text("loses")
     board.shoot("review")
 
 
@@ -413,7 +413,7 @@ def test_pig_is_played_by_buttons_and_the_die_rolls_by_itself(page):
             expect(board.picture).to_contain_text("⚀⚁⚂⚃⚄⚅"[int(state.history[-1]) - 1])
             board.shoot("Pig")
     expect(board.status).to_contain_text(("Red ● wins", "Blue ◆ wins")[state.winner])
-    expect(board.all.get_by_label("Analysis")).not_to_contain_text("Perfect play")
+    expect(board.all.get_by_label("Analysis")).to_contain_text("Perfect play")
 
 
 # A board's life.

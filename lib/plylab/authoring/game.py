@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from plylab.authoring.validator import validated
-from plylab.core import CHANCE, ONGOING, Rules, State, built_in, has_hook, is_default, same_game
+from plylab.core import CHANCE, ONGOING, Rules, State, built_in, has_hook, same_game
 from plylab.core.engine import Engine, blank_game, require_current
 from plylab.core.rules import MOST_PLAYERS
 from plylab.core.rules_version import Construction, attributes, false_shortcuts, fill, is_own
@@ -62,7 +62,7 @@ class Game(Rules):
         make: Callable[[Array], State] = self.state_with
         if (self.max_plies or self.first_seat) and not is_own(type(self), "state_with"):
             make = partial(replay_to, self.start())
-        if player is not None and is_default(type(self), "state_with"):
+        if player is not None and type(self).state_with is Game.state_with:
             make = partial(with_player, self.start(), player=player)
         return require_player(read_board(self, board, notation, make), player)
 

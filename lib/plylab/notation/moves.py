@@ -76,7 +76,10 @@ def _after(state: State, word: str, notation: str | None, count: int) -> State:
 
 
 def _first_names(state: State, run: str, notation: str | None) -> list[str]:
-    """The names with which a run of them may begin. Numbers are parted only into single digits."""
+    """The names with which a run of them may begin; if none, what an error is to quote.
+
+    Numbers are parted only into single digits.
+    """
     ours = () if notation else engine_of(state.game).index
     if run.upper() in ours or (run[0].upper() in ours and max(map(len, ours)) == 1):
         return [run if run.upper() in ours else run[0]]
@@ -86,7 +89,8 @@ def _first_names(state: State, run: str, notation: str | None) -> list[str]:
     are_digits = run.isdigit() and {len(name) for name in names if name.isdigit()} == {1}
     ends = range(1, min(len(run), LONGEST_NAME))
     found = [run[:end] for end in ends if are_digits or not run[end].isdigit()]
-    return [name for name in found if name.upper() in names]
+    is_single = max(map(len, state.game.moves)) == 1 and run[0].upper() not in names
+    return [name for name in found if name.upper() in names] or [run[0] if is_single else run]
 
 
 def _after_run(start: State, run: str, notation: str | None, count: int) -> tuple[State, int]:
@@ -96,9 +100,7 @@ def _after_run(start: State, run: str, notation: str | None, count: int) -> tupl
         if not todo or len(found) > 1:
             break
         state, at, count = todo.pop()
-        is_single = max(map(len, state.game.moves)) == 1 and not notation
-        rest = run[at : at + 2 * LONGEST_NAME]
-        for name in _first_names(state, rest, notation) or [rest[0] if is_single else rest]:
+        for name in _first_names(state, run[at : at + 2 * LONGEST_NAME], notation):
             try:
                 after = _after(state, name, notation, count)
             except (IllegalMoveError, UnreadableMoveError) as error:
