@@ -25,12 +25,13 @@ BENCHMARKS = {
     for benchmark in (
         *(search.speed, search.strength, scaling.cores, scaling.small, scaling.large),
         *(waiting.first_move, scaling.interrupt, scaling.evilbot, solver.solver),
+        solver.published,
         *(learning.evolve, learning.selfplay, learning.pons),
         *(networks.guided, networks.clock),
         exporting.kaggle,
         *(parts.own_rule, parts.edits, parts.threads, parts.reuse),
         *(keeping.keep, keeping.load),
-        *(gallery.gallery, gallery.learns),
+        *(gallery.gallery, gallery.tile, gallery.learns),
     )
 }
 

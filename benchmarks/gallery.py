@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import nbformat
 import plylab as pl
 import pyspiel
 
@@ -39,6 +40,24 @@ def gallery() -> Iterator[Row]:
         text = f"{ours:,.0f}/s, OpenSpiel {theirs:,.0f}/s: {ours / theirs:.1f}×"
         least = LEAST.get(name, 6)
         yield Row(f"{state.game!r} from the start", text, f"≥ {least}×", ours / theirs >= least)
+
+
+def tile() -> Iterator[Row]:
+    """2048 on the clock, with the cells of notebook 9."""
+    cells = nbformat.read(FOLDER.parent / "09_gallery.ipynb", 4).cells
+    heuristic, game = (
+        next(c.source for c in cells if f" {name}(" in c.source) for name in ("orderly", "To2048")
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "cells.py")).write_text(
+            f"{heuristic}\n{game.partition('def reaches')[0]}"
+        )
+        names = runpy.run_path(str(path), {"pl": pl, "Twenty48": type(_game("Twenty48"))})
+        agent = pl.Negamax(names["orderly"], weights=(1, 1), seconds=0.01, objective="win")
+        games = pl.match(names["To2048"](), [agent], games=40, seed=2048, progress=False).games
+    rate, low, high = pl.interval(games.ending == "win")
+    text = f"{rate:.2f} ({low:.2f}–{high:.2f})"
+    yield Row("Games of 40 that make the 2048 tile, at 10 ms a move", text, "≥ 0.8", rate >= 0.8)
 
 
 def learns() -> Iterator[Row]:

@@ -44,7 +44,7 @@ def _ratio(slow, fast, state) -> float:
 def own_rule() -> Iterator[Row]:
     ours = pl.MCTS(simulations=100_000)
     users = replace(ours, select=ucb1, weights=(ours.exploration,))
-    for game, least in ((FOUR, 0.5), (ULTIMATE, 0.5), (Y, 0.25)):
+    for game, least in ((FOUR, 0.7), (ULTIMATE, 0.7), (Y, 0.25)):
         speed = _ratio(ours, users, game.start())
         yield Row(f"{game!r}: a user's UCB1, speed", f"{speed:.2f}×", f"≥ {least}×", speed >= least)
         agents = [replace(agent, simulations=1000) for agent in (users, ours)]

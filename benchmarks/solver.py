@@ -13,7 +13,8 @@ from benchmarks.measure import Row, in_new_process, seconds
 ROOT = Path(__file__).parents[1]
 PONS = Path(os.environ.get("PLYLAB_PONS", ROOT.parent / "shared" / "pons"))
 GALLERY = f"import sys; sys.path.append({str(ROOT / 'notebooks')!r})\n" + "\n".join(
-    f"from games.{file} import *" for file in ("breakthrough", "dots_and_boxes", "kalah", "othello", "pig")
+    f"from games.{file} import *"
+    for file in ("breakthrough", "dots_and_boxes", "kalah", "othello", "pig")
 )
 POINTS = 'objective="points"'
 # A game, what is asked, what must be true of the best move's row, and the most seconds.
@@ -33,7 +34,9 @@ def published() -> Iterator[Row]:
     """Each in a new process, with whatever it has to compile. A wrong value fails the process."""
     for game, asked, right, most in PUBLISHED:
         call = f'pl.solve({game}.start(), seconds=900, moves="best", {asked})'
-        took, _, peak = in_new_process(GALLERY, f"assert {call}.astype(float).eval({right!r}).all()")
+        took, _, peak = in_new_process(
+            GALLERY, f"assert {call}.astype(float).eval({right!r}).all()"
+        )
         target = (f"≤ {most} s, 1 GB", took <= most and peak <= 1000) if most else ()
         yield Row(f"{game}: {right}", f"{took:.1f} s, {peak:.0f} MB", *target)
 
@@ -61,6 +64,8 @@ def solver() -> Iterator[Row]:
         scores = found[0].score * ((44 - state.ply - found[0].plies.fillna(0)) // 2)
         right += scores.tolist() == positions.loc[row.Index, scores.index].tolist()
     count = len(positions)
-    yield Row("Pons's middle-medium: all moves' scores", f"{right} of {count}", "all", right == count)
+    yield Row(
+        "Pons's middle-medium: all moves' scores", f"{right} of {count}", "all", right == count
+    )
     text = f"{1000 * ours / count:.1f} ms, BitBully {1000 * theirs / count:.1f} ms: {ours / theirs:.2f}×"
     yield Row("The mean time of a position, with distances", text, "≤ 3×", ours <= 3 * theirs)
