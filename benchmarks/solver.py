@@ -67,5 +67,6 @@ def solver() -> Iterator[Row]:
     yield Row(
         "Pons's middle-medium: all moves' scores", f"{right} of {count}", "all", right == count
     )
-    text = f"{1000 * ours / count:.1f} ms, BitBully {1000 * theirs / count:.1f} ms: {ours / theirs:.2f}×"
+    ours, theirs = 1000 * ours / count, 1000 * theirs / count
+    text = f"{ours:.1f} ms, BitBully {theirs:.1f} ms: {ours / theirs:.2f}×"
     yield Row("The mean time of a position, with distances", text, "≤ 3×", ours <= 3 * theirs)

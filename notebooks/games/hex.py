@@ -2,6 +2,7 @@
 
 import numpy as np
 import plylab as pl
+from scipy.ndimage import label
 
 AROUND = ((0, 1), (1, 0), (1, -1), (0, -1), (-1, 0), (-1, 1))  # a cell's neighbors, clockwise
 
@@ -47,6 +48,12 @@ class Hex:
             pl.kit.note(played, moves[index], seat)
             board[moves[index]], moves[index], seat = seat, moves[left - 1], 1 - seat
         return 0 if self.connects(board, 0) else 1
+
+    def winning_cells(self, board, seat):
+        """The group of stones that joins a seat's two sides."""
+        groups = label(board.reshape(self.shape) == seat, [[0, 1, 1], [1, 1, 1], [1, 1, 0]])[0]
+        first, last = (groups.T if seat else groups)[[0, -1]]
+        return np.flatnonzero(np.isin(groups, list({*first} & {*last} - {0}))).tolist()
 
     def symmetries(self):
         turned = np.arange(self.size**2)[::-1]

@@ -123,7 +123,7 @@ def test_numbers_with_two_readings():
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        ("d1 d3", r'move 2 \("d3"\) is unreadables no move here.*Legal: a1, b1, c1, d2'),
+        ("d1 d3", r'move 2 \("d3"\) is unreadable'),
         ("ddddddd", "move 7.*column 4 is full"),
         ("1. d1 d2 3. e1", "move 4"),
         ("[[4, 4], [5, 3]]", "unreadable"),

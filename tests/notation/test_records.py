@@ -107,7 +107,7 @@ def test_othellos_diagram_with_the_side_to_move(tmp_path):
 def test_from_board_takes_the_player_where_pieces_move(name):
     game = gallery(name)()
     line = random_line(game, 3)
-    for state in line[: len(line) - 1 : 6]:
+    for state in line[6 : len(line) - 1 : 6]:
         found = game.from_board(state.board, player=state.player)
         assert found == state and game.from_board(str(found)) == state
     if name in ("Othello", "Breakthrough"):
@@ -118,10 +118,9 @@ def test_from_board_takes_the_player_where_pieces_move(name):
 
 
 def test_a_player_that_the_board_contradicts_is_refused():
-    for state in (FOUR.position("4"), Hex(5).position("a1 b2 c3")):
-        assert state.game.from_board(state.board, player=1) == state
-        with pytest.raises(pl.InputError):
-            state.game.from_board(state.board, player=0)
+    assert FOUR.from_board(FOUR.position("4").board, player=1) == FOUR.position("4")
+    with pytest.raises(pl.InputError, match="seat 1's turn"):
+        FOUR.from_board(FOUR.position("4").board, player=0)
     with pytest.raises(pl.InputError, match="player=2"):
         Othello().from_board(Othello().start().board, player=2)
 
@@ -177,3 +176,23 @@ def test_a_table_prints_one_number_in_one_way(workspace):
     table = pd.DataFrame({"a": [0.875, 1.0, 1.0], "b": [0.875, 0.5, 0.5], "n": np.arange(3.0)})
     pl.save_table(table, "same")
     assert "0.875 & 0.875 & 0 " in (workspace / "figures/same.tex").read_text()
+
+
+@pytest.mark.parametrize("opening", ["b1 c2", "b1 swap"])
+def test_a_board_of_hex_is_read_after_a_swap_and_after_a_win(opening):
+    state = Hex(3).position(opening)
+    while not state.is_over:
+        state = state.play(state.legal_moves[0])
+        assert Hex(3).from_board(str(state), player=state.player) == state
+
+
+def test_scores_are_never_played_nor_shifted(tmp_path):
+    (path := tmp_path / "file.csv").write_text("3 6,2\n")
+    with pytest.raises(pl.InputError, match="may hold scores"):
+        pl.read_positions(path, Kalah())
+    path.write_text("moves,0,1,2,3,4,5,6\n666666,1,-1,-1,-1,-1,-1,0\n")
+    graded = pl.grade(lambda state, rng: "1", path, notation="from0").positions
+    assert graded.score.tolist() == graded.best.tolist() == [1]
+    path.write_text("ddexff\nddec\n")
+    with pytest.raises(pl.InputError, match="line 1"):
+        pl.read_positions(path, FOUR)

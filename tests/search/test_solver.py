@@ -244,3 +244,46 @@ def test_a_review_says_how_soon_the_best_move_wins():
     table = pl.review(pl.Y(4).position("C2 A1 B1 B2"))
     assert table.plies[1] == pl.solve(pl.Y(4).start(), distance=True).plies[table.best[1]]
     assert table.plies.notna().equals(table.before > 0)
+
+
+def test_before_a_roll_the_rows_are_its_outcomes():
+    table = pl.solve(Pig(20).position("hold roll"))
+    whole = (table.chance * table.score).sum()
+    assert whole == pytest.approx(-pl.solve(Pig(20).position("hold")).score["roll"])
+
+
+@pl.game
+class Stakes:
+    """Bank 1, or toss for 5. The points have no bound but that of the plies."""
+
+    players, shape, moves, max_plies = 1, (2,), ("bank", "toss", "heads", "tails"), 6
+
+    def setup(self):
+        return [0, 0]
+
+    def legal_moves(self, position, seat, out):
+        out[0], out[1] = 2 * position[1], 2 * position[1] + 1
+        return 2
+
+    def play(self, position, seat, move):
+        position[0], position[1] = position[0] + (1, 0, 5, 0)[move], move == 1
+        return pl.ONGOING
+
+    def next_seat(self, position, seat):
+        return pl.CHANCE if position[1] else 0
+
+    def points(self, position, seat):
+        return position[0]
+
+
+def test_the_listing_ends_with_the_plies_also_if_a_later_state_was_asked_first():
+    for moves, points in [("toss tails " * 2, 2.5), ("toss tails", 5), ("", 7.5), ("bank", 7)]:
+        assert pl.solve(Stakes().position(moves)).points.max() == pytest.approx(points)
+
+
+def test_a_listing_that_was_stopped_is_no_burden_to_a_later_position(monkeypatch):
+    monkeypatch.setattr(solver_backward, "MOST_POSITIONS", 100_000)
+    game, polls = Pig(400), iter(range(10))
+    with pytest.raises(StopIteration), polling(lambda: next(polls)):
+        pl.solve(game.start())
+    assert pl.solve(game.from_board([396, 396, 0], player=0)).score.idxmax() == "roll"

@@ -62,6 +62,7 @@ def solve(
     """The `score` of each move under perfect play: 1, 0 or -1 for the player to move.
 
     It is for one or two players. With dice the score is the expected one. Endless play is a draw.
+    Before a roll, the rows are its outcomes, each with its `chance` and its score for seat 0.
 
     distance: add the `plies` to the end, counting the move. The winner hurries, the loser delays.
     objective: "points" adds the exact `margin`, as it does by default for a lone player's `points`.
@@ -71,7 +72,7 @@ def solve(
     If `seconds` do not suffice, it raises `OutOfTimeError`. After that or Interrupt,
     `pl.interrupted()` gives what was proved, and the same call goes on from there.
     """
-    game = require_game(core.require_move_left(state).game)
+    game = require_game(core.require_move_left(state, or_roll=moves == "all").game)
     for_points = core.plays_for_points(one_of("objective", objective, OBJECTIVES), game)
     if one_of("distance", distance, (False, True)) and (
         for_points or engine_of(game).traits.chance
@@ -99,11 +100,9 @@ def solve(
         polling(show),
         deadline(end, f"{seconds:g} s were not enough to solve this position: {GO_ON}"),
     ):
-        if moves == "best":
-            found = solver.solve(state, for_points, distance).move
-            likely = sorted(wanted, key=lambda move: move != found)
-            wanted = [solver.best(state, likely, for_points, distance)]
+        wanted = [solver.best(state, None, for_points, distance)] if moves == "best" else wanted
         table = by_move(game, solver.table(state, wanted, for_points, distance))
+    table = table.assign(chance=pd.Series(state.chances)) if state.chances else table
     return table.astype({"plies": "Int64"}) if distance else table
 
 

@@ -20,7 +20,9 @@ CODINGS = {  # the number of an empty cell, then those of the seats
     "signs": (0, 1, -1),
 }
 # Cells and then the side to move: as a last line, or on one line as Othello's test suites have it.
-SIDE = re.compile(r"(?is)(.*\n)\s*([XOVHSZ]) to move\.?|([-.XO*\s]{15,}[-.XO*]) +([XO*]) *(?:;.*)?")
+SIDE = re.compile(
+    r"(?is)(.*\n)[ \t]*([XOVHSZ]) to move\.?|([-.XO*\s]{15,}[-.XO*]) +([XO*]) *(?:;.*)?"
+)
 _BLANKS = ".-_·"
 _FRAME = r"""[\s|+,;\[\]()"'\ufeff]"""
 

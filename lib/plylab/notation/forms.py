@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from numbers import Real
 from typing import Any
 
@@ -80,6 +80,9 @@ def _sgf(start: State, text: str, notation: str | None) -> State:
     """The main line of a game in the Smart Game Format."""
     from pysgf import GoGame, ParseError
 
+    brackets = re.findall(r"[()]", re.sub(r"(?s)\[(?:\\.|[^\\\]])*+\]?", "", text))
+    if 0 in list(accumulate(1 if sign == "(" else -1 for sign in brackets))[:-1]:
+        raise InputError("the SGF holds several games: give one at a time")
     try:
         nodes = [GoGame.parse(text)]
     except (ParseError, RecursionError) as error:

@@ -40,7 +40,7 @@ def _words(text: str) -> list[str]:
     return _unnumbered([word.strip("\"'") for word in re.findall(_WORD, without_decimals(text))])
 
 
-def _spellings(state: State, notation: str | None) -> dict[str, str]:
+def spellings(state: State, notation: str | None) -> dict[str, str]:
     """Our names, by what else may stand for them here, in capitals.
 
     A notation that shares no name with the game's own need not be asked for.
@@ -63,11 +63,11 @@ def _after(state: State, word: str, notation: str | None, count: int) -> State:
         state = state.after(ours["PASS"])
     if state.is_over or (word.upper() in ours and not notation):
         return state.after(state.read(word, label))
-    spellings = _spellings(state, notation)
-    if word.upper() in spellings:
-        word, label = spellings[word.upper()], f'{label}, "{word}", in our names'
+    others = spellings(state, notation)
+    if word.upper() in others:
+        word, label = others[word.upper()], f'{label}, "{word}", in our names'
     elif notation:
-        legal = [key for key, own in spellings.items() if own in state.legal_moves]
+        legal = [key for key, own in others.items() if own in state.legal_moves]
         raise UnreadableMoveError(
             f'{label} ("{word[:40]}") names no move here in the notation "{notation}". '
             f"Legal: {', '.join(legal[:12]).lower()}{', …' * (len(legal) > 12)}"
@@ -83,7 +83,7 @@ def _first_names(state: State, run: str, notation: str | None) -> list[str]:
     ours = () if notation else engine_of(state.game).index
     if run.upper() in ours or (run[0].upper() in ours and max(map(len, ours)) == 1):
         return [run if run.upper() in ours else run[0]]
-    names = {*ours, *_spellings(state, notation)}
+    names = {*ours, *spellings(state, notation)}
     if run.upper() in names:
         return [run]
     are_digits = run.isdigit() and {len(name) for name in names if name.isdigit()} == {1}

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from plylab.files import PathName, as_path
 from plylab.fingerprint.watching import note_file
 from plylab.notation.boards import CODINGS, SIDE, likeness
 from plylab.notation.forms import SGF, is_steps
-from plylab.notation.moves import ADDRESS
+from plylab.notation.moves import ADDRESS, spellings
 from plylab.notation.text import from_json, parsed, require_short, without_decimals
 
 Scores = dict[int, int]  # 1, 0 or -1 for each legal move
@@ -83,16 +84,23 @@ def _is_evident(line: str, game: Rules) -> bool:
     return bool(ADDRESS.fullmatch(text)) or likeness(game, without_decimals(text)) == 2
 
 
+@lru_cache(maxsize=16)
+def _digits(game: Any) -> set[int]:
+    """How many digits those names of moves have that are numbers."""
+    return {len(name) for name in (*game.moves, *spellings(game.start(), None)) if name.isdigit()}
+
+
 def _groups(text: str, game: Rules) -> list[list[str]]:
     """The moves in `text`, in the groups that its separators set apart.
 
     `4453 2` and `4 4 5 3,2` are two groups each; `4453` and `4 4 5 3` are one.
     """
     words = re.findall(_WORD, text)
-    if not any(move.isdigit() for move in game.moves) or all(w[0].isalpha() for w in words):
+    digits = _digits(game)
+    if not digits or all(w[0].isalpha() for w in words):
         # No score can pass for a move.
         return [words]
-    if max(map(len, game.moves)) == 1 and any(len(word) > 1 for word in words):
+    if digits == {1} and any(word[1:] and word.isdigit() for word in words):
         return [list(word) for word in words]
     gaps = ["".join(sorted(set(gap) - {" "})) for gap in re.split(_WORD, text)[1:-1]]
     groups = [words[:1]]
@@ -124,7 +132,7 @@ def _plain_lists(lines: list[Line], game: Rules) -> list[str]:
     if all(len(line) == 1 for line in groups):
         return texts
     pons = [re.fullmatch(rf"(\d+)(?:[,;\s]+({_SCORE}))?", text) for text in texts]
-    if max(map(len, game.moves)) == 1 and any(m and m[2] and len(m[1]) > 1 for m in pons):
+    if _digits(game) == {1} and any(m and m[2] and len(m[1]) > 1 for m in pons):
         # A lone small number may be the score of the empty board.
         clear = [bool(m and (m[2] or not re.fullmatch(_SCORE, m[1]))) for m in pons]
         if all(clear):
@@ -184,6 +192,8 @@ def _untitled(lines: list[Line], game: Any) -> list[Line]:
     def is_title(line: Line) -> bool:
         found = re.match(r"""["*= ]*([^\W\d]{3,})(?=[\s,;".]|:[\s,;"]*$|$)""", line[1])
         labels = [*game.notations(game.start()), *CODINGS]
+        if found and found[1].islower() and line[1].strip(_SEPARATORS) == found[1]:
+            return False  # likelier a run of letters with a slip in it
         if not found or found[1].lower() in labels or likeness(game, line[1]):
             return False
         try:
@@ -200,10 +210,14 @@ def _one_a_line(lines: list[Line], game: Rules) -> list[Entry]:
     return [(f"line {number}", text, {}) for (number, _), text in zip(lines, texts, strict=True)]
 
 
-def _scores(state: State, fields: dict[str, str]) -> Scores | None:
+def _scores(state: State, fields: dict[str, str], notation: str | None) -> Scores | None:
     """The sign of each move's score, if the row has a column for every legal move."""
-    texts = {move: fields.get(state.game.moves[move].upper(), "") for move in state.legal()}
-    if not texts or not all(texts.values()):
+    if not fields:
+        return None
+    theirs = {own: name for name, own in state.game.notations(state).get(notation, {}).items()}
+    names = zip(state.legal(), state.legal_moves, strict=True)
+    texts = {move: fields.get(theirs.get(name, name).upper(), "") for move, name in names}
+    if not texts or any(text.lower() in ("", "nan") for text in texts.values()):
         return None
     try:
         values = {move: float(text) for move, text in texts.items()}
@@ -247,8 +261,6 @@ def _document(text: str, game: Rules) -> list[Entry] | None:
 
 def _games(text: str, game: Rules) -> list[Entry] | None:
     """The entry of a file that is one game in SGF."""
-    if SGF.fullmatch(text.strip()) and len(re.findall(r"\(\s*;[^()]*?FF\[", text)) > 1:
-        raise InputError("it holds several games in SGF: save each in a file of its own")
     return [("line 1", text, {})] if SGF.fullmatch(text.strip()) else None
 
 
@@ -280,7 +292,7 @@ def _read(entries: list[Entry], game: Any, notation: str | None) -> Iterator[Sco
             if isinstance(value, str) and re.match(_MISSING, value):
                 raise InputError(f"the moves are missing ({value[:10]}): restore or delete the row")
             state = game.position(value, notation=notation)
-            yield state, _own_scores(state, parsed(value)) or _scores(state, fields)
+            yield state, _own_scores(state, parsed(value)) or _scores(state, fields, notation)
         except InputError as error:
             raise type(error)(f"{where}: {error}") from None
 

@@ -137,7 +137,8 @@ def _seen_in_play(start: State) -> tuple[set[tuple[int, int]], dict[int, Array] 
     own_part, size = engine_of(start.game).own_part, start.board.size
     for line in (random_line(start, rng)[:400] for _ in range(SAMPLE_GAMES)):
         for before, after in pairwise([start, *line]):
-            changes |= set(zip(before.board.flat, after.board.flat, strict=True))
+            if after.ply > 2:  # the swap of some games is no way in which pieces move
+                changes |= set(zip(before.board.flat, after.board.flat, strict=True))
             if after is start or not (after.is_over or after.player == before.player):
                 rest = tuple(own_part(after.position)[size:].tolist())
                 rests.setdefault(after.player, set()).add(rest)
@@ -176,8 +177,12 @@ def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) 
 
     Other orders of play are tried too, and if one leads to another state, the board is refused.
     """
-    found, rng = _reach(start, cells, fits, list), np.random.default_rng(0)
-    can_tell = not _only_adds(start) and _seen_in_play(start)[1]
+    can_tell = fits is bool and not _only_adds(start) and _seen_in_play(start)[1]
+    found = None if can_tell and start.shows_counts() else _reach(start, cells, fits, list)
+    mover = found.player if found else None
+    if found and can_tell and _reach(start, cells, lambda state: state.player != mover, list):
+        found = None  # either may be to move
+    rng = np.random.default_rng(0)
     if found is None and can_tell:
         seats = " or ".join(f"player={seat}" for seat in range(start.game.players))
         raise InputError(f"this board does not show whose turn it is: give {seats}")
@@ -201,11 +206,16 @@ def replay_to(start: State, cells: Array, fits: Callable[[State], bool] = bool) 
 def with_player(start: State, cells: Array, player: int) -> State:
     """The state in which `player` begins a turn on these cells.
 
-    Where pieces move, no search could prove that it can arise, so the cells are taken on trust.
+    Where pieces move, no search could prove that it can arise. So if the cells and the player say
+    all about a position, they are taken on trust.
     """
     game, rests = start.game, _seen_in_play(start)[1]
-    if _only_adds(start) or not rests or player not in rests:
-        return replay_to(start, cells, lambda state: state.player == player)
+
+    def fits(state: State) -> bool:
+        return state.player == player
+
+    if not rests or player not in rests or (_only_adds(start) and _reach(start, cells, fits, list)):
+        return replay_to(start, cells, fits)
     position = np.concatenate([cells, rests[player], [0] * bool(game.max_plies)]).astype(np.int64)
     winners = [seat for seat in range(game.players) if game.winning_cells(cells, seat)]
     state = State(game, position, player, winners[0] if winners else ONGOING)

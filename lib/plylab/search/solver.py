@@ -58,6 +58,11 @@ def _just_over(value: float) -> float:
     return value + abs(value) * 1e-12 + 1e-50
 
 
+def _view(state: State) -> int:
+    """For whom a state's value is given: the mover, or before a roll seat 0."""
+    return max(state.player, 0)
+
+
 def _plain(margin: float) -> float:
     """A margin as the game gave it, to the seven digits that the table holds."""
     return int(short) if (short := float(str(np.float32(margin)))).is_integer() else short
@@ -79,7 +84,9 @@ class Solver:
     @property
     def positions(self) -> int:
         """How many it has looked at."""
-        return self._nodes + int(self._tally[NODES]) + len(self._graph or ())
+        return (
+            self._nodes + int(self._tally[NODES]) + (0 if self._graph is None else len(self._graph))
+        )
 
     def prepare(self, state: State, for_points: bool = False) -> None:
         """Compile the forward search, so that no budget pays for it."""
@@ -88,9 +95,9 @@ class Solver:
             entry_point(forward.bound, state.rules, work, 0, 0.0)
 
     def proved(self, state: State, for_points: bool = False) -> Bounds:
-        """What is known of the value to the mover; before a roll, to seat 0."""
+        """What is known of a state's value."""
         if state.is_over:
-            seat = max(state.player, 0)
+            seat = _view(state)
             score = 2.0 * core.reward(state.outcome, seat, 2) - 1
             value = float(np.float32(core.margin(state.points, seat))) if for_points else score
             return Bounds(value, value)
@@ -100,7 +107,7 @@ class Solver:
         """What is known of a move's value to who makes it."""
         after = state.after(move)
         low, high, _ = self.proved(after, for_points)
-        low, high = (low, high) if max(after.player, 0) == state.player else (-high, -low)
+        low, high = (low, high) if _view(after) == _view(state) else (-high, -low)
         tick = 0 if for_points or self._has_dice else TICK
         return Bounds(low - tick * np.sign(low) + 0.0, high - tick * np.sign(high) + 0.0, move)
 
@@ -117,7 +124,7 @@ class Solver:
     ) -> float:
         """A move's value to who makes it. Without `distance`, that of a win may be any above 0."""
         if self._graph is not None:  # so that one graph serves all of the moves
-            self._ask_backward(state, for_points)
+            self._ask_backward(state, None)
         self.solve(state.after(move), for_points, distance)
         low, high, _ = self.proved_after(state, move, for_points)
         return high if high < 0 else low
@@ -125,20 +132,21 @@ class Solver:
     def beats(self, state: State, move: int, bar: float, for_points: bool = False) -> bool:
         """Whether a move is worth more than `bar`. Such yes-or-no questions are the cheapest."""
         after, tick = state.after(move), 0 if for_points else math.copysign(TICK, bar)
-        sign = 1 if max(after.player, 0) == state.player else -1
+        sign = 1 if _view(after) == _view(state) else -1
         while (known := self.proved_after(state, move, for_points)).low <= bar < known.high:
             self._ask(after, for_points, sign * (bar + tick))
         return known.low > bar
 
-    def best(self, state: State, moves: list[int], for_points: bool, distance: bool) -> int:
-        """The first of `moves` that is as good as any."""
-        low = self.solve(state, for_points, distance).low
-        if self._graph is not None:
-            return max(moves, key=lambda move: self.value(state, move, for_points))
-        if not (for_points or distance) and low < -EVEN:
-            return moves[0]  # all lose
-        bar = -_just_over(-low) if for_points else low - EVEN
-        return next(move for move in moves if self.beats(state, move, bar, for_points))
+    def best(self, state: State, moves: list[int] | None, for_points: bool, distance: bool) -> int:
+        """The first of `moves` that is as good as any; with None, whichever is quickest to find."""
+        known = self.solve(state, for_points, distance) if self._graph is None else Bounds()
+        moves = moves or sorted(state.legal(), key=lambda move: move != known.move)
+        bar = -_just_over(-known.low) if for_points else known.low - EVEN
+        all_lose = not (for_points or distance) and known.high < -EVEN
+        for move in moves:
+            if self._graph is None and (all_lose or self.beats(state, move, bar, for_points)):
+                return move
+        return max(moves, key=lambda move: self.value(state, move, for_points, distance))
 
     def table(self, state: State, moves: list[int], for_points: bool, distance: bool) -> Reasons:
         """The columns of `pl.solve` for these moves."""
@@ -182,20 +190,24 @@ class Solver:
             if self._may_fit and len(table) > FIRST_WORDS:
                 self._graph = Graph(self._game)
 
-    def _ask_backward(self, state: State, for_points: bool) -> None:
+    def _ask_backward(self, state: State, for_points: bool | None) -> None:
+        """Find a state's value; with None, only list what follows it."""
         with self._alone():
             if (graph := self._graph) is None:
                 return
+            held_others = len(graph) > 0
             try:
                 graph.add(state)
             except TooManyError:
-                self._graph = Graph(self._game) if self._has_dice else None
-                goes_forward, self._may_fit = self._may_fit, False
-                if goes_forward and not self._has_dice:
+                if held_others:  # it is empty now, so the next try may fit
                     return
-                raise
-            value = graph.value(state, for_points) * (-1 if state.player == 1 else 1)
-            self._proved[state, for_points] = Bounds(value, value)
+                goes_forward, self._may_fit = self._may_fit and not self._has_dice, False
+                self._graph = graph if self._has_dice else None
+                if not goes_forward:
+                    raise
+            if self._graph is not None and for_points is not None:
+                value = graph.value(state, for_points) * (-1 if state.player == 1 else 1)
+                self._proved[state, for_points] = Bounds(value, value)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

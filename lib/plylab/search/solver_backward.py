@@ -20,7 +20,7 @@ SLOTS = 1 << 24  # of the table that finds a position's number by its key
 BATCH = 1 << 20  # words of positions that are made at once
 PRECISION = 1e-7  # of a value that is an average, as a share of the largest
 FAINT = 2.0**-44  # the share that a ply costs a margin or an average, so that who leads hurries
-SEAT, OUTCOME = -2, -1  # in a row, after the position
+PLY, SEAT, OUTCOME = -3, -2, -1  # a row is a position, which may end in its ply, and these two
 OVER = -4  # in place of a seat
 
 
@@ -75,27 +75,38 @@ def _followed(game: Rules, rows: Ints) -> tuple[Part, Ints]:
     return part._replace(chances=chances, targets=targets), after[:edges]
 
 
+class _Index(NamedTuple):
+    """The numbers of positions."""
+
+    slots: Array  # a hash table of each number plus 1
+    keys: Ints  # by number
+    plies: Array  # by number: with `max_plies`, how soon play gets there
+
+
 @inline
-def _slot(numbers: Array, keys: Ints, key: int) -> int:
-    """Where a key's number is, or is to go. The table holds each number plus 1."""
+def _slot(index: _Index, key: int) -> int:
+    """Where a key's number is, or is to go."""
     slot = key % SLOTS
-    while numbers[slot] and keys[numbers[slot] - 1] != key:
+    while index.slots[slot] and index.keys[index.slots[slot] - 1] != key:
         slot = (slot + 1) % SLOTS
     return slot
 
 
 @kernel
-def _number(rows: Ints, targets: Array, numbers: Array, keys: Ints, known: int) -> int:
+def _number(rows: Ints, targets: Array, index: _Index, known: int, counts_plies: bool) -> int:
     """Number each row, move the new ones to the front, and count them. It may be done again."""
     count = known
-    for index in range(len(rows)):
-        key = key_of(rows[index], 0)
-        slot = _slot(numbers, keys, key)
-        if not 0 < numbers[slot] <= count:
-            copy(rows[index], rows[count - known])
-            keys[count], numbers[slot] = key, count + 1
+    for at in range(len(rows)):
+        row, ply = rows[at], rows[at, PLY] * counts_plies
+        row[PLY] -= ply  # which makes no other position
+        key = key_of(row, 0)
+        row[PLY] += ply
+        slot = _slot(index, key)
+        if not 0 < index.slots[slot] <= count:
+            copy(row, rows[count - known])
+            index.keys[count], index.plies[count], index.slots[slot] = key, ply, count + 1
             count += 1
-        targets[index] = numbers[slot] - 1
+        targets[at] = index.slots[slot] - 1
     return count - known
 
 
@@ -126,6 +137,7 @@ class _Listed(NamedTuple):
     known: int = 0  # positions that have a number
     parts: tuple[Part, ...] = ()  # the first of those, which have been followed
     waiting: tuple[Ints, ...] = ()  # the rows of the others
+    is_cut: bool = False  # whether `max_plies` has ended a line
 
 
 class _Values(NamedTuple):
@@ -139,11 +151,17 @@ class _Values(NamedTuple):
 
 
 class Graph:
-    """The positions that play reaches from some states, without their count of plies."""
+    """The positions that play reaches from some states, nearest first."""
 
     def __init__(self, game: Rules) -> None:
-        self._game, self._listed, self._has_dice = game, _Listed(), engine_of(game).traits.chance
-        self._numbers, self._keys = np.zeros(SLOTS, np.uint32), np.empty(SLOTS, np.int64)
+        self._game, self._has_dice = game, engine_of(game).traits.chance
+        self._clear()
+
+    def _clear(self) -> None:
+        index = _Index(
+            np.zeros(SLOTS, np.uint32), np.empty(SLOTS, np.int64), np.empty(SLOTS, np.uint32)
+        )
+        self._listed, self._index, self._root = _Listed(), index, b""
         self._found: dict[bool, _Values] = {}  # by whether they are margins
 
     def __len__(self) -> int:
@@ -151,10 +169,17 @@ class Graph:
 
     def add(self, state: State) -> int:
         """List all that can follow a state, and give its number."""
-        self._list()
         rows, number = np.array([[*state.position, state.player, ONGOING]]), np.empty(1, np.uint32)
-        self._take(rows, number, self._listed)
+        if self._listed.waiting and self._root != rows.tobytes():
+            self._clear()  # the listing that was stopped may be far larger than this one
+        was_cut, known, self._root = self._listed.is_cut, len(self), rows.tobytes()
+        if not self._listed.waiting:
+            self._take(rows, number, self._listed)
+            if was_cut and (number[0] >= known or rows[0, PLY] < self._index.plies[number[0]]):
+                self._clear()  # from here, play goes on past where those lines were cut
+                return self.add(state)
         self._list()
+        self._take(rows, number, self._listed)
         return int(number[0])
 
     def value(self, state: State, for_points: bool) -> float:
@@ -166,17 +191,18 @@ class Graph:
         return float(self._within(left, for_points)[number])
 
     def _take(self, rows: Ints, targets: Array, listed: _Listed) -> None:
-        if self._game.max_plies:
-            rows[:, SEAT - 1] = 0
-        new = _number(rows, targets, self._numbers, self._keys, listed.known)
+        limit = self._game.max_plies
+        is_cut = listed.is_cut or bool(limit and (rows[:, PLY] >= limit).any())
+        new = _number(rows, targets, self._index, listed.known, bool(limit))
         waiting = (*listed.waiting, rows[:new].copy()) if new else listed.waiting
-        self._listed = _Listed(listed.known + new, listed.parts, waiting)
+        self._listed = _Listed(listed.known + new, listed.parts, waiting, is_cut)
 
     def _list(self) -> None:
         while waiting := self._listed.waiting:
             poll()
-            known, parts, _ = self._listed
+            known, parts, _, is_cut = self._listed
             if known > MOST_POSITIONS or sum(len(part.targets) for part in parts) > MOST_EDGES:
+                self._clear()
                 raise TooManyError(
                     f"with dice, or with positions that repeat, the solver must list all that play "
                     f"reaches, and here that is over {MOST_POSITIONS:,} positions or "
@@ -186,7 +212,7 @@ class Graph:
             rows, rest = waiting[0][:size], waiting[0][size:]
             part, after = _followed(self._game, rows)
             waiting, self._found = (rest, *waiting[1:]) if len(rest) else waiting[1:], {}
-            self._take(after, part.targets, _Listed(known, (*parts, part), waiting))
+            self._take(after, part.targets, _Listed(known, (*parts, part), waiting, is_cut))
 
     def _begin(self, for_points: bool) -> _Values:
         """Finished games have their values. The others are worth what they would if drawn now."""

@@ -183,9 +183,7 @@ def write_lines(tree: Tree) -> str:
     for root in tree.roots:
         diagram = "" if root.state == game.start() else str(root.state)
         is_bare = root is tree.end and bool(root.children)  # the main line has no move yet
-        lines += [tag("Start", diagram)] * (
-            2 if is_bare else bool(diagram or root is not tree.roots[0])
-        )
+        lines += [tag("Start", diagram)] * (2 if is_bare else bool(diagram or len(tree.roots) > 1))
         words = (s.move if isinstance(s, Node) else brackets[s == CLOSE] for s in tree.walk(root))
         lines.append(" ".join(words))
     return "\n".join(lines) + "\n"

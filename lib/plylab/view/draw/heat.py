@@ -46,7 +46,7 @@ def heat_of(moves: list[str], reasons: Reasons, is_exact: bool) -> Heat:
     """The estimates, and words for what is proved. `is_exact` says that these are the solver's."""
     scores, (values, texts, legend) = reasons["score"], _estimates(reasons, is_exact)
     certain = {math.inf: "win", -math.inf: "loss"}
-    if is_exact and legend.startswith("Chance") and set(scores) <= {-1, 0, 1}:
+    if is_exact and legend.startswith("Chance") and isinstance(scores[0], int):  # so no dice
         certain, legend = {1: "win", 0: "draw", -1: "loss"}, "With perfect play"
     proofs = reasons.get("proven", [certain.get(score) for score in scores])
     for index, proof in enumerate(proofs):
