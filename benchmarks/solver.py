@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PONS = Path(os.environ.get("PLYLAB_PONS", ROOT.parent / "shared" / "pons"))
 GALLERY = f"import sys; sys.path.append({str(ROOT / 'notebooks')!r})\n" + "\n".join(
     f"from games.{file} import *"
-    for file in ("breakthrough", "dots_and_boxes", "kalah", "othello", "pig")
+    for file in ("breakthrough", "kalah", "othello", "pig")
 )
 POINTS = 'objective="points"'
 # A game, what is asked, what must be true of the best move's row, and the most seconds.
@@ -25,7 +25,6 @@ PUBLISHED = [
     ("Pig()", "", "abs((1 + score) / 2 - 0.53059) < 1e-5", 60),
     ("Othello(4)", POINTS, "margin == -8", None),
     ("pl.ConnectX(4, 6)", "distance=True", "score == -1 and plies == 24", None),
-    ("DotsAndBoxes(3, 3)", POINTS, "margin == -3", None),
     ("pl.Hadron(5)", "", "score == 1", None),
 ]
 

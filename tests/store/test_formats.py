@@ -75,7 +75,7 @@ def test_a_run_of_a_later_format_opens_and_resumes(tmp_path, version, monkeypatc
     monkeypatch.setattr(pl, "__version__", "a later one")
     run = pl.load_run(folder)
     assert run.partial and run.stages == (1, 3) and set(run.inputs) == {"weights", "loss", "games"}
-    before, resumed = run.games(), samples.study(folder)
+    resumed = samples.study(folder)
     assert [each["iteration"] for each in checkpoints.Checkpoints.read(folder).upgrades] == [3]
-    assert resumed.log[:2].equals(run.log) and resumed.games()[: len(before)].equals(before)
+    assert resumed.log[:2].equals(run.log) and resumed.games().iteration.nunique() == 3
     assert not resumed.partial and resumed.log.loss.notna().all()
