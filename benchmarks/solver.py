@@ -13,8 +13,7 @@ from benchmarks.measure import Row, in_new_process, seconds
 ROOT = Path(__file__).parents[1]
 PONS = Path(os.environ.get("PLYLAB_PONS", ROOT.parent / "shared" / "pons"))
 GALLERY = f"import sys; sys.path.append({str(ROOT / 'notebooks')!r})\n" + "\n".join(
-    f"from games.{file} import *"
-    for file in ("breakthrough", "kalah", "othello", "pig")
+    f"from games.{file} import *" for file in ("breakthrough", "kalah", "othello", "pig")
 )
 POINTS = 'objective="points"'
 # A game, what is asked, what must be true of the best move's row, and the most seconds.

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import plylab as pl
 import pytest
@@ -206,3 +208,11 @@ def test_machine_instructions_agree_with_their_python_twins():
         assert use(word, np.array([word]), *columns, count) == compiled(
             word, np.array([word]), *columns, count
         )
+
+
+def test_replace_changes_the_kind_of_a_budget():
+    timed = replace(pl.MCTS(simulations=50), seconds=1)
+    assert timed == pl.MCTS(seconds=1)
+    assert replace(timed, simulations=7) == pl.MCTS(simulations=7)
+    with pytest.raises(ValueError, match="two budgets"):
+        replace(timed, simulations=7, seconds=2)

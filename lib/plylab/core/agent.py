@@ -158,6 +158,7 @@ class FrozenAgent(Agent):
 
     name: str = field(default="", compare=False)
     _own_name: str = field(default="", compare=False, repr=False)  # so that `replace` renames
+    _own_budget: Any = field(default=None, compare=False, repr=False)  # and can change its kind
     _default_budget: ClassVar[dict[str, Any]] = {}
 
     def __post_init__(self) -> None:
@@ -173,12 +174,16 @@ class FrozenAgent(Agent):
     def _check_budget(self, **most: float) -> None:
         """An agent has one of these budgets, with their limits. Without any, it gets its own."""
         given = {name: value for name in most if (value := getattr(self, name)) is not None}
+        if len(given) == 2 and self._own_budget in given.items():
+            del given[old := self._own_budget[0]]
+            self._set(**{old: None})
         if len(given) > 1:
             raise InputError(f"{'= and '.join(given)}= are two budgets: give one of them")
         for name, value in (given or self._default_budget).items():
             if name == "seconds":
                 positive(name, value)
             self._set(**{name: value if name == "seconds" else whole(name, value, 1, most[name])})
+            self._set(_own_budget=(name, value))
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update(values)
