@@ -21,6 +21,7 @@ dependencies:
   - onnx>=1.17
   - onnxruntime>=1.20
   - onnxscript>=0.5.4
+  - optuna>=4
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=10

@@ -15,11 +15,13 @@ from .agents.negamax import Negamax as Negamax
 from .agents.perfect import Perfect as Perfect
 from .agents.seven_row import SevenRow as SevenRow
 from .agents.zenith import Zenith as Zenith
+from .analysis.describing import describe as describe
 from .analysis.exact import expected_scores as expected_scores
 from .analysis.exact import perft as perft
 from .analysis.exact import solve as solve
 from .analysis.grading import grade as grade
 from .analysis.reviewing import review as review
+from .arena.differences import compare as compare
 from .arena.intervals import elo as elo
 from .arena.intervals import interval as interval
 from .arena.match import load_match as load_match
@@ -62,6 +64,7 @@ from .learn.evolution import evolve as evolve
 from .learn.league import league as league
 from .learn.runs import load_run as load_run
 from .learn.training import train as train
+from .learn.tuning import tune as tune
 from .notation.position_files import read_positions as read_positions
 from .store.stored import load_result as load_result
 from .store.stored import stored as stored

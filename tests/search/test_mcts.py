@@ -216,3 +216,10 @@ def test_replace_changes_the_kind_of_a_budget():
     assert replace(timed, simulations=7) == pl.MCTS(simulations=7)
     with pytest.raises(ValueError, match="two budgets"):
         replace(timed, simulations=7, seconds=2)
+
+
+def test_rave_alone_takes_an_exploration_that_suits_it():
+    assert (
+        pl.MCTS(rave=True) == replace(pl.MCTS(), rave=True) == pl.MCTS(rave=True, exploration=0.1)
+    )
+    assert pl.MCTS(rave=True, exploration=1.414).exploration == pl.MCTS().exploration == 1.414

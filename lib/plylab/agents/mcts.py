@@ -17,7 +17,13 @@ from plylab.search.uct_search import FIRST_SLICE, Parts, UctSearch, UctTree
 
 MOST_NODES = 1 << 24
 MOST_THREADS = 256
-EXPLORATION = 1.414
+
+
+class _Unchosen(float):
+    """A default, which can be told from the same number given by the user."""
+
+
+EXPLORATION, WITH_RAVE = _Unchosen(1.414), 0.1
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -25,10 +31,11 @@ class MCTS(SearchAgent):
     """UCT with random rollouts, for every game. It plays the most visited move.
 
     simulations, seconds: the budget a move, one or the other; 10,000 simulations if neither.
-    exploration: c in the bound, win rate + c·√(ln N / n), for rewards from 0 to 1.
+    exploration: c in the bound, win rate + c·√(ln N / n), for rewards from 0 to 1. By default
+        it is 1.414, or 0.1 with `rave`.
     max_nodes: once this many positions are in the tree, simulations go on without growing it.
     solve: back proven wins, draws and losses up the tree, and stop when the root is proven.
-    rave: let a move's results later in a simulation count too; lower `exploration` to about 0.1.
+    rave: let a move's results later in a simulation count too.
     expand_after: the visits that a leaf needs before it grows; 1 is the textbook's node a
         simulation. By default it is 1 and a quarter of the number of its siblings.
     reuse: keep the subtree between the moves of a game, and add the budget to it.
@@ -77,6 +84,9 @@ class MCTS(SearchAgent):
             )
         for switch in ("solve", "rave", "reuse"):
             one_of(switch, getattr(self, switch), (False, True))
+        is_ucb = self.select is None and self.prior is None
+        if self.rave and is_ucb and isinstance(self.exploration, _Unchosen):
+            self._set(exploration=WITH_RAVE)
         functions = self.select, self.prior, self.playout, self.evaluate
         self._set(_has_parts=self.final != "visits" or any(f is not None for f in functions))
         self._set(weights=numbers("weights", self.weights))

@@ -73,6 +73,16 @@ def _races(matches: list[Match], places: dict[str, int]) -> csr_array:
     return csr_array((ahead * (1 - np.eye(len(places)))).reshape(len(own), len(places) ** 2))
 
 
+class _Matches(dict[tuple[str, ...], Match]):
+    """Matches by their agents' names, which may be given in any order."""
+
+    def __missing__(self, names: Any) -> Match:
+        for known, match in self.items():
+            if isinstance(names, tuple) and sorted(known) == sorted(map(str, names)):
+                return match
+        raise KeyError(f"no match was between {names!r}: give names such as {next(iter(self))}")
+
+
 class Tournament:
     """The matches of a round robin. `pl.tournament` makes one."""
 
@@ -81,10 +91,10 @@ class Tournament:
         self._is_race = self._players == 1 and matches[0].sheet.conditions.points
         self._places = {name: place for place, name in enumerate(names)}
         self._ratings: dict[str | None, pd.DataFrame] = {}
-        self.matches = {
-            tuple(sorted(match.sheet.names, key=self._places.__getitem__)): match
+        self.matches = _Matches(
+            (tuple(sorted(match.sheet.names, key=self._places.__getitem__)), match)
             for match in matches
-        }
+        )
 
     @property
     def partial(self) -> bool:

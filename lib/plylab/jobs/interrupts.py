@@ -19,7 +19,7 @@ _stack: ContextVar[ExitStack | None] = ContextVar("cleanup", default=None)
 
 
 def interrupted() -> Any:
-    """What the last match, tournament, evolution, run or solve had done when it was stopped.
+    """What the last match, tournament, evolution, tuning, run or solve had done when stopped.
 
     It is marked `partial`. This gives None if nothing has been interrupted, or nothing was done.
     """

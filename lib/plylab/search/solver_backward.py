@@ -27,6 +27,8 @@ OVER = -4  # in place of a seat
 class TooManyError(InputError):
     """Play reaches more positions than fit in memory."""
 
+    listed = 0  # how many were found
+
 
 class Part(NamedTuple):
     """Some positions, and the moves that lead from them."""
@@ -153,8 +155,9 @@ class _Values(NamedTuple):
 class Graph:
     """The positions that play reaches from some states, nearest first."""
 
-    def __init__(self, game: Rules) -> None:
+    def __init__(self, game: Rules, most: int | None = None) -> None:
         self._game, self._has_dice = game, engine_of(game).traits.chance
+        self._most = most or MOST_POSITIONS
         self._clear()
 
     def _clear(self) -> None:
@@ -182,6 +185,10 @@ class Graph:
         self._take(rows, number, self._listed)
         return int(number[0])
 
+    def whole(self) -> Part:
+        """All positions as one part."""
+        return Part(*map(np.concatenate, zip(*self._listed.parts, strict=True)))
+
     def value(self, state: State, for_points: bool) -> float:
         """What a state is worth to seat 0."""
         number, limit = self.add(state), self._game.max_plies
@@ -201,13 +208,15 @@ class Graph:
         while waiting := self._listed.waiting:
             poll()
             known, parts, _, is_cut = self._listed
-            if known > MOST_POSITIONS or sum(len(part.targets) for part in parts) > MOST_EDGES:
+            if known > self._most or sum(len(part.targets) for part in parts) > MOST_EDGES:
                 self._clear()
-                raise TooManyError(
+                error = TooManyError(
                     f"with dice, or with positions that repeat, the solver must list all that play "
-                    f"reaches, and here that is over {MOST_POSITIONS:,} positions or "
+                    f"reaches, and here that is over {self._most:,} positions or "
                     f"{MOST_EDGES:,} moves: take a smaller game or a later position"
                 )
+                error.listed = known
+                raise error
             size = 1 + BATCH // (len(self._game.moves) * waiting[0].shape[1])
             rows, rest = waiting[0][:size], waiting[0][size:]
             part, after = _followed(self._game, rows)

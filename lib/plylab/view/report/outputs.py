@@ -102,6 +102,17 @@ def _draw_match(figure: Figure, match: Any) -> None:
     ax.locator_params(axis="x", integer=True)
 
 
+def _draw_trials(figure: Figure, trials: pd.DataFrame) -> None:
+    """The scores against each of the first four settings, with later trials darker."""
+    names = list(trials.columns.drop("score"))[:4]
+    axes = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    for name, ax in zip(names, axes, strict=True):
+        values = trials[name] if trials[name].dtype.kind in "if" else trials[name].astype(str)
+        ax.scatter(values, trials["score"], c=trials.index, cmap="Blues", vmin=-len(trials), s=12)
+        ax.set(xlabel=name, ylim=(-0.03, 1.03))
+    axes[0].set(ylabel="score against the start")
+
+
 def _draw_log(figure: Figure, log: Any) -> None:
     if "generation" in log:
         ax = figure.subplots()
@@ -125,7 +136,7 @@ def _draw_log(figure: Figure, log: Any) -> None:
 
 
 class LiveCurves:
-    """Give one as `on_progress=` to `pl.train`, `pl.evolve` or `pl.match`."""
+    """Give one as `on_progress=` to `pl.train`, `pl.evolve`, `pl.tune` or `pl.match`."""
 
     def __init__(self) -> None:
         self._handle: Any = None
@@ -134,6 +145,8 @@ class LiveCurves:
         figure = Figure(figsize=(6.4, 2.3), layout="constrained")
         if hasattr(run, "evidence"):
             _draw_match(figure, run)
+        elif hasattr(run, "trials"):
+            _draw_trials(figure, run.trials)
         else:
             _draw_log(figure, run.log)
         picture = bundle_of(as_html(figure), "<curves>")
