@@ -6,17 +6,19 @@ import re
 import subprocess
 import sys
 import tomllib
+from functools import partial
 
 import nbformat
 import plylab as pl
 import pytest
 import yaml
-from helpers import ROOT
+from helpers import ROOT, cell
 from packaging.requirements import Requirement
 from plylab.cli.main import main
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [page for page in PAGES[2:] if page.stem not in ("architecture", "performance")]
 
 
 def python(*arguments, **options):
@@ -76,6 +78,16 @@ def test_the_readmes_example_runs(workspace):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     exec(example, {})
     assert any((workspace / "figures").glob("*.pdf"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", EXAMPLES, ids=lambda path: path.stem)
+def test_the_example_that_a_page_begins_with_runs(page, workspace, monkeypatch):
+    brief = partial(pl.AlphaZeroConfig, iterations=1, games=8, simulations=8)
+    monkeypatch.setattr(pl, "AlphaZeroConfig", brief)
+    examples = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    assert examples
+    cell("\n".join(examples if page.stem in ("guide", "tuning") else examples[:1]))
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
