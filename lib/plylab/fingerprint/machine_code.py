@@ -88,8 +88,8 @@ def _class(cls: type, seen: dict[int, int]) -> Any:
         return cls.__name__, _described({member.name: member.value for member in cls}, seen)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return cls.__name__, cls._fields, _described(getattr(cls, "_field_defaults", {}), seen)
-    if issubclass(cls, BaseException) and cls.__module__ == "plylab.errors":
-        return cls.__name__
+    if issubclass(cls, BaseException) and cls.__module__.startswith("plylab."):
+        return cls.__module__, cls.__name__
     return _of_a_library(cls)
 
 
