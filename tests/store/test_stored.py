@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import plylab as pl
@@ -85,6 +86,23 @@ def test_a_damaged_file_is_named_and_left_alone(workspace, capsys, pattern):
     with pytest.raises(pl.StoredFileError, match=f"{path.name} is damaged"):
         run(capsys)
     assert files(workspace) == before
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        bytes.rstrip,
+        lambda text: text + b"\n \n,,\n",
+        lambda text: text.replace(b"\n", b"\r"),
+        lambda text: text.replace(b",", b";"),
+        lambda text: re.sub(rb"([^,\n]+)", rb'"\1"', text),
+    ],
+)
+def test_a_result_that_was_saved_again_opens_the_same(workspace, save):
+    table = pl.stored("again", lambda x: {"third": x / 3, "text": "é a"}, x=[1, 2])
+    (path,) = (workspace / "data/local").glob("*.csv")
+    path.write_bytes(save(path.read_bytes()))
+    assert pl.load_result("again").equals(table)
 
 
 def test_a_later_format_is_refused(workspace, capsys):

@@ -330,8 +330,9 @@ B1 ( B2 ) C2
 A1 B1 ( C1 )
 """
     board = pl.Board(SMALL)
-    board.load("\ufeff" + text.replace("\n", "\r\n"))
-    assert board.text == text
+    for line_end in ("\r\n", "\r"):
+        board.load("\ufeff" + text.replace("\n", line_end))
+        assert board.text == text
     assert board.state == SMALL.position("A1 C1 B1 C2")
 
 

@@ -64,18 +64,28 @@ class Manifest:
         """Replace the file, in one step."""
         write_whole(path, self.text(about).encode())
 
-    def checked(self, path: Path, checksum: str) -> bytes:
-        """The content of another file, provided it has the SHA-256 that the manifest gives."""
+    def checked(self, path: Path, checksum: str, *repairs: Callable[[bytes], bytes]) -> bytes:
+        """The content of another file, provided it has the SHA-256 that the manifest gives.
+
+        To save a table on Windows is no damage, nor is anything that one of the `repairs` undoes.
+        """
         try:
             content = path.read_bytes()
         except OSError as error:
             raise self.damaged(path, "it is missing" if not path.exists() else error) from None
-        if sha256(content) != checksum:  # to save a table on Windows is no damage
-            content = content.removeprefix(codecs.BOM_UTF8)
-            content = content if sha256(content) == checksum else content.replace(b"\r\n", b"\n")
-            if sha256(content) != checksum:
-                raise self.damaged(path, "it has changed since it was written")
-        return content
+        for repair in (bytes, _without_mark, _with_unix_lines, *repairs):
+            if sha256(repaired := repair(content)) == checksum:
+                return repaired
+        hint = ", as happens when a spreadsheet rounds a number" * (path.suffix == ".csv")
+        raise self.damaged(path, f"it has changed since it was written{hint}")
+
+
+def _without_mark(content: bytes) -> bytes:
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _with_unix_lines(content: bytes) -> bytes:
+    return _without_mark(content).replace(b"\r\n", b"\n")
 
 
 def sha256(content: bytes) -> str:

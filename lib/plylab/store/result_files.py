@@ -3,9 +3,12 @@
 The CSV's name carries its checksum, so a result is replaced whole or not at all.
 """
 
+import csv
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -22,15 +25,28 @@ _COMMON = {"recipe", "parameters", "table", "sha256", "cases", "date", "hardware
 FIELDS = {1: {"dtypes"}, 2: {"layout"}, 3: {"layout", "parts", "causes"}}  # by format
 
 
+def _as_written(separator: str, content: bytes) -> bytes:
+    """A table with our own separator, quotes and line ends, and without blank lines."""
+    rows = csv.reader(io.StringIO(content.decode("utf-8-sig", "replace"), ""), delimiter=separator)
+    with suppress(csv.Error):
+        kept = [row for row in rows if row == [""] or "".join(row).strip()]
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(kept)
+        return text.getvalue().encode()
+    return content
+
+
+REPAIRS = [partial(_as_written, separator) for separator in ",;\t"]
+
+
 def write(path: Path, table: pd.DataFrame, about: About) -> None:
     """Store `table`, with `about` in the JSON file `path`, or refuse it and write nothing."""
     text, layout = table_text.encode(table)
     checksum = sha256(text.encode())
-    csv = path.with_suffix(f".{checksum[:8]}.csv")
-    replaced = path.with_name(read_about(path)["table"]) if path.exists() else csv
-    write_whole(csv, text.encode())
-    RESULT.write(path, about | {"table": csv.name, "sha256": checksum, "layout": layout})
-    if replaced != csv:
+    own = path.with_suffix(f".{checksum[:8]}.csv")
+    replaced = path.with_name(read_about(path)["table"]) if path.exists() else own
+    write_whole(own, text.encode())
+    RESULT.write(path, about | {"table": own.name, "sha256": checksum, "layout": layout})
+    if replaced != own:
         discard(replaced)
 
 
@@ -46,7 +62,7 @@ def read(path: Path) -> tuple[About, pd.DataFrame]:
     """A result, read without a lock, and so once more if a writer replaces it meanwhile."""
     about = read_about(path)
     try:
-        text = RESULT.checked(path.with_name(about["table"]), about["sha256"]).decode()
+        text = RESULT.checked(path.with_name(about["table"]), about["sha256"], *REPAIRS).decode()
     except StoredFileError:
         if read_about(path)["table"] == about["table"]:
             raise

@@ -225,7 +225,7 @@ def read_lines(start: State, text: str) -> tuple[list[State], State]:
 
     Whatever `game.position` reads is one line.
     """
-    game, text = start.game, text.lstrip("\ufeff")
+    game, text = start.game, re.sub("\r\n?", "\n", text.lstrip("\ufeff"))
     if not text.strip():
         raise InputError("there is nothing to load: type or paste moves")
     if not TAG.match(text.lstrip()):
