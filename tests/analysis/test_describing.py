@@ -39,3 +39,10 @@ def test_a_game_that_can_go_on_for_ever_has_no_number_of_games(monkeypatch):
     table = pl.describe(gallery("Pig")(10))
     assert table.exact.positions and math.isnan(table.value.games)
     assert 1 <= table.value.branching <= 2
+
+
+def test_estimates_that_disagree_give_no_upper_bound(tic_tac_toe, monkeypatch):
+    counts = iter([1.0] * 19 + [381.0])
+    monkeypatch.setattr(describing, "MOST_POSITIONS", 1000)
+    monkeypatch.setattr(describing, "_count_games", lambda *_: next(counts))
+    assert pl.describe(tic_tac_toe).loc["games"].tolist() == pytest.approx([20, 1, math.inf, False])

@@ -93,6 +93,26 @@ def test_an_edit_of_a_rule_a_helper_a_constant_or_a_part_compiles_anew(cache, tm
     assert run(SCRIPT) == ("3 5", False)
 
 
+def test_recursion_that_numba_links_late_is_not_kept(cache):
+    code = """
+from numba import njit
+from plylab.jit import kernel
+
+@njit
+def climb(step, top):
+    if step == top:
+        return 0
+    return climb(step + 1, top) + 2
+
+@kernel
+def start(top):
+    return climb(0, top)  # the literal makes a second version, which calls the first
+
+print(start(3))
+"""
+    assert [run(code)[0], run(code)[0]] == ["6", "6"]
+
+
 def test_an_edit_or_a_patch_of_plylab_compiles_anew(cache, tmp_path, monkeypatch):
     package = shutil.copytree(ROOT / "lib/plylab", tmp_path / "lib/plylab")
     monkeypatch.setenv("PYTHONPATH", str(package.parent))

@@ -101,6 +101,8 @@ def _number_of_games(game: Game, rng: np.random.Generator) -> Figure:
         if not math.isfinite(counts[-1]):
             return UNKNOWN
     mean = sum(count / CROWDS for count in counts)
+    if max(counts) / CROWDS > mean / 3:  # one dwarfs the rest, so larger ones may have been missed
+        return mean, mean / 20, math.inf, False  # by Markov's inequality
     factor = math.exp(interval(np.divide(counts, mean), scores=False).high - 1)
     return mean, mean / factor, mean * factor, False
 
@@ -136,7 +138,8 @@ def describe(game: Game, *, seed: int | None = 0) -> pd.DataFrame:
     edge: the first player's mean score, minus a fair share. A game for one lacks these two rows.
 
     Each has its `value`. If that is not `exact`, `low` and `high` bound its 95% interval. An
-    unknown value is NaN, and `low` then gives the least that it can be, if anything does.
+    unknown value is NaN, and `low` then gives the least that it can be, if anything does. If the
+    number of games has no upper bound, its value is probably too low.
     """
     start, rng = require_game(game).start(), np.random.default_rng(check_seed(seed))
     most = min(MOST_POSITIONS, MOST_WORDS // len(start.position))

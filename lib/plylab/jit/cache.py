@@ -40,6 +40,7 @@ from plylab.fingerprint import library, machine_code, sources
 COMPILING = "plylab is compiling, which takes a few seconds. It keeps the result for next time.\n"
 MOST_BYTES = 500_000_000
 _OURS = re.compile(r"[0-9a-f]{32}\.compiled|\.[0-9a-f]{32}\.compiled\.\w+\.partial")
+_LINKED_LATE = ".numba.unresolved$"  # a recursive call, which Numba leaves dangling in loaded code
 _SEAL = 32  # bytes of SHA-256 before the content
 _unweighed = MOST_BYTES  # bytes written since the folder was last held to its cap
 # Numba numbers its symbols from 1 in every process. Two different functions from two processes
@@ -184,7 +185,10 @@ class _Cache(NullCache):
         key, content = self._keys[kinds], io.BytesIO()
         if key and not result.library.has_dynamic_globals:  # an address holds in one process only
             with suppress(pickle.PicklingError, AttributeError):
-                _Writer(content, kinds).dump((_imports(result), result._reduce()))
+                imports = _imports(result)
+                if any(name.startswith(_LINKED_LATE) for name in imports):
+                    return
+                _Writer(content, kinds).dump((imports, result._reduce()))
                 write(key, content.getvalue())
 
 

@@ -51,7 +51,9 @@ class Work(NamedTuple):
 def bound(rules: Any, work: Work, seat: int, bar: float) -> float:
     """A bound on the value to `seat`, who is to move: from below if over `bar`, else from above."""
     count, best, work.tally[BEST] = _list_moves(rules, work, 0, seat, bar)
-    return _search(rules, work, 0, seat, _key(work, 0, seat), bar, count, best) if count else best
+    ply: Any = np.int64(0)  # for a literal 0, Numba would compile the search twice
+    key = _key(work, ply, seat)
+    return _search(rules, work, ply, seat, key, bar, count, best) if count else best
 
 
 @kernel
