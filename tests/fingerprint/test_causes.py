@@ -495,7 +495,11 @@ def test_results_are_carried_over_a_change_only_if_it_alters_no_number(checkout,
     checkout.edit("agents/baselines.py", "WINS, BLOCKS = 200, 100", "WINS, BLOCKS = 300, 100")
     checkout.edit("arena/schedule.py", "MOST_GAMES = 10_000_000", "MOST_GAMES = 20_000_000")
     assert "run `plylab reproduce --carry`" in reproduce("--check")
+    about = json.loads((path := workspace / "data/results/exact.json").read_text())
+    about["causes"]["code agents/merged.py"] = "0"  # a file that has since gone
+    path.write_text(json.dumps(about))
     printed = reproduce("--carry")
+    assert "merged.py" not in path.read_text()
     assert "Carried over: 3." in printed and "To be played again" not in printed
     after = shipped()
     assert all((after[name] == before[name]) == name.endswith(".csv") for name in before)

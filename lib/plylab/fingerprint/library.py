@@ -52,6 +52,11 @@ def digest(part: str) -> str:
     return hashlib.sha256(ascii(trees).encode()).hexdigest()[:16]
 
 
+def has(part: str) -> bool:
+    """Whether there is such a file or folder."""
+    return any(file.startswith(part) for file in _LOADED)
+
+
 @cache
 def text_digest(part: str = "") -> str:
     """As `digest`, but of the very bytes, which is far quicker."""

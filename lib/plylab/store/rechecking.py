@@ -146,9 +146,10 @@ def propose_result(experiment: Experiment, path: Path) -> None:
     found = {cause: causes.present(cause) for cause in sorted(known | new["causes"])}
     changes = [cause for cause, digest in found.items() if known.get(cause) != digest]
     changes += [f"the recipe of {path.stem}"] * (old["recipe"] != new["recipe"])
-    evidence = "none"
+    gone = {c for c in found if c.startswith("code ") and not library.has(c.removeprefix("code "))}
+    found, evidence = {c: digest for c, digest in found.items() if c not in gone}, "none"
     if experiment.exact or earlier:
-        met = recheck(experiment, path, players_among(changes))
+        met = recheck(experiment, path, players_among(changes) - gone)
         found, evidence = causes.joined(found, met), "equal" if experiment.exact else "overlapping"
         changes += [cause for cause in met if known.get(cause) != met[cause]]
     carried = provenance() | {"sample": evidence}
