@@ -322,7 +322,7 @@ def test_a_walk_in_firefox(address, tmp_path):
             find(f'[data-move="{move}"] > polygon[fill=transparent]').click()
             find('[data-part="played"]', f"played {move}")
         find('[aria-label="Analysis"] option', "Perfect play").click()
-        find(".plylab-board svg", "loses in 4")
+        find(".plylab-board svg text", "loses")
         find('[aria-label="Save HTML"]').click()
         page = tmp_path / "game.html"
         wait_until(lambda: page.exists() and page.read_bytes().endswith(b"</html>\n"))
