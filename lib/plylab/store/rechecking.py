@@ -147,7 +147,8 @@ def propose_result(experiment: Experiment, path: Path) -> None:
     changes = [cause for cause, digest in found.items() if known.get(cause) != digest]
     changes += [f"the recipe of {path.stem}"] * (old["recipe"] != new["recipe"])
     gone = {c for c in found if c.startswith("code ") and not library.has(c.removeprefix("code "))}
-    found, evidence = {c: digest for c, digest in found.items() if c not in gone}, "none"
+    found = {cause: digest for cause, digest in found.items() if cause not in gone}
+    evidence = "none"
     if experiment.exact or earlier:
         met = recheck(experiment, path, players_among(changes) - gone)
         found, evidence = causes.joined(found, met), "equal" if experiment.exact else "overlapping"

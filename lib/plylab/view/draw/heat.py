@@ -66,10 +66,8 @@ def colors_of(values: dict[int, float]) -> dict[int, str]:
     levels = {value: rank if by_rank else value for rank, value in enumerate(finite)}
     low, high = levels[finite[0]], levels[finite[-1]]
     top = 0.6 if math.inf in values.values() else 1
-    colors, alike = (
-        {},
-        {1.0: 1, -1.0: 0}.get(low, 0.5),
-    )  # for moves that all win, all lose, or all tie
+    alike = {1.0: 1, -1.0: 0}.get(low, 0.5)  # for moves that all win, all lose, or all tie
+    colors = {}
     for move, value in values.items():
         share = top * ((levels.get(value, 0) - low) / (high - low) if high > low else alike)
         share = share if value in levels else float(value > 0)
