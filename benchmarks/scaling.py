@@ -43,7 +43,7 @@ def _compiled_seconds(game, moves: list[str]) -> float:
     total = 0.0
     for state in (state for text in moves for state in game.position(text).line()[:-1]):
         tree = new_tree(len(game.moves), len(state.position), 101 * len(game.moves) + 1, 0)
-        common = (state.rules, tree, pl.MCTS().options, state.position, state.player)
+        common = (state.rules, tree, pl.MCTS().options_in(state.game), state.position, state.player)
         uct.simulate(*common, 0)
         began = time.perf_counter()
         uct.simulate(*common, 0)

@@ -33,12 +33,13 @@ FIRST_MOVES = {
 NETWORK = "pl.AlphaZero.pretrained(game).choose(game.start())"
 
 
+def _environment(cache: str) -> dict[str, str]:
+    """Python keeps plylab's bytecode, as pip has done for the libraries that it is timed against."""
+    return os.environ | {"PLYLAB_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
+
+
 def _process(code: str, cache: str) -> float:
-    options = {
-        "env": os.environ | {"PLYLAB_CACHE": cache},
-        "cwd": NOTEBOOKS,
-        "capture_output": True,
-    }
+    options = {"env": _environment(cache), "cwd": NOTEBOOKS, "capture_output": True}
     return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True, **options))
 
 
@@ -47,7 +48,7 @@ def _run_all(cache: str) -> float:
     notebook = nbformat.read(NOTEBOOKS / "00_start_here.ipynb", as_version=4)
     with TemporaryDirectory() as folder:  # for its figures
         here = shutil.copytree(NOTEBOOKS, Path(folder, "notebooks"))
-        NotebookClient(notebook).execute(cwd=here, env=os.environ | {"PLYLAB_CACHE": cache})
+        NotebookClient(notebook).execute(cwd=here, env=_environment(cache))
     times = [cell.metadata.execution for cell in notebook.cells if cell.cell_type == "code"]
     began, ended = times[0]["iopub.status.busy"], times[-1]["iopub.status.idle"]
     return (datetime.fromisoformat(ended) - datetime.fromisoformat(began)).total_seconds()

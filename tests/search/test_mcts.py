@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import plylab as pl
 import pytest
-from helpers import GAMES, interrupt_after, minimax, random_line
+from helpers import GAMES, gallery, interrupt_after, minimax, random_line
 from plylab.jit import bits, kernel
 from plylab.jit.intrinsics import argmax_bound
 
@@ -219,7 +219,13 @@ def test_replace_changes_the_kind_of_a_budget():
 
 
 def test_rave_alone_takes_an_exploration_that_suits_it():
-    assert (
-        pl.MCTS(rave=True) == replace(pl.MCTS(), rave=True) == pl.MCTS(rave=True, exploration=0.1)
-    )
-    assert pl.MCTS(rave=True, exploration=1.414).exploration == pl.MCTS().exploration == 1.414
+    alone = pl.MCTS(rave=True)
+    assert alone == replace(pl.MCTS(), rave=True) != replace(alone, exploration=1.414)
+    assert repr(alone) == "MCTS(simulations=10000, rave=True)"
+    assert replace(alone, rave=False).exploration == pl.MCTS().exploration == 1.414
+    for game, suited, other in ((pl.Y(5), 0.1, 1.414), (gallery("Pig")(20), 1.414, 0.1)):
+        found, same, unlike = (
+            replace(alone, exploration=c).analyze(game.start(), seed=0) for c in (None, suited, other)
+        )
+        assert found.equals(same)
+        assert not found.visits.equals(unlike.visits)

@@ -32,7 +32,7 @@ class MCTS(SearchAgent):
 
     simulations, seconds: the budget a move, one or the other; 10,000 simulations if neither.
     exploration: c in the bound, win rate + c·√(ln N / n), for rewards from 0 to 1. By default
-        it is 1.414, or 0.1 with `rave`.
+        it is 1.414, or 0.1 with `rave` in a game without dice.
     max_nodes: once this many positions are in the tree, simulations go on without growing it.
     solve: back proven wins, draws and losses up the tree, and stop when the root is proven.
     rave: let a move's results later in a simulation count too.
@@ -54,7 +54,7 @@ class MCTS(SearchAgent):
 
     simulations: int | None = None
     seconds: float | None = None
-    exploration: float = EXPLORATION
+    exploration: float | None = EXPLORATION
     max_nodes: int | None = None
     playout: Any = None
     solve: bool = False
@@ -85,18 +85,29 @@ class MCTS(SearchAgent):
         for switch in ("solve", "rave", "reuse"):
             one_of(switch, getattr(self, switch), (False, True))
         is_ucb = self.select is None and self.prior is None
-        if self.rave and is_ucb and isinstance(self.exploration, _Unchosen):
-            self._set(exploration=WITH_RAVE)
+        if isinstance(self.exploration, _Unchosen | None):  # None leaves it to the game
+            self._set(exploration=None if self.rave and is_ucb else EXPLORATION)
         functions = self.select, self.prior, self.playout, self.evaluate
         self._set(_has_parts=self.final != "visits" or any(f is not None for f in functions))
         self._set(weights=numbers("weights", self.weights))
-        _ = self.options  # which checks the rest
+        _ = self._options  # which checks the rest
         is_plain = not (self._has_parts or self.reuse or self.seconds or self.threads > 1)
         self._set(_is_brief=is_plain and (self.simulations or 0) <= FIRST_SLICE)
 
+    def __repr__(self) -> str:
+        return super().__repr__().replace("exploration=None, ", "")
+
+    def options_in(self, game: Rules) -> uct.Options:
+        """The options as the compiled search of one thread takes them.
+
+        RAVE explores little, but not with dice: a few bad rolls would bury a good move.
+        """
+        if self.exploration is None and not engine_of(game).traits.chance:
+            return self._options._replace(exploration=WITH_RAVE)
+        return self._options
+
     @cached_property
-    def options(self) -> uct.Options:
-        """The options as the compiled search of one thread takes them."""
+    def _options(self) -> uct.Options:
         threads = whole("threads", self.threads, 1, MOST_THREADS)
         cap = MOST_NODES if self.max_nodes is None else self.max_nodes
         share_of_cap = -(-whole("max_nodes", cap, 2 * threads, MOST_NODES) // threads)
@@ -105,8 +116,9 @@ class MCTS(SearchAgent):
             least, sixteenths = whole("expand_after", self.expand_after, 1, MOST_SIMULATIONS), 0
         elif self.evaluate is not None and not self.cutoff:
             sixteenths = 0  # a second visit would only ask the same again
-        exploration, solve = number("exploration", self.exploration, 0, 1000), bool(self.solve)
-        return uct.Options(exploration, share_of_cap, least, sixteenths, solve or None)
+        given = EXPLORATION if self.exploration is None else self.exploration
+        exploration = number("exploration", given, 0, 1000)
+        return uct.Options(exploration, share_of_cap, least, sixteenths, bool(self.solve) or None)
 
     def _validate_parts(self) -> None:
         if callable(self.playout):

@@ -73,12 +73,17 @@ def step_table(shape: tuple[int, int]) -> Array:
 def cells_of(board: Array, value: int, out: Ints) -> int:
     """List the cells that hold `value` in `out`, which is as long as `board`, and count them.
 
-    A loop over these is quicker than an `if` in a loop over all, which is hard to predict.
+    A loop over these is quicker than an `if` in a loop over all, which is hard to predict. They
+    are first found as the bits of a word, since the processor then compares several at once.
     """
-    count = 0
-    for cell in range(min(len(board), len(out))):
-        out[np.uint64(count)] = cell
-        count += board[cell] == value
+    count, cells = 0, min(len(board), len(out))
+    for first in range(0, cells, 64):
+        found = 0
+        for place in range(min(64, cells - first)):
+            found |= int(board[np.uint64(first + place)] == value) << place
+        while found:
+            out[np.uint64(count)] = first + lowest_bit(found)
+            found, count = without_lowest(found), count + 1
     return count
 
 

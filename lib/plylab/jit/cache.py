@@ -16,7 +16,7 @@ import re
 import secrets
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import builtin_registry
 
 from plylab.errors import StoredFileError
@@ -162,6 +163,23 @@ def _imports(result: Any) -> list[str]:
     return [each.name for each in used if each.is_declaration and not each.name.startswith("llvm.")]
 
 
+def _provide(symbols: list[str], context: Any) -> None:
+    """Load no more of Numba than has these symbols: its runtime is quick, and all of it is slow."""
+    for load in (partial(rtsys.initialize, context), context.refresh):
+        if not all(map(address_of_symbol, symbols)):
+            load()
+
+
+def _parts_of(result: Any) -> tuple[Any, ...]:
+    """What rebuilds compiled code, less the empty environments of Numba's own functions.
+
+    Those would only import their modules, one of which imports much of SciPy.
+    """
+    *parts, environments = result._reduce()
+    needed = [e for e in environments if e.consts or not e.globals["__name__"].startswith("numba.")]
+    return *parts, needed
+
+
 class _Cache(NullCache):
     """What Numba asks before it compiles a function, and tells afterward."""
 
@@ -174,8 +192,7 @@ class _Cache(NullCache):
         if content := key and read(key):
             with suppress(ImportError, AttributeError):  # a module of the user's has gone
                 imports, parts = _Reader(content, kinds).load()
-                if not all(map(address_of_symbol, imports)):
-                    context.refresh()  # which loads all of Numba, and takes longer than the rest
+                _provide(imports, context)
                 return CompileResult._rebuild(context, *parts)
         announce()
         return None
@@ -188,7 +205,7 @@ class _Cache(NullCache):
                 imports = _imports(result)
                 if any(name.startswith(_LINKED_LATE) for name in imports):
                     return
-                _Writer(content, kinds).dump((imports, result._reduce()))
+                _Writer(content, kinds).dump((imports, _parts_of(result)))
                 write(key, content.getvalue())
 
 

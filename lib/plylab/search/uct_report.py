@@ -110,7 +110,8 @@ class Report:
         if self._parts and self._parts.for_points:
             reasons[margin_name(self._state.game.players)] = reasons.pop("win_rate")
         elif not (self._parts and self._parts.rule):
-            bonus = uct.bonus(visits, nodes[ROOT].visits, agent.exploration)
+            exploration = agent.options_in(self._state.game).exploration
+            bonus = uct.bonus(visits, nodes[ROOT].visits, exploration)
             reasons |= {"exploration": bonus, "ucb": columns[VALUE] + bonus}
         if agent.rave:
             reasons["amaf"] = columns[AMAF_WINS] / columns[AMAF_VISITS]

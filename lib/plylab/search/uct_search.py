@@ -78,7 +78,7 @@ class UctTree:
     """The tree of one thread, which has its share of the caps and room for so many simulations."""
 
     def __init__(self, agent: Any, parts: Parts | None, state: State, seed: int, room: int) -> None:
-        moves, options = len(state.game.moves), agent.options
+        moves, options = len(state.game.moves), agent.options_in(state.game)
         self._room = slots = min((room + 1) * moves + 1, uct_memory.MOST_SLOTS // agent.threads)
         # All the room at once is a waste if few of the moves are legal, or the search is brief.
         self._grows = moves > FEW_MOVES or (agent.seconds or inf) <= SLICE or slots > MOST_RESERVED
