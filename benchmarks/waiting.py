@@ -34,7 +34,7 @@ NETWORK = "pl.AlphaZero.pretrained(game).choose(game.start())"
 
 
 def _environment(cache: str) -> dict[str, str]:
-    """Python keeps plylab's bytecode, as pip has done for the libraries that it is timed against."""
+    """Python keeps plylab's bytecode, as pip has for the libraries that it is timed against."""
     return os.environ | {"PLYLAB_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
 
 

@@ -61,6 +61,7 @@ from .jobs.interrupts import interrupted as interrupted
 from .learn.configs import AlphaZeroConfig as AlphaZeroConfig
 from .learn.configs import DQNConfig as DQNConfig
 from .learn.evolution import evolve as evolve
+from .learn.expert import expert as expert
 from .learn.league import league as league
 from .learn.runs import load_run as load_run
 from .learn.training import train as train

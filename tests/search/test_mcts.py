@@ -225,7 +225,8 @@ def test_rave_alone_takes_an_exploration_that_suits_it():
     assert replace(alone, rave=False).exploration == pl.MCTS().exploration == 1.414
     for game, suited, other in ((pl.Y(5), 0.1, 1.414), (gallery("Pig")(20), 1.414, 0.1)):
         found, same, unlike = (
-            replace(alone, exploration=c).analyze(game.start(), seed=0) for c in (None, suited, other)
+            replace(alone, exploration=c).analyze(game.start(), seed=0)
+            for c in (None, suited, other)
         )
         assert found.equals(same)
         assert not found.visits.equals(unlike.visits)

@@ -21,7 +21,7 @@ from plylab.agents.mcts import MCTS
 from plylab.core import CHANCE, Agent
 from plylab.errors import RulesError
 from plylab.view import words
-from plylab.view.board.session import HUMAN, PERFECT, Reviewed, Session
+from plylab.view.board.session import HUMAN, PERFECT, Expert, Reviewed, Session
 from plylab.view.board.variations import CLOSE, OPEN, Node, Thought, Tree
 from plylab.view.draw.picture import layout
 from plylab.view.draw.scene import Scene, better, expected, scene
@@ -70,8 +70,9 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def menus(session: Session, names: Sequence[str]) -> list[Menu]:
-    """Each has all the agents that the board was given, MCTS and the solver."""
+    """Each has all the agents that the board was given, MCTS, the expert and the solver."""
     given = [*session.players, session.analyst, session.judge, MCTS(simulations=100_000)]
+    given += [Expert(session.state.game)]
     given += [PERFECT] * (session.state.game.players <= 2)
     keys = [_identity(agent) for agent in given if isinstance(agent, Agent)]
     unique = [key for index, key in enumerate(keys) if key not in keys[:index]]

@@ -4,27 +4,44 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from plylab.agents.perfect import Perfect
 from plylab.arena.records import game_named, outcome_in, replayed
 from plylab.authoring import Game
-from plylab.core import CHANCE, Agent, State, require_game
+from plylab.core import CHANCE, Agent, Reasons, State, Thoughts, require_game
 from plylab.errors import InputError, OutOfTimeError
 from plylab.jit import derive, poll
+from plylab.learn.expert import expert
 from plylab.notation import read_state, recorded_board
 from plylab.view.board.background import BackgroundWork, Then, now_and_then
 from plylab.view.board.variations import Node, Thought, Tree, read_lines
 from plylab.view.draw.heat import Heat
 
 PACE = 0.4  # the least time for a move when no human came before it, so that one can follow
-SOLVER_SECONDS = 15
+SOLVER_SECONDS, EXPERT_SECONDS = 15, 0.5
 FIRST_LOOK = 1  # the seconds of those that a review spends before it estimates
 PERFECT = Perfect(seconds=SOLVER_SECONDS, name="Perfect play")
 HUMAN = "Human"
 WAIT = "wait, or pause to move in its place"
 ROLLS = 1 << 40  # a label that keeps the dice apart from the searches' seeds
+
+
+class Expert(Agent):
+    """`pl.expert` in a menu. It is fetched only when chosen, since a network is slow to load."""
+
+    def __init__(self, game: Any) -> None:
+        self._agent = cache(partial(expert, game, seconds=EXPERT_SECONDS))
+
+    def for_game(self) -> Agent:
+        return self._agent().for_game()
+
+    def reasons(self, state: State, seed: int) -> Reasons:
+        return self._agent().reasons(state, seed)
+
+    def think(self, state: State, seed: int) -> Thoughts:
+        return self._agent().think(state, seed)
 
 
 class Source(NamedTuple):

@@ -1,0 +1,114 @@
+"""`pl.expert`: what it gives at once, what a preparation chooses, and what it keeps."""
+
+import subprocess
+import sys
+
+import plylab as pl
+import pytest
+from helpers import cell, gallery
+from plylab.learn.candidates import SHIPPED
+from plylab.learn.preparation import Preparation
+
+RACE = """
+@pl.game
+class Race:
+    shape, moves = (1,), ("1", "2")
+    def setup(self): return [0]
+    def legal_moves(self, position, seat, out):
+        out[0], out[1] = 0, 1
+        return 2
+    def play(self, position, seat, move):
+        position[0] += move + 1
+        return seat if position[0] >= 10 else pl.ONGOING
+"""
+INTERRUPT_IN_TRAINING = """
+import glob, os, signal, time
+while not glob.glob("**/weights-0002*", recursive=True):
+    time.sleep(0.05)
+os.kill(os.getppid(), signal.SIGINT)
+"""
+SMALL = pl.ConnectX(5, 6)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_at_once_it_is_a_shipped_network_or_else_mcts():
+    for name, options in SHIPPED.items():
+        agent = pl.expert(eval(f"pl.{name}"), simulations=5)
+        assert (agent.trained_on, agent.simulations, agent.reuse) == (name, 5, True)
+        assert all(getattr(agent, option) == value for option, value in options.items())
+    assert len(SHIPPED) == len([*pl.AlphaZero.folder(pl.Cube()).parent.glob("alphazero-*")])
+    assert pl.expert(SMALL) == pl.MCTS(seconds=0.1, rave=True, solve=True, reuse=True)
+
+
+def test_a_solved_game_is_kept_until_its_rules_change(tmp_path, capsys):
+    game = cell(RACE)["Race"]()
+    agent = pl.expert(game, simulations=20, prepare=600)
+    report = capsys.readouterr().out
+    assert isinstance(agent, pl.Perfect) and agent.choose(game.start()) == "1"
+    assert "The game is solved" in report and "fresh games against MCTS(simulations=20)" in report
+    (path,) = tmp_path.rglob("expert.json")
+    written = path.stat().st_mtime_ns
+    assert pl.expert(game, simulations=20, prepare=600) == pl.expert(game) == agent
+    assert capsys.readouterr().out == report and path.stat().st_mtime_ns == written
+    assert isinstance(pl.expert(cell(RACE.replace("10", "11"))["Race"]()), pl.MCTS)
+
+
+def test_too_small_a_budget_gives_mcts_and_says_so(capsys):
+    assert isinstance(pl.expert(SMALL, simulations=20, prepare=0.01), pl.MCTS)
+    assert "too little time to tune. There was too little time to train" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"seconds": 1, "simulations": 5}, "two budgets"),
+        ({"seconds": 0}, "seconds"),
+        ({"prepare": -1}, "prepare"),
+        ({"prepare": 1, "seed": "a"}, "seed"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, options, cause):
+    with pytest.raises(pl.InputError, match=cause):
+        pl.expert(SMALL, **options)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_damaged_choice_is_named_and_left(tmp_path):
+    pl.expert(SMALL, simulations=20, prepare=0.01)
+    (path,) = tmp_path.rglob("expert.json")
+    path.write_text(edited := path.read_text().replace("true", "false"))
+    with pytest.raises(pl.StoredFileError, match=r"expert\.json is damaged"):
+        pl.expert(SMALL)
+    assert path.read_text() == edited
+
+
+@pytest.mark.slow
+def test_an_interrupted_preparation_keeps_its_trials_and_iterations(tmp_path):
+    def files(pattern):
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob(pattern)}
+
+    game = gallery("Kalah")()
+    with subprocess.Popen([sys.executable, "-c", INTERRUPT_IN_TRAINING]) as watcher:
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                pl.expert(game, simulations=20, prepare=40)
+        finally:
+            watcher.kill()
+    finished = files("trial-*/games.csv") | files("weights-0001*")
+    assert len(finished) > 2 and isinstance(pl.expert(game), pl.MCTS)
+    agent = pl.expert(game, simulations=20, prepare=40)
+    assert finished.items() <= files("*").items()
+    assert repr(pl.expert(game, simulations=20)) == repr(agent)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("guided", "plain", "kind"), [(2, 2, "shipped"), (1, 10_000, "MCTS")])
+def test_the_race_goes_to_the_stronger(tmp_path, guided, plain, kind):
+    network = {"kind": "shipped", "options": {"simulations": guided}}
+    search = {"kind": "MCTS", "options": {"simulations": plain}}
+    plan = Preparation(pl.UltimateTicTacToe(), {}, 1e6, 0, tmp_path)
+    assert plan.race(search, [network])["kind"] == kind
