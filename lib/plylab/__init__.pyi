@@ -22,6 +22,7 @@ from .analysis.exact import solve as solve
 from .analysis.grading import grade as grade
 from .analysis.reviewing import review as review
 from .arena.differences import compare as compare
+from .arena.differences import verdict as verdict
 from .arena.intervals import elo as elo
 from .arena.intervals import interval as interval
 from .arena.match import load_match as load_match

@@ -1,4 +1,4 @@
-"""pl.compare."""
+"""Differences, verdicts, and results as text."""
 
 import numpy as np
 import pandas as pd
@@ -61,3 +61,16 @@ def test_a_tournament_finds_a_match_by_names_in_any_order():
     assert cup.matches["b", "a"] is cup.matches["a", "b"]
     with pytest.raises(KeyError, match="no match was between"):
         cup.matches["a", "c"]
+
+
+def test_a_verdict_needs_the_whole_interval_on_one_side():
+    assert [pl.verdict(rate(wins, 100)) for wins in (61, 59, 41, 39)] == [True, None, None, False]
+    assert pl.verdict(rate(45, 100), even=1 / 3) is pl.verdict(played(300)) is True
+    with pytest.raises(pl.InputError, match="one row"):
+        pl.verdict(played(30).summary())
+
+
+def test_a_row_is_written_with_its_interval():
+    assert pl.style.text(rate(41, 60)) == "0.68 (0.56–0.79)"
+    gap = pd.Series({"elo": -3.2, "low": -20.0, "high": 14.0})
+    assert pl.style.text(gap, "elo", digits=0) == "−3 (−20 to 14)"

@@ -1,4 +1,4 @@
-"""The difference between two results, with its interval."""
+"""The difference between two results, with its interval, and what an interval shows."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from plylab.arena.intervals import interval
 from plylab.arena.match import Match
-from plylab.errors import InputError
+from plylab.errors import InputError, number
 
 COLUMNS = ["score", "low", "high"]
 
@@ -67,3 +67,14 @@ def compare(a: Any, b: Any) -> pd.Series | pd.DataFrame:
     high = gap + np.hypot(first.high - first.score, second.score - second.low)
     found = {"score": gap, "low": low, "high": high}
     return pd.DataFrame(found) if tables else pd.Series(found, name="unpaired")
+
+
+def verdict(result: Any, even: float = 0.5) -> bool | None:
+    """True if a result's whole interval lies above `even`, False if below, and else None.
+
+    The result is a match, or a row that has `low` and `high`. For a difference, give `even=0`.
+    """
+    row = result.summary().iloc[0] if isinstance(result, Match) else result
+    if isinstance(row, pd.DataFrame) or not (hasattr(row, "low") and hasattr(row, "high")):
+        raise InputError("pl.verdict takes a match, or one row that has low and high")
+    return True if row.low > number("even", even) else False if row.high < even else None

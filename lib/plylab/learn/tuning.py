@@ -12,6 +12,7 @@ import optuna
 import pandas as pd
 
 from plylab.arena import keeping
+from plylab.arena.differences import verdict
 from plylab.arena.match import Match, match
 from plylab.authoring import Game
 from plylab.core import Agent, as_agent, require_game
@@ -52,9 +53,7 @@ class Tuning:
         """True if the test shows a gain, False if it shows a loss, and else None."""
         if self.test is None:
             return None
-        summary = self.test.summary()
-        row, even = summary.iloc[0], 1 / len(summary)
-        return True if row.low > even else False if row.high < even else None
+        return verdict(self.test, even=1 / len(self.test.summary()))
 
     def __repr__(self) -> str:
         if self.test is None:

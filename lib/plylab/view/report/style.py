@@ -17,7 +17,7 @@ from plylab.errors import one_of
 from plylab.view.draw.shapes import SEAT_COLORS, SEAT_NAMES, bare
 from plylab.view.words import advice
 
-__all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "curve", "dots", "review", "use"]
+__all__ = ["PALETTE", "SEAT_COLORS", "band", "color", "curve", "dots", "review", "text", "use"]
 
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _AGENTS = {
@@ -58,6 +58,12 @@ def color(name: str) -> str:
     """An agent's color, by the first word of its name. Agents that share one never share a game."""
     word = re.split(r"\W", str(name))[0]
     return PALETTE[_AGENTS[word]] if word in _AGENTS else _GRAY
+
+
+def text(row: Any, value: str = "score", *, digits: int = 2) -> str:
+    """A row that has `low` and `high`, as it stands in a sentence: "0.68 (0.56–0.79)"."""
+    middle, low, high = (f"{getattr(row, name):.{digits}f}" for name in (value, "low", "high"))
+    return f"{middle} ({low}{' to ' if row.low < 0 else '–'}{high})".replace("-", "−")
 
 
 def dots(
