@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from plylab.store.manifest import provenance
 
 from benchmarks import (
+    experts,
     exporting,
     gallery,
     keeping,
@@ -32,6 +33,7 @@ BENCHMARKS = {
         *(parts.own_rule, parts.edits, parts.threads, parts.reuse),
         *(keeping.keep, keeping.load),
         *(gallery.gallery, gallery.tile, gallery.learns),
+        experts.expert,
     )
 }
 

@@ -20,12 +20,13 @@ LEAST = {"Hex": 3, "Amazons": 3}  # times OpenSpiel's speed; 6 elsewhere
 SIMULATIONS = {"Kalah": 100_000}  # 10,000 elsewhere
 
 
-def _game(name: str, *arguments):
-    return runpy.run_path(str(FOLDER / f"{name.lower()}.py"))[name](*arguments)
+def gallery_game(name: str, *arguments):
+    """The game in the file of this name."""
+    return runpy.run_path(str(FOLDER / f"{name.lower()}.py"))[name.replace("_", "")](*arguments)
 
 
 def _rates(name: str, state, seed: int) -> tuple[float, float]:
-    count, peer = SIMULATIONS.get(name, 10_000), pyspiel.load_game(PEERS[name])
+    count, peer = SIMULATIONS.get(name, 10_000), pyspiel.loadgallery_game(PEERS[name])
     ours = median_seconds(lambda s: pl.MCTS(simulations=count).choose(state, seed=s), range(3))
     rollouts = pyspiel.RandomRolloutEvaluator(1, seed)
     bot = pyspiel.MCTSBot(peer, rollouts, 2.828, count, 10_000, False, seed, False)
@@ -34,7 +35,7 @@ def _rates(name: str, state, seed: int) -> tuple[float, float]:
 
 def gallery() -> Iterator[Row]:
     for name in PEERS:
-        state = _game(name).start()
+        state = gallery_game(name).start()
         rates = [_rates(name, state, seed) for seed in range(3)]
         ours, theirs = map(statistics.median, zip(*rates, strict=True))
         text = f"{ours:,.0f}/s, OpenSpiel {theirs:,.0f}/s: {ours / theirs:.1f}×"
@@ -52,7 +53,7 @@ def tile() -> Iterator[Row]:
         (path := Path(folder, "cells.py")).write_text(
             f"{heuristic}\n{game.partition('def reaches')[0]}"
         )
-        names = runpy.run_path(str(path), {"pl": pl, "Twenty48": type(_game("Twenty48"))})
+        names = runpy.run_path(str(path), {"pl": pl, "Twenty48": type(gallery_game("Twenty48"))})
         agent = pl.Negamax(names["orderly"], weights=(1, 1), seconds=0.01, objective="win")
         games = pl.match(names["To2048"](), [agent], games=40, seed=2048, progress=False).games
     rate, low, high = pl.interval(games.ending == "win")
@@ -64,9 +65,9 @@ def learns() -> Iterator[Row]:
     """A short run of AlphaZero, then fresh games against MCTS at 200 simulations each."""
     small = {"iterations": 16, "width": 96, "blocks": 1, "opening": 4, "test_games": 0}
     runs = [
-        (_game("Kalah"), pl.AlphaZeroConfig(games=512, **small), 400),
+        (gallery_game("Kalah"), pl.AlphaZeroConfig(games=512, **small), 400),
         # Moves are sampled to the end, or an untrained pair would hold until `max_plies`.
-        (_game("Pig", 50), pl.AlphaZeroConfig(games=256, sampled_plies=2000, **small), 1000),
+        (gallery_game("Pig", 50), pl.AlphaZeroConfig(games=256, sampled_plies=2000, **small), 1000),
     ]
     for game, config, games in runs:
         with tempfile.TemporaryDirectory() as folder:

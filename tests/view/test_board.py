@@ -164,6 +164,19 @@ def test_agents_that_differ_in_name_alone_keep_their_names():
     assert chosen(board)[:2] == ["Bob", "Bob"]
 
 
+def test_the_expert_plays_advises_and_judges():
+    board = pl.Board(pl.Y(5).position("C2 A1 D2 B1 C1 B2 E2 E5"), ["human", "human"])
+    place = re.findall("<option[^>]*>(.*?)<", shown(board, "menus")).index("Expert")
+    for menu in (2, 3):
+        press(board, "menu", [menu, place])
+    assert chosen(board)[2:] == ["Expert", "Expert"]
+    wait_until(lambda: "amaf" in shown(board, "reasons"))
+    assert len(pl.review(board.state, seconds=0, plies=1, judge=board._session.judge)) == 8
+    press(board, "menu", [0, place])
+    wait_until(lambda: len(board.state.history) == 9)
+    assert not shown(board, "error")
+
+
 def test_a_row_of_a_match_opens():
     for start in (None, FOUR.from_board(FOUR.position("44").board)):
         match = pl.match(FOUR, {"a": pl.Random(), "b": pl.Random()}, games=2, start=start)
