@@ -26,7 +26,7 @@ def gallery_game(name: str, *arguments):
 
 
 def _rates(name: str, state, seed: int) -> tuple[float, float]:
-    count, peer = SIMULATIONS.get(name, 10_000), pyspiel.loadgallery_game(PEERS[name])
+    count, peer = SIMULATIONS.get(name, 10_000), pyspiel.load_game(PEERS[name])
     ours = median_seconds(lambda s: pl.MCTS(simulations=count).choose(state, seed=s), range(3))
     rollouts = pyspiel.RandomRolloutEvaluator(1, seed)
     bot = pyspiel.MCTSBot(peer, rollouts, 2.828, count, 10_000, False, seed, False)

@@ -1,6 +1,7 @@
 """What `pl.expert(game, prepare=…)` does: solve, tune, train, race, and test the winner."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,7 +25,7 @@ from plylab.store.manifest import About
 
 SHARES = {"solve": 0.07, "tune": 0.18, "train": 0.5, "race": 0.15, "test": 0.1}  # of the time
 LEAST_TUNING, LEAST_TRAINING = 1, 20  # seconds; in less, nothing is learned
-TUNING_GAMES, MOST_GAMES = 600, 400
+TUNING_GAMES, LEAST_GAMES, MOST_GAMES = 600, 10, 400
 RACE, TEST = 10, 11  # labels that keep these games apart from all others
 USUAL_SPEED = 100_000  # simulations a second
 ROLLOUTS = (0, 4)  # a small network may need random games to see far
@@ -60,11 +61,13 @@ class Preparation:
                 winner = self.race(tuned, networks)
                 bar.update()
                 why += " There was too little time to train a network." * (not networks)
-            agent = self.agent(winner)
-            row = self.play(agent, MCTS(**self.clock), self.time_to("test"), TEST)
+            clock = self.clock_for(LEAST_GAMES, self.time_to("test"))
+            agent, plain = self.agent(winner, clock), MCTS(**clock)
+            row = self.play(agent, plain, self.time_to("test"), TEST)
         games = row.wins + row.draws + row.losses
         scored = f"{row.score:.2f} ({row.low:.2f}–{row.high:.2f}) in {games:.0f} fresh games"
-        report = f"Chose {agent!r}, which scores {scored} against {MCTS(**self.clock)!r}. {why}"
+        why += " The games had a smaller budget a move, to fit the time." * (clock != self.clock)
+        report = f"Chose {agent!r}, which scores {scored} against {plain!r}. {why.strip()}"
         return winner | {"report": report.strip()}
 
     def solved(self) -> About | None:
@@ -82,9 +85,7 @@ class Preparation:
         """MCTS, tuned at a clock so short that hundreds of games fit. And a remark, if any."""
         if (seconds := self.time_to("tune")) < LEAST_TUNING:
             return {"kind": "MCTS", "options": UNPREPARED}, "There was too little time to tune."
-        a_move = seconds * cores() / TUNING_GAMES / self.plies()
-        short = {"seconds": a_move, "simulations": max(10, round(a_move * USUAL_SPEED))}
-        clock: Options = {unit: min(amount, short[unit]) for unit, amount in self.clock.items()}
+        clock = self.clock_for(TUNING_GAMES, seconds)
         params: Options = {"exploration": (0.03, 1.5, "log"), "rave": [False, True]}
         if has_points(self.game) and self.game.players > 1:
             params["objective"] = ["win", "points"]
@@ -138,9 +139,11 @@ class Preparation:
 
         A shipped one has proved itself before, so it gets the benefit of the doubt.
         """
-        winner, best, rival = tuned, 1 / max(2, self.game.players), self.agent(tuned)
+        winner, best = tuned, 1 / max(2, self.game.players)
         for network in networks:
-            row = self.play(self.agent(network), rival, self.time_to("race") / len(networks), RACE)
+            seconds = self.time_to("race") / len(networks)
+            clock = self.clock_for(LEAST_GAMES, seconds)
+            row = self.play(self.agent(network, clock), self.agent(tuned, clock), seconds, RACE)
             score = row.high if network["kind"] == "shipped" else row.score
             if score > best:
                 winner, best = network, score
@@ -156,8 +159,14 @@ class Preparation:
             whole = match(self.game, agents, games=max(fit, cores()), folder=folder, **options)
         return whole.summary().iloc[0]
 
-    def agent(self, choice: About) -> Agent:
-        return agent_of(self.game, choice, self.clock, self.folder)
+    def agent(self, choice: About, clock: Options) -> Agent:
+        return agent_of(self.game, choice, clock, self.folder)
+
+    def clock_for(self, games: int, seconds: float) -> Options:
+        """The budget a move that was asked for, or less if so many games would not fit."""
+        a_move = float(f"{seconds * cores() / games / self.plies:.2g}")
+        most = {"seconds": a_move, "simulations": max(10, round(a_move * USUAL_SPEED))}
+        return {unit: min(amount, most[unit]) for unit, amount in self.clock.items()}
 
     def time_to(self, step: str) -> float:
         return SHARES[step] * self.seconds
@@ -166,6 +175,7 @@ class Preparation:
         """The random plies that make games differ."""
         return next(plies for plies in (2, 1, 0) if can_open(self.game.start(), plies))
 
+    @cached_property
     def plies(self) -> float:
         """How long a game between weak searches lasts."""
         weak = [MCTS(simulations=20)] * self.game.players
