@@ -218,3 +218,14 @@ for call in (lambda: pl.Negamax(broken).choose(state), lambda: pl.solve(state.or
     first, compiled = run(code)
     assert compiled and first.endswith("IndexError\nOutOfTimeError")
     assert run(code) == (first, False)
+
+
+def test_a_part_from_disk_loads_none_of_numba_s_linear_algebra(cache):
+    code = """
+import sys, plylab as pl
+def center(board, seat, weights):
+    return (board[:, 0] == seat).sum()
+print(pl.Negamax(center, depth=1).choose(pl.Hadron(3).start(), seed=0), "scipy.linalg" in sys.modules)
+"""  # noqa: E501
+    (first, _), (later, compiled) = run(code), run(code)
+    assert later == first.replace("True", "False") and not compiled
