@@ -16,7 +16,10 @@ import plylab as pl
 import torch
 
 HERE = Path(__file__).parent
-CONFIG = pl.AlphaZeroConfig(iterations=2, games=4, simulations=4, opening=0, test_games=0)
+CONFIG = pl.AlphaZeroConfig(iterations=2, games=4, simulations=4, opening=0, test_games=0).filled(
+    {"batches": 2, "network": "mlp", "width": 256, "blocks": 2, "window": 10}
+    | {"reuse": 6, "anchor": 2000, "gumbel": False}
+)
 
 
 @pl.game

@@ -6,7 +6,6 @@ import sys
 import plylab as pl
 import pytest
 from helpers import cell, gallery
-from plylab.learn.candidates import SHIPPED
 from plylab.learn.preparation import Preparation
 
 RACE = """
@@ -36,11 +35,10 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 def test_at_once_it_is_a_shipped_network_or_else_mcts():
-    for name, options in SHIPPED.items():
-        agent = pl.expert(eval(f"pl.{name}"), simulations=5)
-        assert (agent.trained_on, agent.simulations, agent.reuse) == (name, 5, True)
-        assert all(getattr(agent, option) == value for option, value in options.items())
-    assert len(SHIPPED) == len([*pl.AlphaZero.folder(pl.Cube()).parent.glob("alphazero-*")])
+    for game in (pl.ConnectX(), pl.Cube(), pl.Hadron(9)):
+        agent, shipped = pl.expert(game, simulations=5), pl.AlphaZero.pretrained(game)
+        assert (agent.trained_on, agent.simulations, agent.reuse) == (repr(game), 5, True)
+        assert (agent.c_puct, agent.rollouts) == (shipped.c_puct, shipped.rollouts)
     assert pl.expert(SMALL) == pl.MCTS(seconds=0.1, rave=True, solve=True, reuse=True)
 
 

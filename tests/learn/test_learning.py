@@ -97,7 +97,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, game, config):
     resumed = pl.train(game, config, folder=tmp_path / "parts")
     assert tensors(tmp_path / "whole") == tensors(tmp_path / "parts")
     assert resumed.log.loss.equals(whole.log.loss)
-    assert pl.load_run(tmp_path / "parts").config == config
+    assert pl.load_run(tmp_path / "parts").config == whole.config
 
 
 def test_a_killed_run_resumes(tmp_path):

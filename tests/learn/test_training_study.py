@@ -18,7 +18,8 @@ from release import pins
 
 GAME = pl.Y(3)
 TINY = {"iterations": 2, "games": 8, "width": 8, "blocks": 1, "batch_size": 16, "test_games": 0}
-ZERO = pl.AlphaZeroConfig(**TINY, window=2, simulations=8, opening=1)
+ZERO = pl.AlphaZeroConfig(**TINY, window=2, simulations=8, opening=1, network="mlp", reuse=6)
+ZERO = ZERO.for_game(GAME)
 DQN = pl.DQNConfig(**TINY, window=2, opponents=("self", "random"))
 both = pytest.mark.parametrize("config", [ZERO, DQN], ids=["zero", "dqn"])
 

@@ -47,7 +47,9 @@ def test_a_run_opens_plays_and_resumes(tmp_path, name):
     folder = shutil.copytree(pins.HERE / name, tmp_path / name)
     with warnings.catch_warnings(action="ignore"):
         run = pl.load_run(folder)
-        assert (len(run.log), run.config, run.seed) == (pinned["iterations"], config, 0)
+        assert (len(run.log), run.seed) == (pinned["iterations"], 0)
+        given = {name: value for name, value in vars(config).items() if value is not None}
+        assert vars(run.config).items() >= given.items() and run.config.network == "mlp"
         scores = run.agent().analyze(game.start()).score.tolist()
         resumed = pl.train(game, config, folder=folder)
     assert scores == pytest.approx(pinned["scores"], abs=1e-3)

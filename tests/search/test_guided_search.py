@@ -242,7 +242,7 @@ def test_rollouts_join_the_networks_value():
 
 
 def test_a_temperature_flattens_the_priors_at_every_node():
-    agent = pl.AlphaZero.pretrained(FOUR, device="cpu", simulations=300)
+    agent = pl.AlphaZero.pretrained(FOUR, device="cpu", simulations=300, prior_temperature=1)
     warm = replace(agent, prior_temperature=3)
     for player in (warm, through_torch(warm)):
         tree = player.search(FOUR.position("4 1")).run().tree(depth=4)
@@ -253,7 +253,7 @@ def test_a_temperature_flattens_the_priors_at_every_node():
 
 
 def test_rollouts_change_self_play_and_leave_steps_equal_to_one_run():
-    agent, config = untrained(FOUR, rollouts=2), pl.AlphaZeroConfig(simulations=8)
+    agent, config = untrained(FOUR, rollouts=2), pl.AlphaZeroConfig(simulations=8).for_game(FOUR)
     steps, whole = agent.search(FOUR.start()).run(50).run(150), agent.search(FOUR.start()).run()
     assert steps.tree().equals(whole.tree())
     plain, rolled = (

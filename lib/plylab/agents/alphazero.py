@@ -25,13 +25,15 @@ SIMULATIONS = 200
 class AlphaZero(NetworkAgent, SearchAgent):
     """A search guided by a network's priors and values. It has no use for a seed.
 
-    Get one from `AlphaZero.pretrained(game)`, `AlphaZero.load(folder)` or `pl.train`.
+    Get one from `AlphaZero.pretrained(game)`, `AlphaZero.load(folder)` or `pl.train`. It then has
+    the options that suit its network, unless you give others.
 
     simulations, seconds: the budget a move, one or the other; 200 simulations if neither.
     c_puct: c in the bound, mean reward + c·prior·√N / (1 + n).
     prior_temperature: it divides the network's logits. Above 1, unlikely moves are tried sooner.
     rollouts: so many random games from each leaf join the network's value, which counts as four.
-    reuse: within a game, begin each search from what the last one found.
+    reuse: within a game, begin each search from what the last one found. By default it does so
+        if it has `seconds`.
     objective: what the network was trained to play for, which a run tells its agent.
     """
 
@@ -39,7 +41,7 @@ class AlphaZero(NetworkAgent, SearchAgent):
     seconds: float | None = None
     c_puct: float = 1.25
     rollouts: int = 0
-    reuse: bool = False
+    reuse: bool | None = None
     prior_temperature: float = 1
     objective: str | None = None
 
@@ -49,7 +51,11 @@ class AlphaZero(NetworkAgent, SearchAgent):
         number("prior_temperature", self.prior_temperature, 0.01, 100)
         whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
         one_of("objective", self.objective, OBJECTIVES)
-        one_of("reuse", self.reuse, (False, True))
+        one_of("reuse", self.reuse, (None, False, True))
+
+    @property
+    def reuses(self) -> bool:
+        return bool(self.seconds) if self.reuse is None else self.reuse
 
     @property
     def batched(self) -> bool:  # type: ignore[override]

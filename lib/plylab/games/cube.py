@@ -108,6 +108,8 @@ class Cube(kit.Game):
             picture.line(corner, corner + 2 * steps[0], width=0.03, color="#a39c8c")
         for level, name in enumerate(("low", "mid", "top")):
             picture.text(shelf[3] + level * steps[0] - (0, 0.55), name, size=0.3)
+        for name, place in zip(self.moves, np.ndindex(3, 3), strict=True):
+            picture.text((2, *place) @ steps + (0.17, -0.6), name, size=0.22, color="#6b665c")
         picture.areas = {name: range(stack, 27, 9) for stack, name in enumerate(self.moves)}
         picture.names = True
         picture.ending = "the cube is full" if state.winner is None else "three in a row"

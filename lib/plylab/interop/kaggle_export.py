@@ -75,7 +75,7 @@ def text_of(agent: Any) -> str:
         seconds=agent.seconds and float(agent.seconds),
         c_puct=float(agent.c_puct),
         temperature=float(agent.prior_temperature),
-        reuse=bool(agent.reuse),
+        reuse=agent.reuses,
         game=game,
         lines=game.lines.tolist(),
         layers=_layers(agent, game),

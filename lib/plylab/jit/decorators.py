@@ -14,6 +14,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from plylab.jit.cache import kept
+from plylab.jit.inlining import Inlined
 
 F = TypeVar("F", bound=Callable[..., Any])
 Array = NDArray[Any]
@@ -40,9 +41,14 @@ def brief(function: F) -> F:
     return cast(F, kept(njit(**LEAN)(function)))
 
 
+def recursive(function: F) -> F:
+    """Compile a helper that calls itself, and so cannot be inlined."""
+    return cast(F, njit(no_cpython_wrapper=True, **LEAN)(function))
+
+
 def inline(function: F) -> F:
     """Mark a helper: inlined into compiled callers, plain Python for all others."""
-    register_jitable(forceinline=True, **LEAN)(function)
+    register_jitable(forceinline=True, pipeline_class=Inlined, **LEAN)(function)
     return function
 
 

@@ -28,6 +28,7 @@ from plylab.fingerprint.values import fingerprint
 from plylab.jit.cache import key_of
 from plylab.jit.decorators import DEBUGGING, LEAN, njit
 from plylab.jit.functions import CHECKED, helpers_of, with_helpers
+from plylab.jit.inlining import Inlined
 
 _classes: dict[Any, Any] = {}
 _by_name: dict[str, Any] = {}
@@ -122,7 +123,12 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 def _compile(function: FunctionType, options: dict[str, Any]) -> Any:
     helpers = CHECKED if options == LEAN else options
     source = with_helpers(function, helpers) if is_users(function) else function
-    return njit(no_cpython_wrapper=True, **options | {"forceinline": not options["_nrt"]})(source)
+    inlined = (
+        {"forceinline": False}
+        if options["_nrt"]
+        else {"forceinline": True, "pipeline_class": Inlined}
+    )
+    return njit(no_cpython_wrapper=True, **options | inlined)(source)
 
 
 def _as_field(value: Any) -> Any:

@@ -6,27 +6,18 @@ from typing import Any
 from plylab.agents.mcts import MCTS
 from plylab.agents.perfect import Perfect
 from plylab.authoring import Game
-from plylab.core import Agent, engine_of
+from plylab.core import Agent
+from plylab.networks import shipped_run
 from plylab.store.manifest import About
 
 Options = dict[str, Any]
 UNPREPARED: Options = {"rave": True, "solve": True}
-# The games for which a network ships, with the options that its search plays best with.
-SHIPPED: dict[str, Options] = {
-    "ConnectX(rows=6, columns=7, inarow=4)": {"c_puct": 1, "prior_temperature": 2.5},
-    "Cube()": {},
-    "Hadron(size=7)": {"rollouts": 4},
-    "Hadron(size=9)": {"rollouts": 8},
-    "UltimateTicTacToe()": {},
-    "Y(size=7)": {},
-    "Y(size=11)": {"rollouts": 4},
-}
 
 
 def at_once(game: Game) -> About:
     """The choice for a game that nobody has prepared for."""
-    if engine_of(game).is_built_in and repr(game) in SHIPPED:
-        return {"kind": "shipped", "options": SHIPPED[repr(game)]}
+    if shipped_run("AlphaZero", game):
+        return {"kind": "shipped", "options": {}}
     return {"kind": "MCTS", "options": UNPREPARED}
 
 

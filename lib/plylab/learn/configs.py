@@ -1,10 +1,21 @@
 """The settings of a training run."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
-from plylab.core import OBJECTIVES
-from plylab.errors import number, one_of, positive, whole
-from plylab.search.puct_search import MOST_ROLLOUTS
+import numpy as np
+
+from plylab.authoring import Game
+from plylab.core import CHANCE, OBJECTIVES, random_line, require_game
+from plylab.errors import InputError, number, one_of, positive, whole
+from plylab.search.puct_search import MOST_ROLLOUTS, width_of
+
+CHOSEN: Any = None  # a setting that is left to `for_game`
+POSITIONS = 20_000  # that an iteration of self-play is to give
+MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
+MOST_BATCHES = 16  # unless more are asked for, since their examples too need memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +69,16 @@ class Config:
 
 @dataclass(frozen=True, kw_only=True)
 class AlphaZeroConfig(Config):
-    """AlphaZero. The defaults learn Connect Four in about twenty minutes of one core.
+    """AlphaZero. The defaults are the recipe of the shipped networks, scaled to the game.
+
+    A setting that is None is chosen for the game. `for_game(game)` shows how, as does `run.config`.
 
     simulations, c_puct, rollouts: the search in self-play and in the test games.
     sampled_plies: until this ply, moves are drawn in proportion to their visits.
     gate: if set, a network takes over self-play only by scoring this against the reigning one.
     gumbel: in self-play, share the simulations among a few moves drawn from the priors, and learn
-        from their values. It replaces `sampled_plies` and `dirichlet_noise`.
+        from their values. It replaces `sampled_plies` and `dirichlet_noise`, so it is not chosen if
+        you change one of those.
 
     AlphaUT3's five improvements:
     terminal_scaling: a win counts fully with a sixth of the cells played, a tenth with all.
@@ -74,7 +88,16 @@ class AlphaZeroConfig(Config):
     slow_window: the window holds 1, 2, 3, 4, 4, 5, 5, … iterations, up to `window`.
     """
 
-    simulations: int = 64
+    games: int = CHOSEN
+    batches: int = CHOSEN
+    opening: int = CHOSEN
+    network: str = CHOSEN
+    width: int = CHOSEN
+    blocks: int = CHOSEN
+    window: int = CHOSEN
+    reuse: float = CHOSEN
+    anchor: int = CHOSEN
+    simulations: int = CHOSEN
     c_puct: float = 1.25
     sampled_plies: int = 20
     gate: float | None = None
@@ -83,10 +106,14 @@ class AlphaZeroConfig(Config):
     averaged_target: bool = True
     cyclical_rate: bool = True
     slow_window: bool = True
-    gumbel: bool = False
+    gumbel: bool = CHOSEN
     rollouts: int = 0
 
     def __post_init__(self) -> None:
+        if self._open():  # then a copy with any sound values checks the others
+            sound = {"games": 1 << 62, "batches": 1, "simulations": 2, "gumbel": False}
+            self.filled(asdict(Config()) | sound)
+            return
         super().__post_init__()
         whole("simulations", self.simulations, 2, 100_000)
         number("c_puct", self.c_puct, 0)
@@ -101,6 +128,42 @@ class AlphaZeroConfig(Config):
     def window_at(self, iteration: int) -> int:
         slow = min(iteration, 2 + iteration // 2) if self.slow_window else iteration
         return min(slow, self.window)
+
+    def _open(self) -> list[str]:
+        unset = (name for name, value in vars(self).items() if value is CHOSEN)
+        left = (name for name in unset if getattr(AlphaZeroConfig, name) is CHOSEN)
+        return [name for name in left if name not in ("gate", "objective")]
+
+    def filled(self, values: Mapping[str, Any]) -> Self:
+        """A copy in which those settings that were left open have these values."""
+        return replace(self, **{name: values[name] for name in self._open() if name in values})
+
+    def for_game(self, game: Game) -> Self:
+        """A copy with every setting chosen, by the size of the game and by a few random games."""
+        rng = np.random.default_rng(0)
+        lines = [random_line(require_game(game).start(), rng)[:-1] for _ in range(8)]
+        states = [state for line in lines for state in line]
+        turns = max(1, sum(state.player != CHANCE for state in states) / len(lines))
+        is_classic = (self.sampled_plies, self.dirichlet_noise) != (20, True) or game.players > 2
+        config = self.filled({"network": "sparse", "gumbel": not is_classic})
+        width = 128 if math.prod(game.shape) < 64 else 192
+        recipe = {
+            "games": max(self.batches or 2, min(round(POSITIONS / turns), 1024)),
+            "opening": min(int(turns / 2), 12),
+            "width": 32 if config.network == "resnet" else width,
+            "blocks": 3 if config.network == "sparse" else 2,
+            "window": 20,
+            "reuse": 4,
+            "simulations": 32 if config.gumbel else 64,
+            # A test game costs the square of its length: more moves, each with longer rollouts.
+            "anchor": int(np.clip(round(1e6 / turns**2, -2), 100, 2000)),
+        }
+        config = config.filled(recipe)
+        needed = math.ceil(config.games * config.simulations * width_of(states) / MOST_SLOTS)
+        config = config.filled({"batches": min(config.games, max(2, needed), MOST_BATCHES)})
+        if config.batches < needed:
+            raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
+        return config
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -113,20 +113,9 @@ class Preparation:
         from plylab.learn.configs import AlphaZeroConfig
         from plylab.learn.training import train  # which loads torch
 
-        config = AlphaZeroConfig(
-            iterations=2,
-            games=128,
-            opening=6,
-            gumbel=True,
-            simulations=32,
-            network="sparse",
-            width=128,
-            blocks=3,
-            window=40,
-            reuse=4,
-            batch_size=256,
-            test_games=0,
-        )
+        usual = AlphaZeroConfig(iterations=2, width=128, test_games=0).for_game(self.game)
+        games = max(usual.batches, usual.games // 4)  # for more iterations in so little time
+        config = replace(usual, games=games, window=40, batch_size=256)
         options: Options = {"folder": self.folder / "run", "seed": self.seed}
         # Two iterations show how many more will fit. The first of them also compiles.
         first, second = 60 * train(self.game, config, **options).log.minutes

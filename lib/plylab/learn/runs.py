@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from plylab.agents.alphazero import AlphaZero
@@ -27,13 +28,15 @@ from plylab.networks.inference import Device
 from plylab.networks.modules import Factory
 from plylab.store.locks import require_writable
 
+CARRIED = {"c_puct", "prior_temperature", "rollouts"}
+
 
 def config_of(run: Checkpoints) -> AlphaZeroConfig | DQNConfig:
-    """A run's configuration. A setting that is younger than the run has its default."""
+    """A run's configuration. A setting that is younger than the run is switched off."""
     kind = DQNConfig if run.method == "DQN" else AlphaZeroConfig
     if unknown := run.config.keys() - asdict(kind()).keys():
         raise StoredFileError(f"this run has an unknown setting, {min(unknown)}: upgrade plylab")
-    return kind(**run.config)
+    return kind(**run.config if kind is DQNConfig else {"gumbel": False} | run.config)
 
 
 def _empty(folder: PathName) -> Path:
@@ -151,18 +154,26 @@ class Run:
         sheet = self._as_match(iteration)[0].sheet
         keeping.write_match(_empty(folder), sheet.conditions, sheet.names, sheet.results, self.seed)
 
-    def export(self, folder: PathName) -> None:
-        """Copy the final weights, the configuration and the log into a new folder, to share."""
-        weights = self._files.tensors("weights", self._files.best)
-        copy = replace(self._files, folder=_empty(folder), files={})
-        if self.is_stopped:
+    def export(self, folder: PathName, **options: Any) -> None:
+        """Copy the final weights, the configuration and the log into a new folder, to share.
+
+        options: of the search, such as `rollouts=8`. An agent from that folder has them by default.
+        """
+        if unknown := options.keys() - (CARRIED if self._files.method == "AlphaZero" else set()):
+            raise InputError(f"a run cannot carry {min(unknown)}=: give that when you load it")
+        if options:
+            self.agent(**options)  # which refuses a bad value
+        elif self.is_stopped:
             self._files.warn_if_partial()
+        weights, search = self._files.tensors("weights", self._files.best), self._files.search
+        search = search | {name: np.asarray(value).item() for name, value in options.items()}
+        copy = replace(self._files, folder=_empty(folder), files={}, search=search)
         copy.commit(copy.best, weights=weights)
 
     def __fingerprint__(self) -> list[Any]:
         """A run counts by what it holds, wherever its folder and its device are."""
         run = self._files
-        return [run.game, self.config, self.seed, run.files, run.log, self._network]
+        return [run.game, self.config, self.seed, run.files, run.log, run.search, self._network]
 
     def __repr__(self) -> str:
         run = self._files

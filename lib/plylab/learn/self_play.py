@@ -1,6 +1,7 @@
 """What a run learns from: its games, played many at once, and the window of their positions."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ from plylab.search.puct_search import scale_of
 
 SITTERS = ("self", "random", "hyperion", "zenith", "given")  # the agents of a run's records
 SELF, GIVEN = SITTERS.index("self"), SITTERS.index("given")
+MOST_RETURNS = 3  # to one position in a game, with the move that the learner chooses
 Examples = dict[str, Array]  # arrays with a row for each position
 Loss = Callable[[Tensors], Tensors]  # of a batch, by name
 Played = tuple[Examples, list[GameRecord], dict[str, float]]  # with totals to log
@@ -78,8 +80,12 @@ def varied_starts(game: Game, count: int, opening: int, rng: np.random.Generator
 def play_together(
     starts: list[State], seatings: Any, choose: Callable[..., list[int]], rng: np.random.Generator
 ) -> tuple[list[GameRecord], list[Turn]]:
-    """Play all games a ply at a time. `choose(places, states)` moves in those that go on."""
-    states, turns = list(starts), list[Turn]()
+    """Play all games a ply at a time. `choose(places, states)` moves in those that go on.
+
+    A game that keeps coming back to a position makes a random move there, or it could stall.
+    """
+    states, turns, met = list(starts), list[Turn](), Counter[tuple[int, int, bytes]]()
+    engine = engine_of(starts[0].game)
     for ply in count():
         poll()
         if not (live := [place for place, state in enumerate(states) if not state.is_over]):
@@ -87,8 +93,12 @@ def play_together(
         if ply == most_plies(starts[0].game):
             raise RulesError(ENDLESS)
         for place, move in zip(live, choose(live, [states[p] for p in live]), strict=True):
-            turns.append(Turn(place, states[place], move))
-            states[place] = settled(states[place].after(move), rng)
+            state = states[place]
+            if not engine.is_built_in:  # in which no position repeats
+                met[here := (place, state.player, engine.own_part(state.position).tobytes())] += 1
+                move = int(rng.choice(state.legal())) if met[here] > MOST_RETURNS else move
+            turns.append(Turn(place, state, move))
+            states[place] = settled(state.after(move), rng)
     return list(map(ended_in, states, (start.ply for start in starts), seatings)), turns
 
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from copy import deepcopy
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from plylab import __version__
 from plylab.authoring import Game
-from plylab.core import check_seed, engine_of, plays_for_points, random_line, require_game
+from plylab.core import check_seed, engine_of, plays_for_points, require_game
 from plylab.errors import InputError, StoredFileError
 from plylab.files import PathName, as_path
 from plylab.fingerprint import causes, watching
@@ -28,11 +30,8 @@ from plylab.learn.trainer import Trainer
 from plylab.networks import inference, modules
 from plylab.networks.agent import NetworkAgent
 from plylab.networks.checkpoints import MANIFEST, Checkpoints, file_name
-from plylab.search.tree import FEW_MOVES
 from plylab.store.locks import writing
 from plylab.store.manifest import provenance
-
-MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 
 
 @leaving()
@@ -72,16 +71,11 @@ def train(
             f"{config!r} is no configuration: give pl.AlphaZeroConfig() or pl.DQNConfig()"
         )
     plays_for_points(config.objective, game)
+    folder, where = as_path("folder", folder), inference.device(device)
     if isinstance(config, DQNConfig):
         dqn.check(game, config)
-    width = max(len(state.legal()) for state in random_line(game.start(), np.random.default_rng(0)))
-    width = width if len(game.moves) > FEW_MOVES else len(game.moves)
-    if (
-        isinstance(config, AlphaZeroConfig)
-        and config.games / config.batches * config.simulations * width > MOST_SLOTS
-    ):
-        raise InputError("the trees of one batch of games could pass 1 GB: raise batches=")
-    folder, where = as_path("folder", folder), inference.device(device)
+    else:
+        config = config.filled(_inherited(folder, weights)).for_game(game)
     given = inputs.read(game, network, weights, loss, games)
     wanted = Checkpoints(
         folder,
@@ -132,6 +126,20 @@ def train(
                     with watch.paused():
                         on_progress(so_far(is_stopped=False))
     return so_far()
+
+
+def _inherited(folder: Path, weights: Any) -> dict[str, Any]:
+    """The settings that are not to be chosen anew.
+
+    A run keeps those that an earlier release chose for it, and given weights need their own shape.
+    """
+    if (folder / MANIFEST).exists():
+        found = Checkpoints.read(folder)
+        if found.log and found.provenance["versions"]["plylab"] != __version__:
+            return settings(config_of(found))
+    if isinstance(weights, Run):
+        return {name: getattr(weights.config, name) for name in ("network", "width", "blocks")}
+    return {}
 
 
 def settings(config: AlphaZeroConfig | DQNConfig) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The base of the agents that play from a trained network: loading, checking and sending them."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -12,11 +11,11 @@ from plylab import core
 from plylab.authoring import Game
 from plylab.core import CHANCE, FrozenAgent, Rules, State, engine_of, random_line, require_game
 from plylab.errors import InputError
-from plylab.files import PathName, as_path, shipped
+from plylab.files import PathName, as_path
 from plylab.fingerprint.values import fingerprint
 from plylab.fingerprint.watching import note_file
 from plylab.jit import Array
-from plylab.networks import inference
+from plylab.networks import inference, shipped_run
 from plylab.networks.checkpoints import MANIFEST, Checkpoints
 from plylab.networks.inference import Device
 from plylab.search.puct_memory import features_of
@@ -63,15 +62,14 @@ class NetworkAgent(FrozenAgent):
                 "to play regardless"
             )
         if run.method == "AlphaZero":
-            options.setdefault("objective", run.config.get("objective"))
+            shared = run.config.keys() & {"c_puct", "rollouts", "objective"}
+            options = {name: run.config[name] for name in shared} | run.search | options
         return cls(network=module, trained_on=run.game, **options)
 
     @classmethod
     def folder(cls, game: Game) -> Path:
         """The shipped run for `game`, to read with `pl.load_run`."""
-        words = re.findall(r"\w+", re.sub(r"\w+=", "", f"{cls.__name__} {require_game(game)!r}"))
-        folder = shipped("data") / "networks" / "-".join(words).lower()
-        if not (engine_of(game).is_built_in and folder.is_dir()):
+        if (folder := shipped_run(cls.__name__, require_game(game))) is None:
             named, call = f"{game!r}", f"pl.{game!r}"
             if not engine_of(game).is_built_in:
                 named, call = f"your own game {game!r}", "game"

@@ -54,6 +54,7 @@ class Checkpoints:
     inputs: dict[str, dict[str, str]] = field(default_factory=dict)  # by option: name and digest
     causes: dict[str, str] = field(default_factory=dict)  # with their digests
     upgrades: list[dict[str, Any]] = field(default_factory=list)  # each later release that went on
+    search: dict[str, Any] = field(default_factory=dict)  # its agent's options, if it was tuned
 
     @classmethod
     def read(cls, folder: Path) -> Self:

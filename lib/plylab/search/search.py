@@ -146,9 +146,14 @@ class _Memory(dict[str, Any]):
 class SearchAgent(FrozenAgent):
     """An agent that plays by a `Search`. With `reuse`, it keeps that from move to move."""
 
-    reuse: bool
+    reuse: bool | None
     _has_parts = False  # whether it has functions of the user's, which hold for a whole game
     _memory: Any = None  # only the copy that `for_game` makes has one
+
+    @property
+    def reuses(self) -> bool:
+        """Whether it keeps its search from move to move."""
+        return bool(self.reuse)
 
     def _new_search(self, state: State, seed: int, is_open_ended: bool) -> Search:
         """A search with room for one budget, or for as many as may come."""
@@ -160,7 +165,7 @@ class SearchAgent(FrozenAgent):
         return self._new_search(state, check_seed(seed), True)
 
     def for_game(self) -> Self:
-        if not (self.reuse or self._has_parts):
+        if not (self.reuses or self._has_parts):
             return self
         player = copy.copy(self)
         player._set(_memory=_Memory())
@@ -168,7 +173,7 @@ class SearchAgent(FrozenAgent):
 
     def _search_at(self, state: State, seed: int) -> Search:
         """The kept search, moved on to `state` if the game led there; otherwise a new one."""
-        if self._memory is None or not self.reuse:
+        if self._memory is None or not self.reuses:
             return self._new_search(state, seed, False)
         search = self._memory.pop("search", None)  # so that Interrupt leaves none half moved
         if search is None or not search.follow(state, seed):

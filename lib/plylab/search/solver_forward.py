@@ -11,6 +11,7 @@ import numpy as np
 
 from plylab.core import DRAW, LONGEST_GAME, NOBODY, ONGOING, State, engine_of, has_points
 from plylab.jit import Array, Ints, copy, inline, kernel, mix, poll_from_compiled
+from plylab.jit.decorators import recursive
 from plylab.jit.intrinsics import prefetch
 
 TICK = 2.0**-22
@@ -50,13 +51,13 @@ class Work(NamedTuple):
 @kernel
 def bound(rules: Any, work: Work, seat: int, bar: float) -> float:
     """A bound on the value to `seat`, who is to move: from below if over `bar`, else from above."""
-    count, best, work.tally[BEST] = _list_moves(rules, work, 0, seat, bar)
     ply: Any = np.int64(0)  # for a literal 0, Numba would compile the search twice
+    count, best, work.tally[BEST] = _list_moves(rules, work, ply, seat, bar)
     key = _key(work, ply, seat)
     return _search(rules, work, ply, seat, key, bar, count, best) if count else best
 
 
-@kernel
+@recursive
 def _search(
     rules: Any, work: Work, ply: int, seat: int, key: int, bar: float, count: int, best: float
 ) -> float:
@@ -240,7 +241,8 @@ def new_table(words: int, old: Ints | None = None) -> Ints:
     """A table of so many words, a power of two, with all that an `old` one holds."""
     room = np.zeros(words + BUCKET, np.int64)
     table = room[-room.ctypes.data // 8 % BUCKET :][:words]  # which starts with a line of the cache
-    _move_over(table[:0] if old is None else old, table)
+    if old is not None:
+        _move_over(old, table)
     return table
 
 
