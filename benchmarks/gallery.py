@@ -63,11 +63,10 @@ def tile() -> Iterator[Row]:
 
 def learns() -> Iterator[Row]:
     """A short run of AlphaZero, then fresh games against MCTS at 200 simulations each."""
-    small = {"iterations": 16, "width": 96, "blocks": 1, "opening": 4, "test_games": 0}
+    small = {"iterations": 12, "test_games": 0}
     runs = [
-        (gallery_game("Kalah"), pl.AlphaZeroConfig(games=512, **small), 400),
-        # Moves are sampled to the end, or an untrained pair would hold until `max_plies`.
-        (gallery_game("Pig", 50), pl.AlphaZeroConfig(games=256, sampled_plies=2000, **small), 1000),
+        (gallery_game("Kalah"), pl.AlphaZeroConfig(**small), 400),
+        (gallery_game("Pig"), pl.AlphaZeroConfig(**small), 1000),
     ]
     for game, config, games in runs:
         with tempfile.TemporaryDirectory() as folder:

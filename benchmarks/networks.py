@@ -18,11 +18,10 @@ from benchmarks.solver import PONS
 
 SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
 ULTIMATE, FOUR = pl.UltimateTicTacToe(), pl.ConnectX()
-TUNED = {"c_puct": 1.0, "prior_temperature": 2.5}  # for Connect Four, on positions of our own
-RIVALS = [  # the game, AlphaZero's rollouts, the opponent, the least score
-    (ULTIMATE, 0, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.8),
-    (pl.Y(11), 4, pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.5),
-    (pl.Hadron(9), 8, pl.MCTS(seconds=SECONDS, solve=True), None),
+RIVALS = [  # the game, the opponent, the least score
+    (ULTIMATE, pl.MCTS(seconds=SECONDS, solve=True, exploration=0.7), 0.92),
+    (pl.Y(11), pl.MCTS(seconds=SECONDS, rave=True, solve=True, exploration=0.05), 0.9),
+    (pl.Hadron(9), pl.MCTS(seconds=SECONDS, solve=True), 0.78),
 ]
 
 
@@ -61,28 +60,28 @@ def _against_bitbully(agent, solver, seed: int) -> float:
 
 
 def _connect_four() -> Iterator[Row]:
-    agent, solver = _agent(FOUR, seconds=SECONDS, reuse=True, **TUNED), bitbully.BitBully()
+    agent, solver = _agent(FOUR, seconds=SECONDS), bitbully.BitBully()
     if PONS.is_dir():
         graded = pl.grade(agent, PONS / "begin-hard.csv", progress=False).summary().loc["all"]
         text = "{rate:.1%} ({low:.1%}–{high:.1%})".format(**graded)
-        yield Row("Connect Four, mistakes on Pons's begin-hard", text, "≤ 3%", graded.rate <= 0.03)
+        yield Row(
+            "Connect Four, mistakes on Pons's begin-hard", text, "≤ 2.5%", graded.rate <= 0.025
+        )
     else:
         yield Row("Pons's begin-hard positions", "not run: set PLYLAB_PONS to their folder")
     scores = [_against_bitbully(agent, solver, seed) for seed in range(GAMES)]
     text = "{score:.3f} ({low:.3f}–{high:.3f})".format(**pl.interval(scores))
-    yield Row("Connect Four, moving first against BitBully", text)
+    yield Row(
+        "Connect Four, moving first against BitBully", text, "≥ 0.99", np.mean(scores) >= 0.99
+    )
 
 
 def clock() -> Iterator[Row]:
-    """Every agent has SECONDS a move. AlphaZero keeps its tree within a game."""
+    """Every agent has SECONDS a move, and AlphaZero is given no other option."""
     yield from _connect_four()
-    for game, rollouts, rival, least in RIVALS:
-        what, target = f"{game!r}, {rollouts=}, against {rival!r}", f"≥ {least}" if least else ""
-        try:
-            agents = [_agent(game, seconds=SECONDS, rollouts=rollouts, reuse=True), rival]
-        except pl.InputError:
-            yield Row(what, "there is no network", target, False)
-            continue
+    for game, rival, least in RIVALS:
+        agents = [_agent(game, seconds=SECONDS), rival]
         match = pl.match(game, agents, games=GAMES, opening=2, seed=SEED, progress=False)
-        score, low, high = match.summary().iloc[0][["score", "low", "high"]]
-        yield Row(what, f"{score:.3f} ({low:.3f}–{high:.3f})", target, score >= (least or 0))
+        row = match.summary().iloc[0]
+        what = f"{game!r}, against {rival!r}"
+        yield Row(what, pl.style.text(row, digits=3), f"≥ {least}", row.score >= least)

@@ -37,7 +37,7 @@ class MCTS(SearchAgent):
     solve: back proven wins, draws and losses up the tree, and stop when the root is proven.
     rave: let a move's results later in a simulation count too.
     expand_after: the visits that a leaf needs before it grows; 1 is the textbook's node a
-        simulation. By default it is 1 and a quarter of the number of its siblings.
+        simulation. By default it is 1 + k/4, where k is its parent's number of moves.
     reuse: keep the subtree between the moves of a game, and add the budget to it.
     threads: grow so many trees at once, and add up their statistics.
     objective: "win", or "points" to play for the margin, as a lone player does by default.
