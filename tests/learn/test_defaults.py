@@ -75,11 +75,13 @@ def test_only_a_run_of_an_earlier_release_keeps_what_was_chosen_for_it(tmp_path)
 def test_a_network_carries_its_search(tmp_path):
     config = pl.AlphaZeroConfig(**TINY, rollouts=2, c_puct=2)
     run = pl.train(FOUR, config, folder=tmp_path / "run")
-    assert (run.agent().rollouts, run.agent().c_puct, run.agent(rollouts=0).rollouts) == (2, 2, 0)
+    assert (run.agent().rollouts, run.agent().c_puct, run.agent(rollouts=0).rollouts) == (2, 1, 0)
+    classic = pl.train(FOUR, replace(config, gumbel=False), folder=tmp_path / "classic").agent()
+    assert (classic.c_puct, classic.prior_temperature, run.agent().prior_temperature) == (2, 1, 1.5)
     run.export(tmp_path / "tuned", prior_temperature=3, rollouts=5)
     pl.load_run(tmp_path / "tuned").export(tmp_path / "copy")
     agent = pl.AlphaZero.load(tmp_path / "copy", simulations=9)
-    assert (agent.prior_temperature, agent.rollouts, agent.c_puct) == (3, 5, 2)
+    assert (agent.prior_temperature, agent.rollouts, agent.c_puct) == (3, 5, 1)
     for option in ({"seconds": 1}, {"rollouts": -1}):
         with pytest.raises(pl.InputError, match=next(iter(option))):
             run.export(tmp_path / "refused", **option)

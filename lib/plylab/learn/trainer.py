@@ -71,9 +71,8 @@ def search_of(config: Any) -> dict[str, Any]:
     """The options with which a run's agent plays its test games."""
     if isinstance(config, DQNConfig):
         return {}
-    return {
-        name: getattr(config, name) for name in ("simulations", "c_puct", "rollouts", "objective")
-    }
+    shared = "simulations", "c_puct", "rollouts", "objective"
+    return {name: getattr(config, name) for name in shared} | {"prior_temperature": 1}
 
 
 class Trainer:

@@ -62,8 +62,7 @@ class NetworkAgent(FrozenAgent):
                 "to play regardless"
             )
         if run.method == "AlphaZero":
-            shared = run.config.keys() & {"c_puct", "rollouts", "objective"}
-            options = {name: run.config[name] for name in shared} | run.search | options
+            options = _search_for(run) | options
         return cls(network=module, trained_on=run.game, **options)
 
     @classmethod
@@ -116,3 +115,15 @@ class NetworkAgent(FrozenAgent):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._set(**state | {"network": state["network"].network})
+
+
+def _search_for(run: Checkpoints) -> dict[str, Any]:
+    """The options that suit a run's network: those of its training, unless it was tuned.
+
+    Gumbel's search teaches very sharp priors, and play is stronger if it trusts them less.
+    """
+    shared = run.config.keys() & {"c_puct", "rollouts", "objective"}
+    options = {name: run.config[name] for name in shared}
+    if run.config.get("gumbel"):
+        options |= {"c_puct": options["c_puct"] / 2, "prior_temperature": 1.5}
+    return options | run.search
