@@ -60,7 +60,7 @@ def test_no_module_uses_a_private_name_of_another():
         "_set",  # Agent's, which a subclass calls on a copy of itself
         "_can_compile",
         "_getvalue",
-        *("_cache", "_final_module", "_rebuild", "_reduce", "_unique_ids"),
+        *("_cache", "_ensure_finalized", "_final_module", "_rebuild", "_reduce", "_unique_ids"),
         "_modules",
         "_forward_hooks",
         "_forward_pre_hooks",
