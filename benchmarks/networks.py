@@ -42,7 +42,7 @@ def guided() -> Iterator[Row]:
     text = f"{plain / ours:.1f}: {ours:,.0f}/s against {plain:,.0f}/s"
     yield Row("Ultimate: a guided simulation, in plain ones", text, "≤ 45", plain / ours <= 45)
     agent.network.register_forward_hook(lambda *_: None)  # which only torch can call
-    count = replace(agent, simulations=200, seconds=1).search(start).run().simulations
+    count = replace(agent, seconds=1).search(start).run().simulations
     yield Row("The same network through torch, under a clock", f"{count:,}/s")
 
 
