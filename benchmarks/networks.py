@@ -13,7 +13,7 @@ import bitbully
 import numpy as np
 import plylab as pl
 
-from benchmarks.measure import Row, median_seconds
+from benchmarks.measure import Row, median_seconds, score_of
 from benchmarks.solver import PONS
 
 SECONDS, GAMES, SEED = 0.05, 400, 1805  # no recipe was chosen on this seed
@@ -82,6 +82,5 @@ def clock() -> Iterator[Row]:
     for game, rival, least in RIVALS:
         agents = [_agent(game, seconds=SECONDS), rival]
         match = pl.match(game, agents, games=GAMES, opening=2, seed=SEED, progress=False)
-        row = match.summary().iloc[0]
-        what = f"{game!r}, against {rival!r}"
-        yield Row(what, pl.style.text(row, digits=3), f"≥ {least}", row.score >= least)
+        is_met = match.summary().score.iloc[0] >= least
+        yield Row(f"{game!r}, against {rival!r}", score_of(match)[0], f"≥ {least}", is_met)

@@ -35,10 +35,13 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 def test_at_once_it_is_a_shipped_network_or_else_mcts():
-    for game in (pl.ConnectX(), pl.Cube(), pl.Hadron(9)):
+    folders = sorted(pl.AlphaZero.folder(pl.Cube()).parent.glob("alphazero-*"))
+    assert len(folders) == 7
+    for game in (pl.load_run(folder).game for folder in folders):
         agent, shipped = pl.expert(game, simulations=5), pl.AlphaZero.pretrained(game)
         assert (agent.trained_on, agent.simulations, agent.reuse) == (repr(game), 5, True)
-        assert (agent.c_puct, agent.rollouts) == (shipped.c_puct, shipped.rollouts)
+        for option in ("c_puct", "prior_temperature", "rollouts"):
+            assert getattr(agent, option) == getattr(shipped, option)
     assert pl.expert(SMALL) == pl.MCTS(seconds=0.1, rave=True, solve=True, reuse=True)
 
 
