@@ -266,7 +266,7 @@ def test_puct_makes_room_as_the_moves_multiply():
             (len(features), 2), 0.5, np.float32
         )
 
-    forest = Forest([state], Options(1.0, None, 1.0, None), new_cache(game, 4), 100)
+    forest = Forest([state], Options(1.0, None, 1.0, None, True), new_cache(game, 4), 100)
     assert search_all(forest, flat, 100).visits.sum() == 100
 
 

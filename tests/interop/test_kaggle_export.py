@@ -48,19 +48,21 @@ def test_the_file_has_the_same_rules_features_and_network(tmp_path, size):
         assert logits == pytest.approx(expected, abs=1e-3)
         assert reward == pytest.approx(agent.value(state)[state.player], abs=1e-4)
         afters = map(state.play, state.legal_moves)
-        assert [(node.board, node.proof) for node in player.rules.children(*seen(state))] == [
+        assert [(edge.board, edge.proof) for edge in player.rules.edges(*seen(state))] == [
             (seen(s)[0], (0.5 if s.winner is None else 1) if s.is_over else None) for s in afters
         ]
 
 
 def test_the_file_grows_the_same_tree(tmp_path):
-    agent = pl.AlphaZero.pretrained(FOUR, simulations=60, c_puct=np.float32(2), prior_temperature=2)
+    agent = pl.AlphaZero.pretrained(
+        FOUR, simulations=200, c_puct=np.float32(2), prior_temperature=2
+    )
     player, full = exported(agent, tmp_path), "211131416572345677654327654322345677654321"
     states = [state for seed in range(3) for state in random_line(FOUR, seed)[:-1]]
     for state in states + FOUR.position(full).line()[30:-1]:
         root = player.search(*seen(state), np.inf)
         visits = agent.analyze(state).visits.sort_index().tolist()
-        assert [child.visits for child in root.children] == visits
+        assert [edge.visits for edge in root.edges] == visits
 
 
 @pytest.mark.parametrize("reuse", [False, True])

@@ -1,11 +1,14 @@
 """`pl.expert`: what it gives at once, what a preparation chooses, and what it keeps."""
 
+import inspect
+import re
 import subprocess
 import sys
 
 import plylab as pl
 import pytest
 from helpers import cell, gallery
+from plylab.fingerprint.library import reached_from
 from plylab.learn.preparation import Preparation
 
 RACE = """
@@ -54,8 +57,20 @@ def test_a_solved_game_is_kept_until_its_rules_change(tmp_path, capsys):
     (path,) = tmp_path.rglob("expert.json")
     written = path.stat().st_mtime_ns
     assert pl.expert(game, simulations=20, prepare=600) == pl.expert(game) == agent
-    assert capsys.readouterr().out == report and path.stat().st_mtime_ns == written
+    assert report.endswith(capsys.readouterr().out) and path.stat().st_mtime_ns == written
     assert isinstance(pl.expert(cell(RACE.replace("10", "11"))["Race"]()), pl.MCTS)
+
+
+def test_a_copy_of_the_preparation_runs_on_public_names(tmp_path):
+    source = inspect.getsource(inspect.getmodule(Preparation))
+    assert "plylab." not in source and set(re.findall(r"\bpl\.(\w+)", source)) <= set(pl.__all__)
+    copy, clock = cell(source), {"simulations": 20}
+    choice = copy["Preparation"](SMALL, clock, 0.01, 0, tmp_path).choose()
+    assert copy["agent_of"](SMALL, choice, clock, tmp_path) == pl.expert(SMALL, **clock)
+
+
+def test_a_stored_expert_depends_on_the_tuning_and_the_training():
+    assert {"learn/tuning.py", "learn/trainer.py"} <= set(reached_from("plylab.learn.expert"))
 
 
 def test_too_small_a_budget_gives_mcts_and_says_so(capsys):

@@ -13,12 +13,12 @@ from helpers import gallery, interrupt_after, random_line
 from plylab.jit import effort
 from plylab.learn import alphazero
 from plylab.networks import inference, modules, packing
-from plylab.search import gumbel, puct_search
+from plylab.search import gumbel, puct_memory, puct_search
 from plylab.search.perceptron import Perceptron
 from plylab.search.puct import Options
-from plylab.search.puct_memory import features_of, new_cache
+from plylab.search.puct_memory import EDGES, features_of, new_cache
 from plylab.search.puct_search import Forest
-from plylab.search.tree import ROOT, children_of
+from plylab.search.tree import children_of
 from torch import nn
 
 FOUR, CUBE = pl.ConnectX(), pl.Cube()
@@ -44,12 +44,15 @@ def assert_agrees_with_torch(network, game):
 
 
 def assert_whole(search):
-    """Links hold, no leaf waits, and each visit was paid once."""
-    nodes = search._forest.nodes[0][: search.nodes]
-    np.testing.assert_allclose(nodes["wins"].sum(1), nodes["visits"], rtol=1e-3)
-    assert (nodes["prior"] >= 0).all() and nodes["children"].sum() == len(nodes) - 1
-    for slot in np.flatnonzero(nodes["children"]):
-        assert (nodes["parent"][children_of(nodes[slot])] == slot).all()
+    """No leaf waits, each visit was paid once, and the table finds every node."""
+    graph = search._forest.graph
+    nodes, edges = graph.nodes[1 : search.nodes + 1], graph.edges[1 : graph.used[EDGES]]
+    np.testing.assert_allclose(nodes["wins"].sum(1), nodes["weight"], rtol=1e-3)
+    assert nodes["children"].sum() == len(edges) and (edges["node"] <= len(nodes)).all()
+    for at, node in enumerate(nodes, 1):
+        assert node.visits == 1 + graph.edges["visits"][children_of(node)].sum()
+        assert node.weight > 0 or node.proof != pl.ONGOING
+        assert not node.children or puct_memory.find(graph, node.key) == at
 
 
 @pytest.mark.parametrize(("width", "blocks"), [(1, 0), (63, 1), (64, 2), (130, 1)])
@@ -167,6 +170,35 @@ def test_reuse_remembers_within_a_game_and_never_beyond():
     assert play(games=4).games.moves.tolist() == play(games=6).games.moves.tolist()[:4]
 
 
+def test_two_orders_of_moves_share_a_node_and_so_prove_sooner():
+    state = pl.Hadron(5).position("A1 C3 E5 A5 E1 B4")
+    shared, plain = (
+        untrained(state.game, table=table).search(state).run(1_000_000) for table in (True, False)
+    )
+    assert 2 * shared.nodes < plain.nodes < 1_000_000
+    assert pl.solve(state).score[state.game.moves[shared.best]] == pl.solve(state).score.max()
+
+
+@pytest.mark.parametrize("game", [pl.Hadron(4), pl.ConnectX(3, 4, 3), pl.Y(4)], ids=repr)
+def test_every_proof_of_a_kept_search_is_the_solvers(game):
+    agent = untrained(game)
+    for seed in range(4):
+        search = agent.search(game.start())
+        for state in random_line(game, seed)[1:-1]:
+            edges = search.advance(state.history[-1]).run(300)._forest.graph.edges
+            scores = pl.solve(state).score
+            for edge in edges[children_of(search._forest.roots[0])]:
+                known = {state.player: 1, 1 - state.player: -1, pl.DRAW: 0}.get(edge.proof)
+                assert known in (None, scores[game.moves[edge.move]])
+        assert edges[0].proof != pl.ONGOING
+
+
+def test_a_search_is_the_same_alone_and_in_a_batch():
+    agent, states = untrained(FOUR, simulations=400), random_line(FOUR, 1)[:-1] * 2
+    alone = [agent.search(state).run().best for state in states]
+    assert agent.pick_all(states, [0] * len(states)) == alone
+
+
 def test_reuse_follows_the_dice():
     game = gallery("Pig")(10)
     agent = untrained(game, simulations=40, reuse=True)
@@ -187,7 +219,7 @@ def test_under_a_clock_torch_gets_several_leaves_and_a_full_tree_ends_the_search
     agent = untrained(FOUR, seconds=1e9)
     for player in (agent, through_torch(agent, lambda _, x, __: sizes.append(len(x[0])))):
         search = player.search(FOUR.start()).run()
-        assert 7000 - 7 < search.nodes <= 7000
+        assert 7000 - 7 < search._forest.graph.used[EDGES] <= 7000
         assert_whole(search)
     assert max(sizes) > 1
 
@@ -211,18 +243,18 @@ def test_leaves_that_wait_for_torch_outlast_interrupt(advance):
     search = through_torch(untrained(FOUR, seconds=1e9), hook).search(FOUR.start())
     with pytest.raises(KeyboardInterrupt):
         search.run()
-    assert search._forest.nodes[0][ROOT].wins.sum() < search._forest.nodes[0][ROOT].visits - 0.5
+    assert search._forest._memory.batch.size[0] > 0
     assert_whole((search.advance(4) if advance else search).run(5))
 
 
 def test_interrupt_while_advancing_leaves_a_sound_tree(monkeypatch):
-    keep = puct_search.keep_subtree
+    keep = puct_memory.collect
 
     def interrupted(*args):
         keep(*args)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(puct_search, "keep_subtree", interrupted)
+    monkeypatch.setattr(puct_memory, "collect", interrupted)
     search = untrained(FOUR).search(FOUR.start()).run()
     with pytest.raises(KeyboardInterrupt):
         search.advance(4)
@@ -265,7 +297,7 @@ def test_rollouts_change_self_play_and_leave_steps_equal_to_one_run():
 
 def halved(states, simulations, network):
     forest = Forest(
-        states, Options(1.25, None, 1.0, None), new_cache(states[0].game, 10), simulations
+        states, Options(1.25, None, 1.0, None, True), new_cache(states[0].game, 10), simulations
     )
     return gumbel.search(forest, network, simulations, np.random.default_rng(0))
 

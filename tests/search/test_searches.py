@@ -7,11 +7,11 @@ import plylab as pl
 import pytest
 from helpers import GAMES, minimax, random_line
 from plylab.jit import brief
-from plylab.search import uct
+from plylab.search import uct, uct_memory
 from plylab.search.puct import Options
 from plylab.search.puct_memory import new_cache
 from plylab.search.puct_search import Forest, search_all
-from plylab.search.tree import ROOT, children_of, keep_subtree
+from plylab.search.tree import ROOT, children_of
 from plylab.search.uct_memory import SLOTS, as_tree
 
 
@@ -50,14 +50,17 @@ def test_a_kept_subtree_is_whole_and_nothing_else_is_kept():
     used = tree.tally[SLOTS]
     for top in (ROOT, 1, 7, 20, used - 1):
         nodes = tree.nodes[:used].copy()
-        origins = keep_subtree(nodes, used, top)
+        origins = np.zeros(used, np.int32)
+        origins = origins[: uct_memory._move_to_front(nodes, top, origins)]
         assert described(nodes, ROOT) == described(tree.nodes, top)
         assert len(origins) == size(described(tree.nodes, top))
         assert (nodes["visits"][: len(origins)] == tree.nodes["visits"][origins]).all()
 
 
 def guided(state, simulations, evaluate):
-    forest = Forest([state], Options(2.0, None, 1.0, None), new_cache(state.game, 10), simulations)
+    forest = Forest(
+        [state], Options(2.0, None, 1.0, None, True), new_cache(state.game, 10), simulations
+    )
     return search_all(forest, evaluate, simulations)
 
 

@@ -34,6 +34,7 @@ class AlphaZero(NetworkAgent, SearchAgent):
     rollouts: so many random games from each leaf join the network's value, which counts as four.
     reuse: within a game, begin each search from what the last one found. By default it does so
         if it has `seconds`.
+    table: two orders of the same moves share what is found below them. False gives a plain tree.
     objective: what the network was trained to play for, which a run tells its agent.
     """
 
@@ -44,6 +45,7 @@ class AlphaZero(NetworkAgent, SearchAgent):
     reuse: bool | None = None
     prior_temperature: float = 1
     objective: str | None = None
+    table: bool = True
 
     def _validate(self) -> None:
         self._check_budget(simulations=100_000, seconds=math.inf)
@@ -52,6 +54,7 @@ class AlphaZero(NetworkAgent, SearchAgent):
         whole("rollouts", self.rollouts, 0, MOST_ROLLOUTS)
         one_of("objective", self.objective, OBJECTIVES)
         one_of("reuse", self.reuse, (None, False, True))
+        one_of("table", self.table, (False, True))
 
     @property
     def reuses(self) -> bool:

@@ -77,6 +77,8 @@ def _imported_by(file: str) -> Iterator[str]:
         if isinstance(node, ast.ImportFrom):
             yield _file_of(str(node.module))
             yield from (_file_of(f"{node.module}.{alias.name}") for alias in node.names)
+        elif isinstance(node, ast.Import) and node.names[0].name == "plylab":
+            yield from (name for name in _LOADED if name.startswith(TOOLS))
 
 
 @cache

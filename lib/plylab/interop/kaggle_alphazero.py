@@ -19,32 +19,44 @@ SHARE = 0.8  # of Kaggle's time for a move. Its overage time is left for loading
 WIN, DRAW, LOSS = 1.0, 0.5, 0.0
 
 
-class Node:
-    """A position. `wins` and `proof` are rewards of the player who moved into it."""
+class Edge:
+    """A move, and the board after it. `mean` and `proof` are rewards of who makes the move."""
 
-    __slots__ = ("board", "children", "column", "prior", "proof", "visits", "wins")
+    __slots__ = ("board", "column", "mean", "prior", "proof", "visits")
 
     def __init__(self, board: bytes, column: int = -1, proof: float | None = None) -> None:
         self.board, self.column, self.proof = board, column, proof
-        self.prior, self.wins, self.visits = 0.0, 0.0, 0
-        self.children: list[Node] = []
+        self.prior, self.mean, self.visits = 0.0, 0.0, 0
 
-    def select(self, c_puct: float) -> Node:
-        """The child with the highest mean + c * prior * sqrt(N) / (1 + n) that is not lost."""
-        untried, weight = 1 - self.wins / self.visits - CAUTION, c_puct * math.sqrt(self.visits)
 
-        def bound(child: Node) -> float:
-            mean = child.wins / child.visits if child.visits else untried
-            return mean + weight * child.prior / (1 + child.visits)
+class Node:
+    """A position. `estimate`, `mean` and `proof` are rewards of who is to move."""
 
-        return max((child for child in self.children if child.proof != LOSS), key=bound)
+    __slots__ = ("edges", "estimate", "mean", "proof", "visits")
 
-    def prove(self) -> bool:
-        """Take over what the children prove, and tell whether that is anything."""
-        proofs = [child.proof for child in self.children if child.proof is not None]
-        if WIN in proofs or len(proofs) == len(self.children):
-            self.proof = 1 - max(proofs)
-        return self.proof is not None
+    def __init__(self, edges: list[Edge]) -> None:
+        self.edges, self.estimate, self.visits = edges, 0.0, 1
+        self.proof: float | None = None
+        self.update()
+
+    def select(self, c_puct: float) -> Edge:
+        """The edge with the highest mean + c * prior * sqrt(N) / (1 + n) that is not lost."""
+        untried, weight = self.mean - CAUTION, c_puct * math.sqrt(self.visits)
+
+        def bound(edge: Edge) -> float:
+            return (edge.mean if edge.visits else untried) + weight * edge.prior / (1 + edge.visits)
+
+        return max((edge for edge in self.edges if edge.proof != LOSS), key=bound)
+
+    def update(self) -> None:
+        """Take over what the edges prove, or else the mean of those that are not lost."""
+        proofs = [edge.proof for edge in self.edges if edge.proof is not None]
+        if WIN in proofs or len(proofs) == len(self.edges):
+            self.mean = self.proof = max(proofs)
+        else:
+            hopeful = [edge for edge in self.edges if edge.proof != LOSS]
+            wins = self.estimate + sum(edge.visits * edge.mean for edge in hopeful)
+            self.mean = wins / (1 + sum(edge.visits for edge in hopeful))
 
 
 class Rules:
@@ -57,17 +69,17 @@ class Rules:
         self.crossings = np.array([[cell in line for cell in cells] for line in lines], np.float32)
         self.levels = (rows - 1 - np.array(cells) // columns) % 2
 
-    def children(self, board: bytes, mark: int) -> list[Node]:
-        """A node for each column in which `mark` can play."""
-        nodes, own = [], {cell for cell, held in enumerate(board) if held == mark}
+    def edges(self, board: bytes, mark: int) -> list[Edge]:
+        """An edge for each column in which `mark` can play."""
+        edges, own = [], {cell for cell, held in enumerate(board) if held == mark}
         for column in range(self.columns):
             level = board[column :: self.columns].rfind(0)
             if level >= 0:
                 cell = level * self.columns + column
                 after = board[:cell] + bytes([mark]) + board[cell + 1 :]
                 won = any(others <= own for others in self.partners[cell])
-                nodes.append(Node(after, column, WIN if won else None if 0 in after else DRAW))
-        return nodes
+                edges.append(Edge(after, column, WIN if won else None if 0 in after else DRAW))
+        return edges
 
     def features(self, board: bytes, mark: int) -> Any:
         """The network's input, `[plane, cell]`.
@@ -134,46 +146,52 @@ class Player:
         self.rules, self.network, self.reuse = rules, network, reuse
         self.c_puct, self.temperature = c_puct, temperature
         self.simulations, self.seconds = simulations or math.inf, seconds or math.inf
-        self.kept: list[Node] = []  # the replies to its last move
-        self.cache: dict[bytes, tuple[list[float], float]] = {}
+        self.nodes: dict[bytes, Node] = {}  # two orders of the same moves share one
 
-    def evaluate(self, leaf: Node, mark: int) -> float:
-        """Give the leaf's children their priors, and return its reward."""
-        if leaf.board not in self.cache:
-            self.cache[leaf.board] = self.network.evaluate(self.rules.features(leaf.board, mark))
-        logits, reward = self.cache[leaf.board]
-        logits = [logits[child.column] / self.temperature for child in leaf.children]
-        highest = max(logits)
-        shares = [math.exp(logit - highest) for logit in logits]
-        for index, child in enumerate(leaf.children):
-            child.prior = shares[index] / sum(shares)
-        return 1 - reward
-
-    def simulate(self, node: Node, mark: int) -> None:
-        """Go down to a new or a proven node, and pay its reward to all on the way."""
-        path = [node]
-        while node.proof is None and node.children:
-            node, mark = node.select(self.c_puct), 3 - mark
-            path.insert(0, node)
+    def expand(self, board: bytes, mark: int) -> Node:
+        """A new node, with the network's estimate and priors unless it is proven."""
+        node = Node(self.rules.edges(board, mark))
         if node.proof is None:
-            node.children = self.rules.children(node.board, mark)
-            for above in path:
-                if not above.prove():
-                    break
-        reward = self.evaluate(node, mark) if node.proof is None else node.proof
-        for above in path:
-            above.visits, above.wins, reward = above.visits + 1, above.wins + reward, 1 - reward
+            logits, node.estimate = self.network.evaluate(self.rules.features(board, mark))
+            logits = [logits[edge.column] / self.temperature for edge in node.edges]
+            shares = [math.exp(logit - max(logits)) for logit in logits]
+            for index, edge in enumerate(node.edges):
+                edge.prior = shares[index] / sum(shares)
+            node.update()
+        return node
+
+    def simulate(self, edge: Edge, mark: int) -> None:
+        """Go down to a node that is new, proven or better known than its edge, and back it up."""
+        if edge.proof is None:
+            if edge.board not in self.nodes:
+                self.nodes[edge.board] = self.expand(edge.board, mark)
+            node = self.nodes[edge.board]
+            if node.proof is None and edge.visits >= node.visits:
+                self.simulate(node.select(self.c_puct), 3 - mark)
+                node.visits += 1
+                node.update()
+            edge.mean, edge.proof = 1 - node.mean, None if node.proof is None else 1 - node.proof
+        else:
+            edge.mean = edge.proof
+        edge.visits += 1
+
+    def keep_below(self, board: bytes) -> None:
+        """Drop the nodes to which no search has gone from this board."""
+        old, self.nodes, boards = self.nodes if self.reuse else {}, {}, [board]
+        for each in boards:
+            if each in old:
+                self.nodes[each] = node = old.pop(each)
+                boards += [edge.board for edge in node.edges if edge.visits]
 
     def search(self, board: bytes, mark: int, allowed: float) -> Node:
-        """The tree that grows from this board, where Kaggle allows so many seconds."""
-        deadline = time.perf_counter() + min(self.seconds, SHARE * allowed)
-        root = next((node for node in self.kept if node.board == board), Node(board))
-        self.cache.clear()
-        if not root.children:
-            self.simulate(root, mark)
-        goal = root.visits + self.simulations
+        """The root of a search from this board, where Kaggle allows so many seconds."""
+        deadline, top = time.perf_counter() + min(self.seconds, SHARE * allowed), Edge(board)
+        self.keep_below(board)
+        self.simulate(top, mark)  # which makes the root, if it was not kept
+        root = self.nodes[board]
+        top.visits, goal = root.visits, root.visits + self.simulations
         while root.proof is None and root.visits < goal and time.perf_counter() < deadline:
-            self.simulate(root, mark)
+            self.simulate(top, mark)
         return root
 
     def act(self, observation: Any, configuration: Any) -> int:
@@ -183,7 +201,7 @@ class Player:
             raise ValueError(f"this network plays only (rows, columns, inarow) = {size}")
         board, mark = bytes(observation["board"]), observation["mark"]
         collecting = gc.isenabled()
-        gc.disable()  # a collection can outlast the time in hand, and a tree has no cycles
+        gc.disable()  # a collection can outlast the time in hand, and the nodes have no cycles
         try:
             return self.choose(board, mark, configuration["actTimeout"])
         finally:
@@ -192,9 +210,7 @@ class Player:
 
     def choose(self, board: bytes, mark: int, allowed: float) -> int:
         """A proven win, or else the most visited column that is not lost."""
-        best = max(
-            self.search(board, mark, allowed).children,
-            key=lambda child: (child.proof == WIN, child.proof != LOSS, child.visits, child.prior),
-        )
-        self.kept = best.children if self.reuse else []
-        return best.column
+        return max(
+            self.search(board, mark, allowed).edges,
+            key=lambda edge: (edge.proof == WIN, edge.proof != LOSS, edge.visits, edge.prior),
+        ).column

@@ -13,6 +13,10 @@ from plylab.errors import InputError, number, one_of, positive, whole
 from plylab.search.puct_search import MOST_ROLLOUTS, width_of
 
 CHOSEN: Any = None  # a setting that is left to `for_game`
+BY_GAME = (
+    *("games", "batches", "opening", "network", "width", "blocks"),
+    *("window", "reuse", "anchor", "simulations", "gumbel"),
+)
 POSITIONS = 20_000  # that an iteration of self-play is to give
 MOST_SLOTS = 1 << 25  # nodes in the trees of one batch of self-play: at most 1.2 GB
 MOST_BATCHES = 16  # unless more are asked for, since their examples too need memory
@@ -130,9 +134,7 @@ class AlphaZeroConfig(Config):
         return min(slow, self.window)
 
     def _open(self) -> list[str]:
-        unset = (name for name, value in vars(self).items() if value is CHOSEN)
-        left = (name for name in unset if getattr(AlphaZeroConfig, name) is CHOSEN)
-        return [name for name in left if name not in ("gate", "objective")]
+        return [name for name in BY_GAME if getattr(self, name) is CHOSEN]
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         """A copy in which those settings that were left open have these values."""

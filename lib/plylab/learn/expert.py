@@ -9,7 +9,8 @@ from plylab.authoring import Game
 from plylab.core import Agent, check_seed, engine_of, require_game
 from plylab.errors import number
 from plylab.files import workspace
-from plylab.learn.candidates import Options, agent_of, at_once
+from plylab.learn.preparation import SHIPPED, UNPREPARED, Options, Preparation, agent_of
+from plylab.networks import shipped_run
 from plylab.store.locks import writing
 from plylab.store.manifest import Manifest, provenance, sha256
 
@@ -55,13 +56,13 @@ def expert(
     if not number("prepare", prepare, 0):
         kept = {path.parent: EXPERT.read(path) for path in sorted(home.glob(f"*/{KEPT}"))}
         folder = max(kept, key=lambda each: kept[each]["prepare"], default=home)
-        return agent_of(game, kept.get(folder) or at_once(game), clock, folder)
+        at_once = SHIPPED if shipped_run("AlphaZero", game) else UNPREPARED
+        return agent_of(game, kept.get(folder, at_once), clock, folder)
 
     ((unit, amount),) = clock.items()
     folder = home / f"{prepare:g}-for-{amount:g}-{unit}-seed-{check_seed(seed)}"
     if not (folder / KEPT).exists():
-        from plylab.learn.preparation import Preparation
-
+        print(f"Preparing for about {prepare:g} seconds.", flush=True)
         with writing(folder):
             choice = Preparation(game, clock, prepare, seed, folder).choose()
             EXPERT.write(folder / KEPT, choice | {"prepare": float(prepare), **provenance()})

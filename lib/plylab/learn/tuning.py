@@ -181,7 +181,7 @@ def tune(
             study.tell(trial, scores[-1])
             played += len(result.games)
             if trial.number:  # the first one compiles
-                spent += max(time.perf_counter() - began, least_seconds(result) if path else 0)
+                spent += max(time.perf_counter() - began, _least_seconds(result) if path else 0)
             if on_progress:
                 on_progress(so_far())
         count, luck = len(scores), derive(root, PLAYOFF, len(scores))
@@ -198,6 +198,6 @@ def _score(played: Match) -> float:
     return float(played.summary().score.iloc[0])
 
 
-def least_seconds(played: Match) -> float:
+def _least_seconds(played: Match) -> float:
     """The least time that a match took on this machine, even if it is now read from its folder."""
     return sum(sum(game.seconds) for game in played.sheet.results) / cores()

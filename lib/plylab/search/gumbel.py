@@ -13,7 +13,6 @@ import numpy as np
 
 from plylab.jit import Array, Ints
 from plylab.search.puct_search import Findings, Forest, Network
-from plylab.search.tree import ROOT
 
 MOST_CANDIDATES = 16
 TRUST = 50  # a reward counts as this many logits, and one more for each visit of the favorite
@@ -53,8 +52,10 @@ def search(forest: Forest, network: Network, simulations: int, rng: Any) -> tupl
     """The findings, with the improved policy, and the move to play in each tree."""
     forest.grow(network, 1)
     found = forest.findings()
-    expected = forest.nodes["wins"][:, ROOT, : found.means.shape[2]].copy()
-    estimates = expected[np.arange(len(expected)), forest.nodes["seat"][:, ROOT + 1]]
+    expected = forest.roots["wins"][:, : found.means.shape[2]]
+    estimates = expected[
+        np.arange(len(expected)), forest.graph.edges["seat"][forest.roots["first"]]
+    ]
     logits = improved_logits(found, estimates)
     noise, candidates = rng.gumbel(size=logits.shape), found.legal
     plans = [halving(moves, simulations) for moves in found.legal.sum(1).tolist()]

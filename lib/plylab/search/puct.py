@@ -4,6 +4,9 @@ A simulation goes down to a leaf, and backs up what the network makes of it. A `
 on the spot. For any other network the leaves wait in a batch, which the caller evaluates. Wins are
 proven as in `uct`, and an evaluation is cached, so neither costs a call of the network. Nor does
 a turn of chance, whose outcomes are visited in proportion to their weights.
+
+Two orders of the same moves share their node. So a backup adds no result along its path: it gives
+each edge the mean of the node below, which may have learned more by another way.
 """
 
 import math
@@ -14,15 +17,14 @@ import numpy as np
 from plylab.core import ENDLESS, ONGOING, reward
 from plylab.core.rules import in_turn, play_out, share_out
 from plylab.errors import RulesError
-from plylab.jit import Array, Ints, copy, digest, inline, kernel
+from plylab.jit import Array, Ints, copy, digest, inline, kernel, mix
 from plylab.search.perceptron import Activations, Perceptron, evaluate
-from plylab.search.puct_memory import Batch, Cache, Memory, Scratch
-from plylab.search.tree import ROOT, children_of, proof_of
+from plylab.search.puct_memory import EDGES, NODES, NOWHERE, Graph, Memory, enter, find
+from plylab.search.tree import children_of, proof_of
 
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
-CRAMPED, BUSY = -1, -2  # in place of a leaf: the tree is full; the way leads to a waiting leaf
-OVER = -4  # in place of a seat: a game for points has ended, which proves nothing
-WAITING = -1  # in place of the first prior at such a leaf
+CRAMPED, BUSY = -1, -2  # in place of a leaf: the memory is full; the way leads to a waiting leaf
+OVER = -4  # in place of a seat: the game has ended
 NETWORK_WEIGHT = 4  # beside rollouts, the network's value counts as so many of them
 SPARSITY = 8  # a tree has one more leaf waiting for each so many of its visits
 TRIES = 64  # to find leaves for the batch in one tree, since known ones are backed up at once
@@ -36,6 +38,7 @@ class Options(NamedTuple):
     rollouts: Any  # None compiles them out
     temperature: float
     scale: Any  # in a search for points, a typical margin; else None
+    table: bool
 
 
 class Task(NamedTuple):
@@ -53,157 +56,185 @@ class Task(NamedTuple):
 def simulate(rules: Any, memory: Memory, options: Options, task: Task) -> tuple[int, bool, bool]:
     """Back up the answers in the batch, and simulate in each tree, which may fill the batch anew.
 
-    Return the number of evaluations, whether all trees are done, and whether one needs more room.
+    Return the number of evaluations, whether all trees are done, and whether they need more room.
     """
-    forest, roots, _, cache, batch, scratch = memory
-    c_puct, rollouts, temperature, scale = options
+    graph, batch, (_, rollouts, temperature, scale, _) = memory.graph, memory.batch, options
     is_inside, evaluations, done, cramped = len(task.network.steps) > 0, 0, True, False
-    back_up_answers(forest, batch, temperature, rollouts, cache)
-    for tree in range(len(forest)):
+    back_up_answers(memory, temperature, rollouts)
+    for tree in range(len(memory.roots)):
         if is_inside and evaluations >= task.stride:
             break
-        nodes, among = forest[tree], task.among[tree]
-        full = batch.size[0] + min(task.leaves, 1 + nodes[ROOT].visits // SPARSITY)
+        top, among = graph.edges[tree], task.among[tree]
+        full = batch.size[0] + min(task.leaves, 1 + top.visits // SPARSITY)
         for _ in range(task.stride if is_inside else TRIES):
-            if nodes[ROOT].visits >= task.visits[tree] or nodes[ROOT].proof != ONGOING:
+            if top.visits >= task.visits[tree] or top.proof != ONGOING:
                 break
             done = False
-            copy(roots[tree], scratch.position)
-            leaf, seat = select_and_expand(rules, memory, tree, c_puct, among, scale)
+            leaf, seat = descend(rules, memory, tree, options, among, scale)
             if leaf < 0:
                 cramped |= leaf == CRAMPED
                 break
-            _visit(nodes, leaf)
-            if not back_up_if_known(rules, memory, tree, leaf, seat, scale):
-                request_evaluation(rules, memory, tree, leaf, seat, rollouts, scale)
+            _visit(graph, leaf)
+            if not back_up_if_known(memory, leaf, seat):
+                request_evaluation(rules, memory, leaf, seat, rollouts, scale)
                 evaluations += 1
                 if is_inside:
                     evaluate(task.network, task.room, batch.features, 1, batch.logits, batch.values)
-                    back_up_answers(forest, batch, temperature, rollouts, cache)
+                    back_up_answers(memory, temperature, rollouts)
                 elif batch.size[0] == full:
                     break
     return evaluations, done, cramped
 
 
 @inline
-def select_and_expand(
-    rules: Any, memory: Memory, tree: int, c_puct: float, candidates: Array, scale: Any
+def descend(
+    rules: Any, memory: Memory, tree: int, options: Options, among: Array, scale: Any
 ) -> tuple[int, int]:
-    """Go down to a proven node or a new one, and return it with the seat to move there."""
-    nodes, seat, scratch, slot = memory.nodes[tree], memory.seats[tree], memory.scratch, ROOT
-    for _ in range(rules.most_plies() + 1):
-        if nodes[slot].proof != ONGOING:
-            return slot, seat
-        if nodes[slot].children == 0:
-            count = rules.legal_moves(scratch.position, seat, scratch.moves)
-            if nodes[ROOT].parent + count > len(nodes):
+    """Go down to a node that has something to tell, and return it with the seat to move there.
+
+    That is a new node, a settled one, or one that has had more visits than the edge to it.
+    """
+    graph, scratch, seat = memory.graph, memory.scratch, memory.seats[tree]
+    parent, slot, outcome = NOWHERE, tree, ONGOING
+    copy(memory.roots[tree], scratch.position)
+    for depth in range(rules.most_plies() + 1):
+        edge, is_new = graph.edges[slot], False
+        if edge.node == NOWHERE:
+            # With the ply in the key, a position that repeats makes no circle.
+            key = digest(scratch.position, seat) ^ mix((tree << 32) + memory.plies[tree] + depth)
+            edge.node = find(graph, key) if options.table and seat != OVER else NOWHERE
+            is_new = edge.node == NOWHERE
+            if is_new:
+                edge.node = expand(rules, memory, key, seat, outcome, scale)
+            if edge.node == NOWHERE:
                 return CRAMPED, seat
-            expand(rules, nodes, slot, seat, count, scratch, scale)
-            if not rules.is_chance(seat) or nodes[slot].proof != ONGOING:
-                return slot, seat
-        if nodes[nodes[slot].first].prior == WAITING:
+        at = np.int64(edge.node)
+        node = graph.nodes[at]
+        if _waits(node) and not is_new:
             return BUSY, seat
+        node.parent, node.edge = parent, slot
+        if node.proof != ONGOING or node.children == 0 or edge.visits < node.visits:
+            return at, seat
         if rules.is_chance(seat):
-            share = (digest(scratch.position, slot) / 2.0**63 + GOLDEN * nodes[slot].visits) % 1
-            slot = nodes[slot].first + rules.outcome_at(scratch.position, scratch.moves, share)
+            share = (digest(scratch.position, 0) / 2.0**63 + GOLDEN * node.visits) % 1
+            slot = node.first + rules.outcome_at(scratch.position, scratch.moves, share)
         else:
-            forced = _least_tried(nodes, candidates) if slot == ROOT and len(candidates) else ROOT
-            slot = select(nodes, slot, seat, c_puct) if forced == ROOT else forced
-        if rules.play(scratch.position, seat, np.int64(nodes[slot].move)) == ONGOING:
-            seat = rules.next_seat(scratch.position, seat)
-        elif scale is not None:
-            return slot, OVER
+            slot = _least_tried(graph.edges, node, among) if depth == 0 and len(among) else -1
+            slot = select(graph.edges, node, seat, options.c_puct) if slot < 0 else slot
+        parent, outcome = at, rules.play(scratch.position, seat, np.int64(graph.edges[slot].move))
+        seat = rules.next_seat(scratch.position, seat) if outcome == ONGOING else OVER
     raise RulesError(ENDLESS)
 
 
 @inline
-def select(nodes: Array, parent: int, seat: int, c_puct: float) -> int:
-    """The child with the highest mean reward + c·prior·√N / (1 + n), of those not proven lost."""
-    node = nodes[parent]
-    untried = node.wins[seat] / node.visits - CAUTION
-    weight = c_puct * math.sqrt(node.visits)
+def _waits(node: Any) -> bool:
+    """Whether the network has yet to value this node, or at a roll any node below it."""
+    return node.weight < min(node.visits, 1) and node.proof == ONGOING
+
+
+@inline
+def select(edges: Array, node: Any, seat: int, c_puct: float) -> int:
+    """The edge with the highest mean reward + c·prior·√N / (1 + n), of those not proven lost."""
+    untried = node.wins[seat] / node.weight - CAUTION
+    trust = c_puct * math.sqrt(node.visits)
     best, highest = node.first, -np.inf
     for slot in children_of(node):
-        child = nodes[slot]
-        value = child.wins[seat] / child.visits if child.visits else untried
-        bound = value + weight * child.prior / (1 + child.visits)
-        if bound > highest and child.proof < 0:
+        edge = edges[slot]
+        value = edge.wins[seat] / edge.visits if edge.visits else untried
+        bound = value + trust * edge.prior / (1 + edge.visits)
+        if bound > highest and edge.proof < 0:
             best, highest = slot, bound
     return best
 
 
 @inline
-def _least_tried(nodes: Array, candidates: Array) -> int:
-    """The root's child with the fewest visits among these moves; ROOT if all are proven lost."""
-    best = ROOT
-    for slot in children_of(nodes[ROOT]):
-        child = nodes[slot]
-        if candidates[child.move] and child.proof < 0 and child.visits < nodes[best].visits:
-            best = slot
+def _least_tried(edges: Array, node: Any, candidates: Array) -> int:
+    """The edge with the fewest visits among these moves; -1 if all are proven lost."""
+    best, fewest = -1, node.visits
+    for slot in children_of(node):
+        edge = edges[slot]
+        if candidates[edge.move] and edge.proof < 0 and edge.visits < fewest:
+            best, fewest = slot, edge.visits
     return best
 
 
 @inline
-def expand(
-    rules: Any, nodes: Array, leaf: int, seat: int, count: int, scratch: Scratch, scale: Any
-) -> None:
-    """Add a child for each of `scratch.moves`, and prove the leaf if one wins at once."""
-    first = nodes[ROOT].parent
-    nodes[ROOT].parent += count
-    nodes[leaf].first, nodes[leaf].children = first, count
+def expand(rules: Any, memory: Memory, key: int, seat: int, outcome: int, scale: Any) -> int:
+    """A new node with an edge for each move, proven if one wins at once. NOWHERE if none fits."""
+    graph, scratch = memory.graph, memory.scratch
+    count = 0 if seat == OVER else rules.legal_moves(scratch.position, seat, scratch.moves)
+    at, first = graph.used[NODES], graph.used[EDGES]
+    if at == len(graph.nodes) or first + count > len(graph.edges):
+        return NOWHERE
     for index in range(count):
-        child = nodes[first + index]
-        for side in range(len(child.wins)):
-            child.wins[side] = 0
-        child.prior, child.visits, child.children, child.parent = 1 / count, 0, 0, leaf
-        child.move, child.seat = scratch.moves[index], seat
-        child.proof = ONGOING
-        if scale is None:
+        edge = graph.edges[first + index]
+        for side in range(len(edge.wins)):
+            edge.wins[side] = 0
+        edge.prior, edge.visits, edge.weight, edge.node = 1 / count, 0, 0, NOWHERE
+        edge.move, edge.seat, edge.proof = scratch.moves[index], seat, ONGOING
+        if scale is None:  # an ending proves nothing of a margin
             copy(scratch.position, scratch.child)
-            child.proof = rules.play(scratch.child, seat, scratch.moves[index])
-    slot = leaf
-    while True:
-        nodes[slot].proof = proof_of(nodes, slot)
-        if slot == ROOT or nodes[slot].proof == ONGOING:
-            return
-        slot = nodes[slot].parent
+            edge.proof = rules.play(scratch.child, seat, scratch.moves[index])
+    node = graph.nodes[at]
+    node.key, node.first, node.children = key, first, count
+    node.visits, node.weight = not rules.is_chance(seat), count == 0
+    node.proof = proof_of(graph.edges, node) if count else outcome if scale is None else ONGOING
+    for side in range(len(node.wins)):
+        node.wins[side] = 0
+    if count == 0:
+        _settle(rules, scratch.position, outcome, scale, scratch.rewards)
+        for side in range(len(scratch.rewards)):
+            node.wins[side] = scratch.rewards[side]
+    graph.used[NODES], graph.used[EDGES] = at + 1, first + count
+    enter(graph, at)
+    return at
 
 
 @inline
-def _visit(nodes: Array, slot: int) -> None:
+def _visit(graph: Graph, at: int) -> None:
     """Count a visit. Until it is paid it looks like a loss, which sends the next elsewhere."""
-    while slot != ROOT:
-        nodes[slot].visits += 1
-        slot = nodes[slot].parent
-    nodes[ROOT].visits += 1
+    while at != NOWHERE:
+        graph.edges[graph.nodes[at].edge].visits += 1
+        at = graph.nodes[at].parent
+        graph.nodes[at].visits += 1
 
 
 @inline
-def _pay(nodes: Array, slot: int, mover: int, rewards: Array) -> None:
-    """`rewards` starts with that of `mover`."""
-    while True:
-        node, seat = nodes[slot], mover
-        for index in range(len(rewards)):
-            node.wins[seat] += rewards[index]
-            seat = in_turn(seat, len(rewards))
-        if slot == ROOT:
-            return
-        slot = node.parent
+def back_up(graph: Graph, at: int, sides: int) -> None:
+    """Bring the edges above a node up to date. Of two players, neither counts on a lost move."""
+    while at != NOWHERE:
+        node = graph.nodes[at]
+        edge, parent, proof = graph.edges[node.edge], graph.nodes[node.parent], node.proof
+        weight = 0 if sides == 2 and proof == 1 - edge.seat else edge.visits
+        for side in range(sides):
+            mean = node.wins[side] / node.weight if proof == ONGOING else reward(proof, side, sides)
+            before, edge.wins[side] = edge.wins[side], weight * mean
+            parent.wins[side] += np.float64(edge.wins[side]) - before
+        parent.weight += weight - edge.weight
+        edge.weight, edge.proof, at = weight, proof, node.parent
+        if proof != ONGOING and at != NOWHERE:
+            parent.proof = proof_of(graph.edges, parent)
 
 
 @inline
-def _absorb(nodes: Array, leaf: int, seat: int, logits: Array, rewards: Array) -> None:
-    """Set the priors to the softmax over the legal moves; if that fails, they stay uniform."""
-    children = children_of(nodes[leaf])
+def _absorb(graph: Graph, leaf: int, seat: int, logits: Array, rewards: Array) -> None:
+    """Give a leaf its `rewards`, which start with the mover's, and its priors, and back it up.
+
+    The priors are the softmax over the legal moves. If that fails, they are uniform.
+    """
+    node, edges = graph.nodes[leaf], graph.edges
     highest, total = -np.inf, 0.0
-    for slot in children:
-        highest = max(highest, logits[nodes[slot].move])
-    for slot in children:
-        nodes[slot].prior = math.exp(logits[nodes[slot].move] - highest)
-        total += nodes[slot].prior
-    for slot in children:
-        nodes[slot].prior = nodes[slot].prior / total if total > 0 else 1 / len(children)
-    _pay(nodes, leaf, seat, rewards)
+    for slot in children_of(node):
+        highest = max(highest, logits[edges[slot].move])
+    for slot in children_of(node):
+        edges[slot].prior = math.exp(logits[edges[slot].move] - highest)
+        total += edges[slot].prior
+    for slot in children_of(node):
+        edges[slot].prior = edges[slot].prior / total if total > 0 else 1 / node.children
+    for index in range(len(rewards)):
+        node.wins[seat], seat = rewards[index], in_turn(seat, len(rewards))
+    node.weight = 1
+    back_up(graph, leaf, len(rewards))
 
 
 @inline
@@ -219,31 +250,28 @@ def _settle(rules: Any, position: Ints, outcome: int, scale: Any, out: Array) ->
 
 
 @inline
-def back_up_if_known(
-    rules: Any, memory: Memory, tree: int, leaf: int, seat: int, scale: Any
-) -> bool:
-    """Back up the leaf's ending, or else its cached evaluation. Tell whether it has either."""
-    nodes, cache, scratch = memory.nodes[tree], memory.cache, memory.scratch
-    if nodes[leaf].proof != ONGOING or seat == OVER:
-        _settle(rules, scratch.position, nodes[leaf].proof, scale, scratch.rewards)
-        _pay(nodes, leaf, 0, scratch.rewards)
+def back_up_if_known(memory: Memory, leaf: int, seat: int) -> bool:
+    """Back up the leaf's own value, or else its cached evaluation. Tell whether it has either."""
+    graph, cache, scratch = memory.graph, memory.cache, memory.scratch
+    if not _waits(graph.nodes[leaf]):
+        back_up(graph, leaf, len(scratch.rewards))
         return True
     key = scratch.rng[0] = digest(scratch.position, seat)
     entry = key & (len(cache.keys) - 1)
     if cache.keys[entry] == key:
-        _absorb(nodes, leaf, seat, cache.logits[entry], cache.values[entry])
+        _absorb(graph, leaf, seat, cache.logits[entry], cache.values[entry])
     return cache.keys[entry] == key
 
 
 @inline
 def request_evaluation(
-    rules: Any, memory: Memory, tree: int, leaf: int, seat: int, rollouts: Any, scale: Any
+    rules: Any, memory: Memory, leaf: int, seat: int, rollouts: Any, scale: Any
 ) -> None:
     """Put the leaf in the batch. Its key seeds its rollouts, so it always has the same value."""
-    nodes, batch, scratch = memory.nodes[tree], memory.batch, memory.scratch
+    batch, scratch = memory.batch, memory.scratch
     row = batch.size[0]
     request, features, sums = batch.requests[row], batch.features[row], batch.rolled[row]
-    request.tree, request.leaf, request.seat, request.key = tree, leaf, seat, scratch.rng[0]
+    request.leaf, request.seat, request.key = leaf, seat, scratch.rng[0]
     if rollouts is not None:
         for index in range(len(sums)):
             sums[index] = 0
@@ -263,15 +291,13 @@ def request_evaluation(
             features[plane, cell] = 0
     rules.cells(scratch.position, scratch.cells)
     rules.features(scratch.position, scratch.cells, seat, features)
-    nodes[nodes[leaf].first].prior = WAITING
     batch.size[0] += 1
 
 
 @inline
-def back_up_answers(
-    forest: Array, batch: Batch, temperature: float, rollouts: Any, cache: Cache
-) -> None:
+def back_up_answers(memory: Memory, temperature: float, rollouts: Any) -> None:
     """Give each waiting leaf what the network has made of it, and keep that in the cache."""
+    batch, cache = memory.batch, memory.cache
     for row in range(batch.size[0]):
         request, logits, values = batch.requests[row], batch.logits[row], batch.values[row]
         for move in range(len(logits)):
@@ -280,7 +306,7 @@ def back_up_answers(
             for index in range(len(values)):
                 total = NETWORK_WEIGHT * values[index] + batch.rolled[row, index]
                 values[index] = total / (NETWORK_WEIGHT + rollouts)
-        _absorb(forest[request.tree], request.leaf, request.seat, logits, values)
+        _absorb(memory.graph, request.leaf, request.seat, logits, values)
         entry = request.key & (len(cache.keys) - 1)
         cache.keys[entry] = request.key
         copy(logits, cache.logits[entry])

@@ -20,12 +20,12 @@ from plylab.core import (
     sides,
 )
 from plylab.jit import Array, Ints, effort, poll
-from plylab.search import puct, tree
+from plylab.search import puct, puct_memory
 from plylab.search.perceptron import OUTSIDE, Perceptron, ask, new_activations
 from plylab.search.puct import Options, Task
-from plylab.search.puct_memory import Cache, new_cache, new_memory
+from plylab.search.puct_memory import NODES, NOWHERE, Cache, new_cache, new_graph
 from plylab.search.search import Search
-from plylab.search.tree import FEW_MOVES, ROOT, child_by_move, children_of, keep_subtree
+from plylab.search.tree import FEW_MOVES, children_of, wins_and_losses
 
 # features[batch, plane, cell] -> policy logits[batch, move], rewards[batch, seat from the mover on]
 Evaluate = Callable[[Array], tuple[Array, Array]]
@@ -35,8 +35,8 @@ NOISE = 0.25
 STRIDE = 512  # evaluations and rollouts; then back to Python, which may have been interrupted
 MOST_ROLLOUTS = 64  # from one leaf
 MOST_LEAVES = 32  # that wait in one tree
-MOST_SLOTS = 1 << 24  # nodes in a tree, or in all the trees of one batch: 600 MB
-MOST_VISITS = 1 << 22  # beyond this, a float32 sum of rewards is too coarse
+MOST_SLOTS = 1 << 24  # edges in a tree, or in all the trees of one batch: 540 MB
+MOST_VISITS = 1 << 22  # whose nodes take 270 MB
 PACE = 300_000  # simulations a second to make room for. Memory costs nothing until it is used.
 
 
@@ -62,7 +62,8 @@ def options_of(game: Rules, settings: Any) -> Options:
     """The options of an agent, or of a configuration, as the compiled search takes them."""
     temperature = float(getattr(settings, "prior_temperature", 1))
     scale = scale_of(game) if plays_for_points(settings.objective, game) else None
-    return Options(float(settings.c_puct), int(settings.rollouts) or None, temperature, scale)
+    rollouts, table = int(settings.rollouts) or None, bool(getattr(settings, "table", True))
+    return Options(float(settings.c_puct), rollouts, temperature, scale, table)
 
 
 @lru_cache(maxsize=64)
@@ -87,26 +88,26 @@ def in_batches(network: Network, game: Rules) -> Evaluate:
 
 
 class Forest:
-    """A tree for each of `states`, in `nodes[tree, slot]`."""
+    """A tree for each of `states`."""
 
     def __init__(
         self, states: Sequence[State], options: Options, cache: Cache, visits: int
     ) -> None:
-        """Each tree starts with room for so many `visits`, and may grow to `most` slots."""
+        """Each tree starts with room for so many `visits`. All may grow to `most` edges."""
         self._game, self._options, self._evaluations = states[0].game, options, 0
-        self._width, self.most = width_of(states), math.inf
-        slots, rows = (visits + 1) * self._width + 1, max(len(states), MOST_LEAVES)
-        self._memory = new_memory(states, min(slots, MOST_SLOTS), cache, rows)
-        self._clear()
+        self._trees, self._width, self.most = len(states), width_of(states), math.inf
+        nodes = self._trees * (visits + 1) + 1
+        graph = new_graph(self._game, nodes, min(nodes * (self._width + 1), MOST_SLOTS))
+        self._memory = puct_memory.new_memory(states, graph, cache, max(len(states), MOST_LEAVES))
 
     @property
-    def nodes(self) -> Array:
-        """`[tree, slot]`."""
-        return self._memory.nodes
+    def graph(self) -> puct_memory.Graph:
+        return self._memory.graph
 
-    def _clear(self) -> None:
-        self.nodes[:, : self._width + 1] = 0
-        self.nodes["parent"][:, ROOT], self.nodes["proof"][:, ROOT] = 1, ONGOING
+    @property
+    def roots(self) -> Array:
+        """A copy of each tree's root."""
+        return self.graph.nodes[self.graph.edges["node"][: self._trees]]
 
     def grow(
         self, network: Network, visits: int | Ints, gather: bool = False, among: Array | None = None
@@ -117,9 +118,9 @@ class Forest:
         quicker, and the tree then depends on the steps in which it was grown. With `among`, a mask
         by tree and move, the roots try those moves in turn.
         """
-        among = np.empty((len(self.nodes), 0), bool) if among is None else among
+        among = np.empty((self._trees, 0), bool) if among is None else among
         inside = network if isinstance(network, Perceptron) else OUTSIDE
-        goals, batch, done = np.full(len(self.nodes), visits, np.int64), self._memory.batch, False
+        goals, batch, done = np.full(self._trees, visits, np.int64), self._memory.batch, False
         room, rollouts = new_activations(inside, batch.features[0].size), self._options.rollouts
         leaves, stride = MOST_LEAVES if gather else 1, STRIDE // (1 + (rollouts or 0))
         task, call = Task(goals, among, leaves, stride, inside, room), engine_of(self._game).call
@@ -142,50 +143,56 @@ class Forest:
             self.grow(network(), 0)
         try:
             self._memory.roots[0], self._memory.seats[0] = state.position, state.player
+            self._memory.plies[0] += 1
             self._width = width_of([state])
             self._keep(state.played[-1])
         except BaseException:  # Interrupt must not leave a tree half moved
-            self._clear()
+            puct_memory.clear(self.graph, 1)
             raise
 
     def _keep(self, move: int) -> None:
-        nodes = self.nodes[0]
-        root = nodes[ROOT]
-        top = child_by_move(nodes, move)
-        if top == ROOT or not nodes[top].children:
-            self._clear()
+        graph, (root,) = self.graph, self.roots
+        edges = graph.edges[root.first : root.first + root.children]
+        if (at := edges["node"][edges["move"] == move].max(initial=NOWHERE)) == NOWHERE:
+            puct_memory.clear(graph, 1)
             return
-        moved = np.empty(root.parent, np.int32)
-        origins = keep_subtree(nodes, root.parent, top)
-        moved[origins] = np.arange(len(origins))
-        parents = nodes["parent"][: len(origins)]
-        parents[1:], parents[ROOT] = moved[parents[1:]], len(origins)
+        top = graph.edges[0]
+        top.node, top.visits, top.proof = at, graph.nodes[at].visits, graph.nodes[at].proof
+        top.wins = top.visits * graph.nodes[at].wins / max(graph.nodes[at].weight, 1)
+        puct_memory.collect(graph, *np.zeros((2, graph.used[NODES]), np.int32))
+        graph.table[:] = NOWHERE
+        puct_memory.enter_all(graph)
 
     def _enlarge(self) -> bool:
-        trees, slots = self.nodes.shape
-        if slots >= self.most:
+        """Make room for more nodes, or else for more edges, unless those are at their limit."""
+        old, (nodes, edges) = self.graph, self.graph.used
+        if nodes < len(old.nodes) and len(old.edges) >= self.most:
             return False
-        larger = np.empty((trees, int(min(2 * slots, self.most))), self.nodes.dtype)
-        larger[:, :slots] = self.nodes
-        self._memory = self._memory._replace(nodes=larger)
+        room = max(len(old.edges), min(2 * (edges + len(self._game.moves)), self.most))
+        new = new_graph(self._game, max(len(old.nodes), 2 * nodes), int(room))
+        new.nodes[:nodes], new.edges[:edges] = old.nodes[:nodes], old.edges[:edges]
+        new.used[:] = old.used
+        puct_memory.enter_all(new)
+        self._memory = self._memory._replace(graph=new)
         return True
 
-    def _present(self) -> Array:
-        """Which of the slots after each root hold its children."""
-        return np.arange(self._width) < self.nodes["children"][:, :1]
+    def _first_edges(self) -> tuple[Ints, Array]:
+        """By tree, a row of slots that starts with the root's edges, and which of them those are."""
+        roots, steps = self.roots[:, None], np.arange(self._width)
+        present = steps < roots["children"]
+        return roots["first"] + steps * present, present
 
     def add_noise(self, rng: np.random.Generator) -> None:
         """Mix Dirichlet noise into the priors at the roots, which have had one visit."""
-        present = self._present()
+        (slots, present), priors = self._first_edges(), self.graph.edges["prior"]
         shares = rng.gamma(10 / present.sum(1, keepdims=True), size=present.shape) * present
-        priors = self.nodes["prior"][:, 1 : self._width + 1]
-        priors[:] = (1 - NOISE) * priors + NOISE * shares / shares.sum(1, keepdims=True)
+        noisy = (1 - NOISE) * priors[slots] + NOISE * shares / shares.sum(1, keepdims=True)
+        priors[slots[present]] = noisy[present]
 
     def findings(self) -> Findings:
         """What the trees say of their roots' moves."""
-        children = self.nodes[:, 1 : self._width + 1]
-        seats = self._memory.seats
-        return _findings(children, self._present(), seats, self._game, self._evaluations)
+        (slots, present), seats = self._first_edges(), self._memory.seats
+        return _findings(self.graph.edges[slots], present, seats, self._game, self._evaluations)
 
 
 def search_all(forest: Forest, network: Network, simulations: int, noise: Any = None) -> Findings:
@@ -197,30 +204,30 @@ def search_all(forest: Forest, network: Network, simulations: int, noise: Any = 
     return forest.findings()
 
 
-def _findings(nodes: Array, legal: Array, seats: Ints, game: Rules, evaluations: int) -> Findings:
-    """Read the roots' children into arrays by move."""
-    trees, players = np.arange(len(nodes)), sides(game.players)
-    order = np.where(legal, nodes["move"], len(game.moves)).argsort(1)
-    nodes = np.take_along_axis(nodes, order, 1)
-    proof, visits = nodes["proof"][..., None], nodes["visits"]
+def _findings(edges: Array, legal: Array, seats: Ints, game: Rules, evaluations: int) -> Findings:
+    """Read the roots' edges into arrays by move."""
+    trees, players = np.arange(len(edges)), sides(game.players)
+    order = np.where(legal, edges["move"], len(game.moves)).argsort(1)
+    edges = np.take_along_axis(edges, order, 1)
+    proof, visits = edges["proof"][..., None], edges["visits"]
     exact = reward(proof, np.arange(players), players)
-    means = nodes["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
+    means = edges["wins"][..., :players] / np.where(visits > 0, visits, np.nan)[..., None]
     rewards = np.where((proof != ONGOING) & legal[..., None], exact, means)
-    wins, losses = tree.wins_and_losses(nodes, seats[:, None])
+    wins, losses = wins_and_losses(edges, seats[:, None])
     won, hopeful = legal & wins, legal & ~losses
     allowed = np.select(
         [won.any(1, keepdims=True), hopeful.any(1, keepdims=True)], [won, hopeful], legal
     )
-    policy = allowed * (visits + 1e-3 * (nodes["prior"] + 1e-3))  # priors break ties
+    policy = allowed * (visits + 1e-3 * (edges["prior"] + 1e-3))  # priors break ties
 
     def by_move(values: Array, absent: Any = 0) -> Array:
-        spread = np.full((len(nodes), len(game.moves), *values.shape[2:]), absent, values.dtype)
-        spread[legal.nonzero()[0], nodes["move"][legal]] = values[legal]
+        spread = np.full((len(edges), len(game.moves), *values.shape[2:]), absent, values.dtype)
+        spread[legal.nonzero()[0], edges["move"][legal]] = values[legal]
         return spread
 
     policy, means = by_move(policy), by_move(rewards, np.nan)
     policy /= policy.sum(1, keepdims=True)
-    columns = by_move(legal), by_move(nodes["prior"]), by_move(visits), means[trees, :, seats]
+    columns = by_move(legal), by_move(edges["prior"]), by_move(visits), means[trees, :, seats]
     return Findings(*columns, policy, means, evaluations)
 
 
@@ -243,12 +250,12 @@ class PuctSearch(Search):
     @property
     def simulations(self) -> int:
         """How many simulations the tree holds."""
-        return max(0, int(self._forest.nodes[0, ROOT].visits) - 1)
+        return max(0, int(self._forest.graph.edges[0].visits) - 1)
 
     @property
     def nodes(self) -> int:
         """How many positions the tree holds."""
-        return int(self._forest.nodes[0, ROOT].parent)
+        return int(self._forest.graph.used[NODES]) - 1
 
     @property
     def best(self) -> int:
@@ -269,19 +276,19 @@ class PuctSearch(Search):
         before = self.simulations
         self._forest.grow(self._network, min(before + count + 1, MOST_VISITS), self._gathers)
         effort.simulations += self.simulations - before
-        return self.simulations < before + count or self._forest.nodes[0, ROOT].proof != ONGOING
+        return self.simulations < before + count or self._forest.graph.edges[0].proof != ONGOING
 
     def _keep_below(self, move: int) -> None:
         self._forest.advance(self._state, self._find_network)
 
     def _rows(self, depth: int) -> Iterator[dict[str, Any]]:
-        nodes = self._forest.nodes[0]
-        queue: list[tuple[int, tuple[str, ...]]] = [(ROOT, ())] if nodes[ROOT].visits else []
+        nodes, edges, *_ = self._forest.graph
+        queue: list[tuple[int, tuple[str, ...]]] = [(0, ())] if edges[0].visits else []
         for slot, line in queue:
-            node, row = nodes[slot], {"line": " ".join(line), "depth": len(line)}
-            seat, prior = (node.seat, node.prior) if line else (self.state.player, np.nan)
-            wins = node.wins[seat] if seat >= 0 else np.nan
-            yield row | {"seat": seat, "visits": node.visits, "wins": wins, "prior": prior}
-            for child in children_of(node) if len(line) < depth else ():
-                if nodes[child].visits:
-                    queue.append((child, line + self.state.names([nodes[child].move])))
+            edge, row = edges[slot], {"line": " ".join(line), "depth": len(line)}
+            seat, prior = (edge.seat, edge.prior) if line else (self.state.player, np.nan)
+            wins = edge.wins[seat] if seat >= 0 else np.nan
+            yield row | {"seat": seat, "visits": edge.visits, "wins": wins, "prior": prior}
+            for child in children_of(nodes[edge.node]) if len(line) < depth else ():
+                if edges[child].visits:
+                    queue.append((child, line + self.state.names([edges[child].move])))

@@ -272,7 +272,8 @@ def _back_up_proof(tree: Tree, leaf: int) -> None:
             return
         if node.proof != DRAW and node.proof != node.seat:
             tree.value[slot], tree.doubt[slot] = LOST, 0.0
-        tree.nodes[tree.path[depth - 1]].proof = proof_of(tree.nodes, tree.path[depth - 1])
+        parent = tree.nodes[tree.path[depth - 1]]
+        parent.proof = proof_of(tree.nodes, parent)
 
 
 @inline

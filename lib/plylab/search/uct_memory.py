@@ -9,12 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from plylab.core import LONGEST_GAME, ONGOING
-from plylab.jit import Array, Ints, inline
+from plylab.jit import Array, Ints, inline, kernel
 from plylab.jit.intrinsics import LANES
-from plylab.search.tree import ROOT, child_by_move, keep_subtree, node_type
+from plylab.search.tree import ROOT, record_type
 
-# A node's sum of rewards, and which of its children a guide is to follow next.
-NODE = node_type(("wins", np.float64), ("next", np.int16))
+NODE = record_type(
+    ("wins", np.float64),  # the sum of rewards of `seat`
+    ("visits", np.int32),
+    ("first", np.int32),  # where its children start
+    ("next", np.int16),  # which of them a guide is to follow next
+    ("children", np.int16),  # 0 until it is expanded
+    ("move", np.int16),
+    ("proof", np.int8),  # the outcome under best play, or ONGOING while that is unknown
+    ("seat", np.int8),  # who moved into it
+)
 # More about each node, a row each. RAVE needs the third and fourth: the results of all simulations
 # in which the same seat made the move at any later time. A guide needs the last two.
 VALUE, DOUBT, AMAF_WINS, AMAF_VISITS, SQUARES, PRIOR, ROWS = range(7)
@@ -76,13 +84,38 @@ def plant(tree: Tree, seat: int) -> None:
             tree.columns[SQUARES, ROOT] = 0
 
 
+@kernel
+def _move_to_front(nodes: Array, top: int, origins: Array) -> int:
+    """Children lie after their parent, so one pass finds them all, and overwrites none too soon.
+
+    Ahead of the pass, `origins` marks the first of each kept family with its parent's new slot + 1.
+    """
+    count, old, parent, size = 0, top, -1, 1
+    while old < len(origins):
+        for index in range(size):
+            nodes[count + index], origins[count + index] = nodes[old + index], old + index
+            if nodes[count + index].children:
+                origins[nodes[count + index].first] = count + index + 1
+        if parent >= 0:
+            nodes[parent].first = count
+        count, old = count + size, old + size
+        while old < len(origins) and origins[old] == 0:
+            old += 1
+        if old < len(origins):
+            parent = origins[old] - 1
+            size = nodes[parent].children
+    return count
+
+
 def keep_below(memory: Memory, move: int) -> None:
     """Make the node that `move` leads to the root, and drop all but its subtree."""
     nodes, columns, words = memory
-    used, top = words[SLOTS], child_by_move(nodes, move) if words[SIMULATIONS] else ROOT
+    first, count = nodes[ROOT].first, nodes[ROOT].children if words[SIMULATIONS] else 0
+    top = first + nodes["move"][first : first + count].tolist().index(move) if count else ROOT
+    origins = np.zeros(words[SLOTS], np.int32)  # each kept node's former slot
     words[:RNG] = 0  # an empty tree, also if Interrupt comes before the last line
-    if top != ROOT and nodes["children"][top]:
-        origins = keep_subtree(nodes, used, top)
+    if top != ROOT and nodes[top].children:
+        origins = origins[: _move_to_front(nodes, top, origins)]
         for column in columns:
             column[: len(origins)] = column[origins]
         visits = nodes["visits"][: len(origins)]
