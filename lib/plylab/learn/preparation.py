@@ -61,9 +61,9 @@ class Preparation:
         weak = [pl.MCTS(simulations=20)] * self.game.players
         games = pl.match(self.game, weak, games=6, progress=False).games
         self.plies, self.has_points = games.plies.mean(), "points0" in games
-        self.opening = min(2, int(games.plies.min()) // 3)  # random plies, so that games differ
-        line = self.game.position(games.moves.iloc[0]).line()
-        self.start = next(state for state in line if state.player != pl.CHANCE)
+        shortest = self.game.position(games.moves[games.plies.idxmin()]).line()
+        self.start, *later = (state for state in shortest if state.player != pl.CHANCE)
+        self.opening = min(2, len(later) // 3)  # random plies, so that games differ
         self.race_seed, self.test_seed = np.random.default_rng(self.seed).integers(2**62, size=2)
         if self.game.players == 1 and not self.has_points:
             raise pl.InputError("in a game for one, agents are raced by points: give it `points`")

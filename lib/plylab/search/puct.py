@@ -108,7 +108,7 @@ def descend(
                 edge.node = expand(rules, memory, key, seat, outcome, scale)
             if edge.node == NOWHERE:
                 return CRAMPED, seat
-        at = np.int64(edge.node)
+        at: Any = np.int64(edge.node)
         node = graph.nodes[at]
         if _waits(node) and not is_new:
             return BUSY, seat

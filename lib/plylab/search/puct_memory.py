@@ -109,8 +109,8 @@ def clear(graph: Graph, trees: int) -> None:
 
 def new_graph(game: Rules, nodes: int, edges: int) -> Graph:
     """Room for so many nodes and edges."""
-    arrays = map(np.empty, (nodes, edges), types_for(game.players))
-    return Graph(*arrays, np.zeros(nodes, np.int32), np.zeros(2, np.int64))
+    (node, edge), table = types_for(game.players), np.zeros(nodes, np.int32)
+    return Graph(np.empty(nodes, node), np.empty(edges, edge), table, np.zeros(2, np.int64))
 
 
 class Cache(NamedTuple):

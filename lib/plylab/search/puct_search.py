@@ -177,7 +177,7 @@ class Forest:
         return True
 
     def _first_edges(self) -> tuple[Ints, Array]:
-        """By tree, a row of slots that starts with the root's edges, and which of them those are."""
+        """By tree: a row of slots that starts with the root's edges, and a mask of those."""
         roots, steps = self.roots[:, None], np.arange(self._width)
         present = steps < roots["children"]
         return roots["first"] + steps * present, present
