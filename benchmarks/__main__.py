@@ -33,7 +33,7 @@ BENCHMARKS = {
         *(parts.own_rule, parts.edits, parts.threads, parts.reuse),
         *(keeping.keep, keeping.load),
         *(gallery.gallery, gallery.tile, gallery.learns),
-        experts.expert,
+        *(experts.expert, experts.other_experts),
     )
 }
 

@@ -312,7 +312,7 @@ def test_an_agent_takes_all_its_turns_and_undo_takes_them_all_back():
 
 
 def test_the_docs_example_and_the_gallery_that_lab_lays_out(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pictures.md").read_text(), re.S)
+    _, example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pictures.md").read_text(), re.S)
     state = cell(example)["state"]
     assert set(clicks(state)) == {"a-1", "b-1", "c-1"} and "6 stones left" in texts(state)
     lay_out(tmp_path)
