@@ -74,3 +74,31 @@ def test_a_row_is_written_with_its_interval():
     assert pl.style.text(rate(41, 60)) == "0.68 (0.56–0.79)"
     gap = pd.Series({"elo": -3.2, "low": -20.0, "high": 14.0})
     assert pl.style.text(gap, "elo", digits=0) == "−3 (−20 to 14)"
+
+
+def test_a_verdict_knows_what_is_even():
+    a, b = (pd.Series({"score": s, "low": s - 0.03, "high": s + 0.03}) for s in (0.5, 0.25))
+    assert pl.verdict(pl.compare(a, b)) is True and pl.verdict(pl.compare(b, a)) is False
+    assert pl.verdict(pl.compare(pd.DataFrame({"a": a}).T, b).loc["a"]) is True
+    three = pl.match(pl.Cube(), [pl.Random()] * 3, games=300)
+    assert pl.verdict(three) is None and pl.verdict(three, even=0.5) is False
+
+
+def test_a_match_and_a_difference_go_straight_into_a_report(tmp_path):
+    long = pl.MCTS(simulations=10, solve=True, rave=True, reuse=True)
+    match = pl.match(pl.Y(4), [pl.Random(), long], games=20, opening=1)
+    assert pl.style.text(match) == pl.style.text(match.summary().iloc[0])
+    ax = pl.style.dots(match)
+    pl.save_figure(ax, tmp_path / "narrow", width="column")
+    assert ax.get_yticklabels()[1].get_text().split() == long.name.split()
+    assert ax.get_position().width > 0.25
+    pl.save_table(pl.compare(match, match), tmp_path / "gap")
+    assert pd.read_csv(tmp_path / "gap.csv").score.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    "slip", [pl.expert, lambda near=0, far=0: pl.Random(), lambda board, seat, weights: 0]
+)
+def test_a_function_that_is_no_agent_is_refused_with_advice(slip):
+    with pytest.raises(pl.InputError, match=r"call it: .* give pl\.Negamax"):
+        pl.match(pl.Y(4), [slip, pl.Random()], games=2)

@@ -220,7 +220,7 @@ def test_an_environment_pays_a_lone_player_its_points():
 
 def test_the_manuals_dice_game_is_played_as_well_as_can_be():
     page = (ROOT / "docs/your-own-game.md").read_text("utf-8")
-    found = cell(re.search(r"```python\n(DIE.*?)```", page, re.DOTALL)[1])
+    found = cell(re.search(r"```python\n(import numpy.*?)```", page, re.DOTALL)[1])
     start, summary = found["Digits"]().start(), found["race"].summary()
     exact = pl.Negamax(found["hope"], depth=5)
     best = [exact.analyze(start.play(face)).score.max() for face in "123456"]

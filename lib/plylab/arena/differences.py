@@ -60,21 +60,30 @@ def compare(a: Any, b: Any) -> pd.Series | pd.DataFrame:
         odd = first.index.symmetric_difference(second.index)[0]
         raise InputError(f"only one of the tables has the row {odd!r}: give both the same rows")
     if _are_paired(a, b) and not (first.hasnans or second.hasnans):
-        return _paired(a, b).rename("paired")
+        return _marked(_paired(a, b).rename("paired"))
     # Newcombe's method: each bound of the gap joins the two reaches that lead towards it.
     gap = first.score - second.score
     low = gap - np.hypot(first.score - first.low, second.high - second.score)
     high = gap + np.hypot(first.high - first.score, second.score - second.low)
     found = {"score": gap, "low": low, "high": high}
-    return pd.DataFrame(found) if tables else pd.Series(found, name="unpaired")
+    return _marked(pd.DataFrame(found) if tables else pd.Series(found, name="unpaired"))
 
 
-def verdict(result: Any, even: float = 0.5) -> bool | None:
+def _marked(difference: Any) -> Any:
+    difference.attrs = {"even": 0}  # for `verdict`; its rows inherit that
+    return difference
+
+
+def verdict(result: Any, even: float | None = None) -> bool | None:
     """True if a result's whole interval lies above `even`, False if below, and else None.
 
-    The result is a match, or a row that has `low` and `high`. For a difference, give `even=0`.
+    The result is a match, or a row that has `low` and `high`. By default, `even` is a fair share
+    of a match, 0 for what `pl.compare` gives, and else 0.5.
     """
     row = result.summary().iloc[0] if isinstance(result, Match) else result
     if isinstance(row, pd.DataFrame) or not (hasattr(row, "low") and hasattr(row, "high")):
         raise InputError("pl.verdict takes a match, or one row that has low and high")
+    if even is None and isinstance(result, Match):
+        even = 1 / max(2, len(result.sheet.names))
+    even = getattr(row, "attrs", {}).get("even", 0.5) if even is None else even
     return True if row.low > number("even", even) else False if row.high < even else None

@@ -325,7 +325,7 @@ def plain_game(game: Any, rng: np.random.Generator) -> Iterator[tuple[Any, Ints,
         yield list(played), before, seat, legal
         played.append(int(rng.choice(legal, p=chances)))
         outcome = call_plainly(game, played, game.play, position, seat, played[-1])
-        if isinstance(outcome, bool) or outcome not in range(DRAW, game.players):
+        if isinstance(outcome, bool | np.bool_) or outcome not in range(DRAW, game.players):
             raise fault(game, played, f"{BAD_OUTCOME}, not {outcome!r} {_at(game.play)}")
         for each in range(game.players if has_points(game) else 0):
             points = call_plainly(game, played, game.points, position, each)

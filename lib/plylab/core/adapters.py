@@ -1,9 +1,11 @@
 """What users give as a player, made into an agent whose moves can be trusted to be legal."""
 
 import copy
+import inspect
 import random
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -146,6 +148,20 @@ def _warn_if_unseeded(name: str, player: Any) -> None:
         )
 
 
+def _require_two_arguments(name: str, function: Any) -> None:
+    """Refuse a heuristic, or a function that makes an agent from its settings."""
+    if inspect.isfunction(function):
+        signature = inspect.signature(function, follow_wrapped=False)
+        with suppress(TypeError):
+            first = signature.parameters[next(iter(signature.bind(None, None).arguments))]
+            if first.default is first.empty or first.name == "state":
+                return
+        raise InputError(
+            f"{name} is no agent, which would take (state, rng). If it makes one, call it: "
+            f"{name}(…). If it is a heuristic, give pl.Negamax({name})"
+        )
+
+
 def as_agent(player: Any, game: Rules | None = None) -> Agent:
     """`player` as an agent, provided it is one or a function, and can play `game`."""
     if isinstance(player, type):
@@ -159,6 +175,7 @@ def as_agent(player: Any, game: Rules | None = None) -> Agent:
             player = UsersAgent(player, name=player.name)
     elif callable(player):
         name = getattr(player, "__name__", type(player).__name__)
+        _require_two_arguments(name, player)
         _warn_if_unseeded(name, player)
         _copied(player, name, 0)
         player = FunctionAgent(player, name=name)

@@ -20,7 +20,7 @@ MOST_PLIES = 1_000_000  # that `max_plies` may be
 BAD_CHANCE = "chance must return a finite weight of at least 0, and above 0 for some outcome"
 ENDLESS = (
     f"the game goes on past {LONGEST_GAME} plies: `play` must at last return DRAW or a seat, "
-    "unless the game says in `max_plies` how long it can last"
+    "unless the game says in `max_plies` how long it can last. Seats count from 0; -1 is ONGOING"
 )
 NOBODY = -1  # in place of a seat or a move
 NOT_A_SEAT = (

@@ -221,7 +221,7 @@ class State:
             )
         legal = f"Legal: {_listed(self.legal_moves)}"
         if move is None:
-            span = f"{game.moves[0]} to {game.moves[-1]}"
+            span = f'from "{game.moves[0]}" to "{game.moves[-1]}"'
             raise UnreadableMoveError(
                 f"{quoted} is unreadable: {game!r} names its moves {span}. {legal}"
             )

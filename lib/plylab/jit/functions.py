@@ -1,6 +1,7 @@
 """Compiling the functions that users write, and saying why one cannot be."""
 
 import linecache
+import os
 import random
 import re
 import traceback
@@ -173,7 +174,7 @@ def explain(error: Exception) -> str:
         if found := re.search(pattern, text):
             cause = found.expand(plain)
     for index, line in enumerate(lines):
-        if line.startswith("File "):
+        if line.startswith("File ") and os.path.join("plylab", "jit") not in line:
             marked = [i for i in range(index, min(index + 5, len(lines))) if lines[i] == "^"]
             source = f" `{lines[marked[0] - 1]}`" if marked else ""
             return f"{cause} (at {line.split(', ')[-1].rstrip(':')}{source})"

@@ -70,7 +70,7 @@ class Preparation:
 
     def choose(self) -> Choice:
         """The winner, with a `report` of what it is and how it scored."""
-        winner, why = self.solved(), "The game is solved. The solver keeps no clock."
+        winner, why = self.solved(), "The game is solved. The solver ignores the budget."
         if winner is None:
             tuned, why = self.tuned()
             networks = self.networks()

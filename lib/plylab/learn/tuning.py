@@ -51,9 +51,7 @@ class Tuning:
     @property
     def verdict(self) -> bool | None:
         """True if the test shows a gain, False if it shows a loss, and else None."""
-        if self.test is None:
-            return None
-        return verdict(self.test, even=1 / len(self.test.summary()))
+        return None if self.test is None else verdict(self.test)
 
     def __repr__(self) -> str:
         if self.test is None:
@@ -90,7 +88,10 @@ def _agent(game: Game, make: Callable[..., Any], settings: Settings) -> Agent:
     try:
         return as_agent(make(**settings), game)
     except TypeError as error:
-        raise InputError(f"the settings {settings} make no agent: {error}") from error
+        raise InputError(
+            f"the settings {settings} make no agent: {error}. Give the function or class itself, "
+            "without (), and in start= a value for each setting that has no default"
+        ) from error
 
 
 def _study(seed: int) -> optuna.Study:

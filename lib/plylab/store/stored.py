@@ -26,6 +26,14 @@ def _cost(about: About) -> str:
     return f"{about['date']} in {sum(case['seconds'] for case in about['cases']):.0f} s"
 
 
+def _case(path: Path) -> str:
+    """A result's parameters, by which it is told from others of its name."""
+    with suppress(StoredFileError):
+        given = result_files.read_about(path)["parameters"].items()
+        return ", ".join(f"{name}={value!r}" for name, value in given)[:200] or "no parameters"
+    return "a damaged file"
+
+
 def _say_why(paths: ResultPaths, experiment: Experiment) -> None:
     """Tell what has changed since the latest result of this name, if there is one."""
     for path in paths.by_age()[:1]:
@@ -139,5 +147,6 @@ def load_result(name: PathName) -> pd.DataFrame:
     table.attrs = {key: value for key, value in about.items() if key not in of_the_file}
     print(f"Opened {paths.shown(found[0])}: computed on {_cost(about)}.")
     if older := found[1:]:
-        print("Older ones open by their paths:", *map(paths.shown, older), sep="\n  ")
+        print(f"It has {_case(found[0])}. Older ones open by their paths:")
+        print(*(f"  {paths.shown(path)}: {_case(path)}" for path in older), sep="\n")
     return table

@@ -73,11 +73,11 @@ def save_figure(
     """Write a figure, or the figure of an axis, to `figures/name.pdf` and `figures/name.png`.
 
     A path with a folder in it is used as it is. At "quick" effort nothing is written.
-    width: "column", "page" or inches. Included at that size, the figure's type is as it was set.
+    width: "column", "page" or inches. Included at that size, the figure's text is as it was set.
     """
     if not hasattr(figure, "figure"):
         raise InputError(
-            f"{figure!r} is no figure: give the figure or an axis first, then the name"
+            f"{type(figure).__name__} is no figure: give the figure or an axis first, then the name"
         )
     whole = figure.figure.figure
     if isinstance(width, str):
@@ -96,7 +96,7 @@ def save_figure(
 
 
 def save_table(
-    table: pd.DataFrame,
+    table: pd.DataFrame | pd.Series,
     name: PathName,
     *,
     digits: int | Mapping[Any, int] | None = None,
@@ -113,6 +113,7 @@ def save_table(
         intervals can bear, or else three significant digits.
     caption, label: with a caption, the LaTeX is a floating `table`.
     """
+    table = table.to_frame().T if isinstance(table, pd.Series) else table
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"{type(table).__name__} is no table: give one such as match.summary()")
     latex = as_latex(table, {} if digits is None else digits, caption, label)

@@ -1,6 +1,7 @@
 """The look of the notebooks' figures, and the kinds of chart that they share."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -13,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from plylab.arena.intervals import interval
+from plylab.arena.match import Match
 from plylab.errors import one_of
 from plylab.view.draw.shapes import SEAT_COLORS, SEAT_NAMES, bare
 from plylab.view.words import advice
@@ -29,6 +31,7 @@ _AGENTS = {
     **dict.fromkeys(["Greedy", "RuleBased"], 5),
     "Random": 6,
 }
+LABEL = 30  # characters on a line; more leave no room for the chart in a narrow figure
 _GRAY = "#666666"
 _UNSEEN = "\N{ZERO WIDTH SPACE}"  # goes before a leading _, for which legends would skip a line
 
@@ -61,26 +64,30 @@ def color(name: str) -> str:
 
 
 def text(row: Any, value: str = "score", *, digits: int = 2) -> str:
-    """A row that has `low` and `high`, as it stands in a sentence: "0.68 (0.56–0.79)"."""
+    """A match, or a row with `low` and `high`, as it stands in a sentence: "0.68 (0.56–0.79)"."""
+    row = row.summary().iloc[0] if isinstance(row, Match) else row
     middle, low, high = (f"{getattr(row, name):.{digits}f}" for name in (value, "low", "high"))
     return f"{middle} ({low}{' to ' if row.low < 0 else '–'}{high})".replace("-", "−")
 
 
 def dots(
-    table: pd.DataFrame, value: str = "score", *, ax: Axes | None = None, even: float | None = None
+    table: Any, value: str = "score", *, ax: Axes | None = None, even: float | None = None
 ) -> Axes:
-    """A row of the chart for each row of `table`: `value` as a dot, `low` to `high` as a bar.
+    """A row of the chart for each row of a table or a match: `value` as a dot, with its interval.
 
     `even` draws a dashed line at that value.
     """
-    ax = ax or plt.subplots(figsize=(5.2, 0.9 + 0.27 * len(table)))[1]
+    table = table.summary() if isinstance(table, Match) else table
     names = [
         ", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in table.index
     ]
+    labels = [textwrap.fill(name, LABEL) if len(name) > LABEL else name for name in names]
+    lines = 1 + max((label.count("\n") for label in labels), default=0)
+    ax = ax or plt.subplots(figsize=(5.2, 0.9 + (0.12 + 0.15 * lines) * len(table)))[1]
     colors, rows = [color(name) for name in names], range(len(table))
     ax.hlines(rows, table["low"], table["high"], colors=colors, linewidth=1.6)
     ax.scatter(table[value], rows, c=colors, s=22, zorder=3)
-    ax.set_yticks(rows, names, parse_math=False)
+    ax.set_yticks(rows, labels, parse_math=False)
     ax.set(ylim=(len(table) - 0.5, -0.5), xlabel=f"{value} (95% interval)")
     if even is not None:
         ax.axvline(even, color=_GRAY, linestyle="--", linewidth=0.8)
