@@ -227,6 +227,7 @@ ROLLOUT = (
             "`self.bonus` is not a number",
         ),
         ("board[move] = seat", "board[move] = self.last[0] = seat", "write to self.last"),
+        ("board[move] = seat", "board[move] = self.plies = seat", "write to self.plies"),
         (
             "(board == pl.EMPTY).any()",
             "any(c == pl.EMPTY for c in board)",
@@ -236,6 +237,7 @@ ROLLOUT = (
 )
 def test_first_use_finds_the_fault(old, new, message):
     init = "def __init__(self):\n        self.bonus, self.last = {0: 0}, np.full(1, 9)\n"
+    init += "        self.plies = 9\n"
     game = edit(TIC_TAC_TOE.replace("shape = (3, 3)", f"shape = (3, 3)\n    {init}"), old, new)()
     for _ in range(2):
         with pytest.raises(pl.RulesError, match=message):

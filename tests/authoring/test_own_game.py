@@ -63,6 +63,7 @@ def test_autoreload_takes_effect():
             "symmetry 1 does not hold",
         ),
         ("def play", "def move", r"needs a method play\(self, position, seat, move\)"),
+        (", seat, out)", ", seat)", r"needs a method legal_moves\(self, position, seat, out\)"),
         ("shape = (3, 3)", "size = 3", "no `shape`"),
     ],
 )

@@ -216,7 +216,7 @@ def test_the_largest_y_is_judged_as_path_finding_judges_it():
             pl.IllegalMoveError,
             r'move 4 \("c2"\) is illegal: C2 has 1 red and 0 blue.*Legal: A3',
         ),
-        (pl.Hadron(), "C3 F9", pl.UnreadableMoveError, "move 2.*unreadable.*A1 to E5"),
+        (pl.Hadron(), "C3 F9", pl.UnreadableMoveError, 'move 2.*unreadable.*"A1" to "E5"'),
         (pl.ConnectX(), "4444444", pl.IllegalMoveError, "column 4 is full"),
         (pl.ConnectX(), "12121213", pl.IllegalMoveError, "move 8.*after the end.*won by seat 0"),
         (pl.Cube(), "5555", pl.IllegalMoveError, "stack 5 is full"),

@@ -6,6 +6,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial, wraps
 from typing import Any, TypeVar, overload
 
@@ -200,6 +201,17 @@ def _wrap_init(cls: type[Game]) -> None:
     cls.__init__ = init  # type: ignore[method-assign, assignment]
 
 
+def _require_method(cls: type, name: str) -> None:
+    """It must take the arguments that `Game`'s does. Only `legal_moves` and `play` are needed."""
+    own, usual = getattr(cls, name), getattr(Game, name)
+    wanted = inspect.signature(usual).parameters
+    with suppress(TypeError):
+        inspect.signature(own).bind(*wanted)
+        if own is not usual or name not in ("legal_moves", "play"):
+            return
+    raise RulesError(f"{cls.__name__} needs a method {name}({', '.join(wanted)})")
+
+
 @overload
 def game(cls: T, /) -> T: ...
 @overload
@@ -221,10 +233,8 @@ def game(cls: Any = None, /, *, checked: bool = True) -> Any:
                 )
         names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
         cls = type(cls.__name__, (cls, Game), {**names, "__doc__": cls.__doc__})
-    for name in ("legal_moves", "play"):
-        if getattr(cls, name) is getattr(Game, name):
-            signature = list(inspect.signature(getattr(Game, name)).parameters)
-            raise RulesError(f"{cls.__name__} needs a method {name}({', '.join(signature)})")
+    for name in ("legal_moves", "play", "next_seat", "chance", "cells"):
+        _require_method(cls, name)
     if getattr(cls.__init__, "__globals__", None) is not globals():  # not yet wrapped
         _wrap_init(cls)
     cls.__checked__ = checked

@@ -102,20 +102,23 @@ def _no_chance(game: Rules) -> None:
 
 
 def _play_plainly(game: Rules, rng: np.random.Generator) -> None:
-    arrays = {name: a.copy() for name, a in vars(game).items() if isinstance(a, np.ndarray)}
+    kept = {name: np.array(a) for name, a in vars(game).items() if isinstance(a, np.ndarray | Real)}
     cells = np.zeros(math.prod(game.shape), np.int64)
-    check_progress(game, rng.spawn(1)[0])
-    for _ in range(3):
-        for played, position, _, _ in plain_game(game, rng):
-            if not core.is_default(type(game), "cells"):
-                call_plainly(game, played, game.cells, position, cells)
-    for name, array in arrays.items():
-        if array.tobytes() != getattr(game, name).tobytes():
-            getattr(game, name)[...] = array
-            raise RulesError(
-                f"the rules of {game!r} write to self.{name}, which all games and threads share: "
-                "keep all that changes in the position, or in an array that the method makes"
-            )
+    try:
+        check_progress(game, rng.spawn(1)[0])
+        for _ in range(3):
+            for played, position, _, _ in plain_game(game, rng):
+                if not core.is_default(type(game), "cells"):
+                    call_plainly(game, played, game.cells, position, cells)
+    finally:  # such a write is the cause of any other fault
+        for name, before in kept.items():
+            if before.tobytes() != (now := np.asarray(getattr(game, name))).tobytes():
+                now[...] = before
+                raise RulesError(
+                    f"the rules of {game!r} write to self.{name}, which all games and threads "
+                    "share: keep all that changes in the position, or in an array that the method "
+                    "makes"
+                ) from None
 
 
 def _compile(game: Rules) -> Any:

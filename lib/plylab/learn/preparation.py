@@ -111,10 +111,10 @@ class Preparation:
             folder=self.folder / "tuning",
         )
         assert found.test is not None
-        scores, best = found.test.summary().score, with_proofs(found.best)
-        return {"kind": "MCTS", "options": best} if scores.iloc[
-            0
-        ] > scores.mean() else UNPREPARED, ""
+        scores = found.test.summary().score
+        if scores.iloc[0] <= scores.mean():
+            return UNPREPARED, ""
+        return {"kind": "MCTS", "options": with_proofs(found.best)}, ""
 
     def networks(self) -> list[Choice]:
         """The shipped network, or else one that is trained now, with a few ways to search."""
