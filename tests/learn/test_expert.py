@@ -122,9 +122,9 @@ def test_an_interrupted_preparation_keeps_its_trials_and_iterations(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("guided", "plain", "kind"), [(2, 2, "shipped"), (1, 10_000, "MCTS")])
-def test_the_race_goes_to_the_stronger(tmp_path, guided, plain, kind):
+@pytest.mark.parametrize(("guided", "plain", "wins"), [(2, 2, True), (1, 10_000, False)])
+def test_the_race_goes_to_the_stronger(tmp_path, guided, plain, wins):
     network = {"kind": "shipped", "options": {"simulations": guided}}
     search = {"kind": "MCTS", "options": {"simulations": plain}}
     plan = Preparation(pl.UltimateTicTacToe(), {}, 1e6, 0, tmp_path)
-    assert plan.race(search, [network])["kind"] == kind
+    assert plan.beats(network, search, "race") == wins

@@ -51,10 +51,8 @@ def test_a_run_opens_plays_and_resumes(tmp_path, name):
         given = {name: value for name, value in vars(config).items() if value is not None}
         assert vars(run.config).items() >= given.items() and run.config.network == "mlp"
         scores = run.agent().analyze(game.start()).score.tolist()
-        outputs = pins.outputs(run.agent(), game)
         resumed = pl.train(game, config, folder=folder)
-    assert outputs == pytest.approx(pinned["outputs"], abs=1e-5)
-    assert pinned["scores"][scores.index(max(scores))] == max(pinned["scores"])
+    assert scores == pytest.approx(pinned["scores"], abs=1e-3)
     assert resumed.log[: len(run.log)].equals(run.log)
     assert len(resumed.log) == config.iterations and resumed.log.loss.notna().all()
     assert resumed.agent(iteration=1).choose(game.start()) in game.start().legal_moves

@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 import plylab as pl
-import torch
 
 HERE = Path(__file__).parent
 RETURNED = ("Match", "Tournament", "Grade", "Evolution", "Run", "Search", "Claims", "Game")
@@ -119,13 +118,6 @@ RUNS = {
 }
 
 
-def outputs(agent, game):
-    """What the network says of the start. A search's visits are no part of the promise."""
-    with torch.no_grad():
-        heads = agent.network(torch.as_tensor(agent.features(game.start())[None]).float())
-    return torch.cat(heads, 1)[0].tolist()
-
-
 def _stop(run):
     if len(run.log) == 2:
         raise KeyboardInterrupt
@@ -140,7 +132,6 @@ def _record():
         values[name] = {
             "iterations": len(run.log),
             "scores": run.agent().analyze(game.start()).score.tolist(),
-            "outputs": outputs(run.agent(), game),
         }
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

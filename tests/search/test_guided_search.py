@@ -170,6 +170,12 @@ def test_reuse_remembers_within_a_game_and_never_beyond():
     assert play(games=4).games.moves.tolist() == play(games=6).games.moves.tolist()[:4]
 
 
+def test_the_losses_that_a_search_meets_guide_a_network_that_knows_nothing():
+    game = pl.ConnectX()
+    agents = [untrained(game, simulations=600), pl.MCTS(simulations=200)]
+    assert pl.match(game, agents, games=300, opening=2, seed=0).summary().low.iloc[0] > 0.45
+
+
 def test_two_orders_of_moves_share_a_node_and_so_prove_sooner():
     state = pl.Hadron(5).position("A1 C3 E5 A5 E1 B4")
     shared, plain = (

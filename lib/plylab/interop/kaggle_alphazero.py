@@ -49,14 +49,13 @@ class Node:
         return max((edge for edge in self.edges if edge.proof != LOSS), key=bound)
 
     def update(self) -> None:
-        """Take over what the edges prove, or else the mean of those that are not lost."""
+        """Take over what the edges prove, or else their mean."""
         proofs = [edge.proof for edge in self.edges if edge.proof is not None]
         if WIN in proofs or len(proofs) == len(self.edges):
             self.mean = self.proof = max(proofs)
         else:
-            hopeful = [edge for edge in self.edges if edge.proof != LOSS]
-            wins = self.estimate + sum(edge.visits * edge.mean for edge in hopeful)
-            self.mean = wins / (1 + sum(edge.visits for edge in hopeful))
+            wins = self.estimate + sum(edge.visits * edge.mean for edge in self.edges)
+            self.mean = wins / (1 + sum(edge.visits for edge in self.edges))
 
 
 class Rules:

@@ -22,11 +22,12 @@ Choice = dict[str, Any]  # a `kind` of agent, and its `options`
 UNPREPARED: Choice = {"kind": "MCTS", "options": {"rave": True, "solve": True}}
 SHIPPED: Choice = {"kind": "shipped", "options": {}}
 
-SHARES = {"solve": 0.07, "tune": 0.18, "train": 0.5, "race": 0.15, "test": 0.1}  # of the time
+# Each step's share of the time
+SHARES = {"solve": 0.07, "tune": 0.18, "train": 0.5, "choose": 0.07, "race": 0.08, "test": 0.1}
 LEAST_TUNING, LEAST_TRAINING = 1, 20  # seconds; in less, nothing is learned
 TUNING_GAMES, LEAST_GAMES, MOST_GAMES = 600, 10, 400
 CORES, SPEED = 2, 100_000  # that any laptop has: cores, and simulations a second on each
-ROLLOUTS = (0, 4)  # a small network may need random games to see far
+ROLLOUTS, ROLLOUT_GAMES = 4, 100  # a small network may need random games to see far
 
 
 def agent_of(game: Any, choice: Choice, clock: Options, folder: Path) -> pl.Agent:
@@ -73,9 +74,9 @@ class Preparation:
         winner, why = self.solved(), "The game is solved. The solver ignores the budget."
         if winner is None:
             tuned, why = self.tuned()
-            networks = self.networks()
-            winner = self.race(tuned, networks)
-            why += " There was too little time to train a network." * (not networks)
+            network = self.network()
+            winner = network if network and self.beats(network, tuned, "race") else tuned
+            why += " There was too little time to train a network." * (not network)
         clock = self.clock_for(LEAST_GAMES, self.time_to("test"))
         agent, plain = self.agent(winner, clock), pl.MCTS(**clock)
         row = self.play(agent, plain, self.time_to("test"), self.test_seed)
@@ -116,13 +117,13 @@ class Preparation:
             return UNPREPARED, ""
         return {"kind": "MCTS", "options": with_proofs(found.best)}, ""
 
-    def networks(self) -> list[Choice]:
-        """The shipped network, or else one that is trained now, with a few ways to search."""
+    def network(self) -> Choice | None:
+        """The shipped network, or else one that is trained now, with rollouts if they help."""
         with suppress(pl.InputError):  # none ships
             pl.AlphaZero.folder(self.game)
-            return [SHIPPED]
+            return SHIPPED
         if (seconds := self.time_to("train")) < LEAST_TRAINING:
-            return []
+            return None
         usual = pl.AlphaZeroConfig(iterations=2, width=128, test_games=0).for_game(self.game)
         games = max(usual.batches, usual.games // 4)  # for more iterations in so little time
         config = replace(usual, games=games, window=40, batch_size=256)
@@ -131,23 +132,19 @@ class Preparation:
         first, second = 60 * pl.train(self.game, config, **options).log.minutes
         more = max(0, int((seconds - second) / (second - first)))
         pl.train(self.game, replace(config, iterations=2 + more), **options)
-        return [{"kind": "trained", "options": {"rollouts": count}} for count in ROLLOUTS]
+        alone, helped = ({"kind": "trained", "options": {"rollouts": n}} for n in (0, ROLLOUTS))
+        return helped if self.beats(helped, alone, "choose", ROLLOUT_GAMES) else alone
 
-    def race(self, tuned: Choice, networks: list[Choice]) -> Choice:
-        """The network that does best against the tuned search, unless none of them beats it.
+    def beats(self, choice: Choice, rival: Choice, step: str, games: int = LEAST_GAMES) -> bool:
+        """Whether it wins a match of at least so many games.
 
-        A shipped one has proved itself before, so it gets the benefit of the doubt.
+        A shipped network has proved itself before, so it gets the benefit of the doubt.
         """
-        winner, best = tuned, 1 / max(2, self.game.players)
-        for network in networks:
-            seconds = self.time_to("race") / len(networks)
-            clock = self.clock_for(LEAST_GAMES, seconds)
-            agents = self.agent(network, clock), self.agent(tuned, clock)
-            row = self.play(*agents, seconds, self.race_seed)
-            score = row.high if network["kind"] == "shipped" else row.score
-            if score > best:
-                winner, best = network, score
-        return winner
+        clock = self.clock_for(games, self.time_to(step))
+        agents = self.agent(choice, clock), self.agent(rival, clock)
+        row = self.play(*agents, self.time_to(step), self.race_seed)
+        score = row.high if choice["kind"] == "shipped" else row.score
+        return bool(score > 1 / max(2, self.game.players))
 
     def play(self, agent: pl.Agent, rival: pl.Agent, seconds: float, seed: int) -> Any:
         """The agent's results in a match that is extended for as long as there is time."""

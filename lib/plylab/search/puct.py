@@ -201,17 +201,20 @@ def _visit(graph: Graph, at: int) -> None:
 
 @inline
 def back_up(graph: Graph, at: int, sides: int) -> None:
-    """Bring the edges above a node up to date. Of two players, neither counts on a lost move."""
+    """Bring the edges above a node up to date.
+
+    A move that is proven to lose counts as a loss in each of its visits. That tells the search
+    where a player has few safe moves, which a young network does not know.
+    """
     while at != NOWHERE:
         node = graph.nodes[at]
         edge, parent, proof = graph.edges[node.edge], graph.nodes[node.parent], node.proof
-        weight = 0 if sides == 2 and proof == 1 - edge.seat else edge.visits
         for side in range(sides):
             mean = node.wins[side] / node.weight if proof == ONGOING else reward(proof, side, sides)
-            before, edge.wins[side] = edge.wins[side], weight * mean
+            before, edge.wins[side] = edge.wins[side], edge.visits * mean
             parent.wins[side] += np.float64(edge.wins[side]) - before
-        parent.weight += weight - edge.weight
-        edge.weight, edge.proof, at = weight, proof, node.parent
+        parent.weight += edge.visits - edge.weight
+        edge.weight, edge.proof, at = edge.visits, proof, node.parent
         if proof != ONGOING and at != NOWHERE:
             parent.proof = proof_of(graph.edges, parent)
 
