@@ -31,7 +31,7 @@ _AGENTS = {
     **dict.fromkeys(["Greedy", "RuleBased"], 5),
     "Random": 6,
 }
-LABEL = 36  # characters on a line; more leave no room for the chart in a narrow figure
+LABEL = 30  # characters on a line; more leave no room for the chart in a narrow figure
 _GRAY = "#666666"
 _UNSEEN = "\N{ZERO WIDTH SPACE}"  # goes before a leading _, for which legends would skip a line
 
