@@ -202,12 +202,12 @@ def _wrap_init(cls: type[Game]) -> None:
 
 
 def _require_method(cls: type, name: str) -> None:
-    """It must take the arguments that `Game`'s does. Only `legal_moves` and `play` are needed."""
+    """It must be the game's own, and take the arguments that `Game`'s does."""
     own, usual = getattr(cls, name), getattr(Game, name)
     wanted = inspect.signature(usual).parameters
     with suppress(TypeError):
         inspect.signature(own).bind(*wanted)
-        if own is not usual or name not in ("legal_moves", "play"):
+        if own is not usual:
             return
     raise RulesError(f"{cls.__name__} needs a method {name}({', '.join(wanted)})")
 
@@ -233,7 +233,7 @@ def game(cls: Any = None, /, *, checked: bool = True) -> Any:
                 )
         names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
         cls = type(cls.__name__, (cls, Game), {**names, "__doc__": cls.__doc__})
-    for name in ("legal_moves", "play", "next_seat", "chance", "cells"):
+    for name in ("legal_moves", "play"):
         _require_method(cls, name)
     if getattr(cls.__init__, "__globals__", None) is not globals():  # not yet wrapped
         _wrap_init(cls)
