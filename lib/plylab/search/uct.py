@@ -63,7 +63,7 @@ def simulate(
             seat, outcome = _descend(rules, tree, depth, slot, seat, solve)
         outcome = roll_out(rules, tree, depth, (seat, outcome), played, filler, policy)
         back_up(tree, depth, outcome, rules.players, played, guide, policy)
-        _draw_conclusions(tree, depth, solve, guide)
+        _draw_conclusions(tree, depth, rules.players, solve, guide)
         done += 1
     return most_visited(tree.nodes), tree.nodes[ROOT].proof != ONGOING, done
 
@@ -255,22 +255,26 @@ def _back_up_amaf(
 
 
 @inline
-def _draw_conclusions(tree: Tree, leaf: int, solve: Any, guide: Any) -> None:
+def _draw_conclusions(tree: Tree, leaf: int, players: int, solve: Any, guide: Any) -> None:
     """Pass proofs up the path, and let a user's rule choose ahead of each node's next visit."""
     if solve is not None:
-        _back_up_proof(tree, leaf)
+        _back_up_proof(tree, leaf, players)
     if guide is not None:
         guide.look_ahead(tree, 0, leaf)
 
 
 @inline
-def _back_up_proof(tree: Tree, leaf: int) -> None:
+def _back_up_proof(tree: Tree, leaf: int, players: int) -> None:
+    """A lost move is not tried again, unless there are three or more players.
+
+    There a seat that cannot win may still decide who does, and nobody can count on its choice.
+    """
     for depth in range(leaf, 0, -1):
         slot = tree.path[depth]
         node = tree.nodes[slot]
         if node.proof == ONGOING:
             return
-        if node.proof != DRAW and node.proof != node.seat:
+        if players <= 2 and node.proof != DRAW and node.proof != node.seat:
             tree.value[slot], tree.doubt[slot] = LOST, 0.0
         parent = tree.nodes[tree.path[depth - 1]]
         parent.proof = proof_of(tree.nodes, parent)
