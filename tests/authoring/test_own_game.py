@@ -72,6 +72,12 @@ def test_faults_are_explained(old, new, message):
         pl.check_game(define(old, new), games=100)
 
 
+def test_a_game_without_dice_may_keep_a_constant_named_chance():
+    game = define("shape = (3, 3)", "shape, chance = (3, 3), 0.5")
+    assert game.chance == 0.5
+    assert game.position("A1 B1 A2 B2 A3").winner == 0
+
+
 def test_a_rare_wrong_index_in_a_search_is_an_error_and_no_crash():
     rare = "(board[:8] == np.array([0, 1, 0, 1, 1, 0, 0, -1])).all()"
     game = define("board[move] = seat", f"board[move + 10**9 * {rare}] = seat")
