@@ -9,7 +9,8 @@ import plylab as pl
 import pytest
 from helpers import cell, gallery
 from plylab.fingerprint.library import reached_from
-from plylab.learn.preparation import Preparation
+from plylab.learn.preparation import UNPREPARED, Preparation
+from plylab.learn.tuning import Tuning
 
 RACE = """
 @pl.game
@@ -76,6 +77,17 @@ def test_a_stored_expert_depends_on_the_tuning_and_the_training():
 def test_too_small_a_budget_gives_mcts_and_says_so(capsys):
     assert isinstance(pl.expert(SMALL, simulations=20, prepare=0.01), pl.MCTS)
     assert "too little time to tune. There was too little time to train" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("games", "is_clear"), [(4, False), (40, True)])
+def test_tuned_settings_are_taken_only_for_a_clear_gain(tmp_path, monkeypatch, games, is_clear):
+    test = pl.match(SMALL, [pl.MCTS(simulations=200), pl.Random()], games=games)
+    assert test.summary().score.iloc[0] > 0.5
+    found = Tuning({"exploration": 0.4}, pl.MCTS(exploration=0.4), None, test)
+    monkeypatch.setattr(pl, "tune", lambda *_, **__: found)
+    choice, _ = Preparation(SMALL, {"simulations": 20}, 300, 0, tmp_path).tuned()
+    tuned = {"kind": "MCTS", "options": {"exploration": 0.4, "solve": True}}
+    assert choice == (tuned if is_clear else UNPREPARED)
 
 
 @pytest.mark.parametrize(

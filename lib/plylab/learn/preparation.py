@@ -65,7 +65,8 @@ class Preparation:
         shortest = self.game.position(games.moves[games.plies.idxmin()]).line()
         self.start, *later = (state for state in shortest if state.player != pl.CHANCE)
         self.opening = min(2, len(later) // 3)  # random plies, so that games differ
-        self.race_seed, self.test_seed = np.random.default_rng(self.seed).integers(2**62, size=2)
+        rng = np.random.default_rng(self.seed)
+        self.seeds = {step: rng.integers(2**62) for step in SHARES}
         if self.game.players == 1 and not self.has_points:
             raise pl.InputError("in a game for one, agents are raced by points: give it `points`")
 
@@ -79,7 +80,7 @@ class Preparation:
             why += " There was too little time to train a network." * (not network)
         clock = self.clock_for(LEAST_GAMES, self.time_to("test"))
         agent, plain = self.agent(winner, clock), pl.MCTS(**clock)
-        row = self.play(agent, plain, self.time_to("test"), self.test_seed)
+        row = self.play(agent, plain, "test")
         games = row.wins + row.draws + row.losses
         scored = f"{row.score:.2f} ({row.low:.2f}–{row.high:.2f}) in {games:.0f} fresh games"
         why += " The games had a smaller budget a move, to fit the time." * (clock != self.clock)
@@ -111,9 +112,7 @@ class Preparation:
             seed=self.seed,
             folder=self.folder / "tuning",
         )
-        assert found.test is not None
-        scores = found.test.summary().score
-        if scores.iloc[0] <= scores.mean():
+        if not found.verdict:  # settings that brief games cannot tell apart may differ in long ones
             return UNPREPARED, ""
         return {"kind": "MCTS", "options": with_proofs(found.best)}, ""
 
@@ -142,20 +141,20 @@ class Preparation:
         """
         clock = self.clock_for(games, self.time_to(step))
         agents = self.agent(choice, clock), self.agent(rival, clock)
-        row = self.play(*agents, self.time_to(step), self.race_seed)
+        row = self.play(*agents, step)
         score = row.high if choice["kind"] == "shipped" else row.score
         return bool(score > 1 / max(2, self.game.players))
 
-    def play(self, agent: pl.Agent, rival: pl.Agent, seconds: float, seed: int) -> Any:
+    def play(self, agent: pl.Agent, rival: pl.Agent, step: str) -> Any:
         """The agent's results in a match that is extended for as long as there is time."""
         agents, games = [agent, *[rival] * max(1, self.game.players - 1)], CORES
-        options: Options = {"opening": self.opening, "seed": seed, "progress": False}
+        options: Options = {"opening": self.opening, "seed": self.seeds[step], "progress": False}
         with TemporaryDirectory() as folder:
             began = time.perf_counter()
             while True:
                 match = pl.match(self.game, agents, games=games, folder=folder, **options)
                 played, spent = len(match.games), time.perf_counter() - began
-                games = min(MOST_GAMES, 4 * played, int(played * seconds / spent))
+                games = min(MOST_GAMES, 4 * played, int(played * self.time_to(step) / spent))
                 if games <= played:
                     return match.summary().iloc[0]
 
