@@ -112,6 +112,20 @@ class TicTacToe:
 """
 
 
+# The second seat cannot win, but chooses who does.
+KINGMAKER = """
+@pl.game
+class Kingmaker:
+    players, shape, moves = 3, (1,), ("left", "right")
+    def legal_moves(self, position, seat, out):
+        out[0], out[1] = 0, 1
+        return 2
+    def play(self, position, seat, move):
+        position[0] = seat
+        return pl.ONGOING if seat == 0 else 2 * move
+"""
+
+
 @cache
 def gallery(name):
     """The class of a game in notebooks/games, as a notebook imports it."""

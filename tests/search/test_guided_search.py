@@ -9,7 +9,7 @@ import numpy as np
 import plylab as pl
 import pytest
 import torch
-from helpers import gallery, interrupt_after, random_line
+from helpers import KINGMAKER, cell, gallery, interrupt_after, random_line
 from plylab.jit import effort
 from plylab.learn import alphazero
 from plylab.networks import inference, modules, packing
@@ -361,3 +361,9 @@ def test_bad_options():
     ]:
         with pytest.raises(pl.InputError, match=message):
             call()
+
+
+def test_it_does_not_count_on_the_choice_of_a_seat_that_cannot_win():
+    game = cell(KINGMAKER)["Kingmaker"]()
+    table = untrained(game, simulations=2000, prior_temperature=100).analyze(game.start(), seed=0)
+    assert table.value.tolist() == pytest.approx([0.5, 0.5], abs=0.05)

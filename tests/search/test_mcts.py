@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import plylab as pl
 import pytest
-from helpers import GAMES, cell, gallery, interrupt_after, minimax, random_line
+from helpers import GAMES, KINGMAKER, cell, gallery, interrupt_after, minimax, random_line
 from plylab.jit import bits, kernel
 from plylab.jit.intrinsics import argmax_bound
 
@@ -101,22 +101,10 @@ def test_rave_and_proofs_work_with_three_players():
     assert pl.match(pl.Cube(), agents, games=60).summary().low.iloc[0] > 0.6
 
 
-KINGMAKER = """
-@pl.game
-class Kingmaker:
-    players, shape, moves = 3, (1,), ("left", "right")
-    def legal_moves(self, position, seat, out):
-        out[0], out[1] = 0, 1
-        return 2
-    def play(self, position, seat, move):
-        position[0] = seat
-        return pl.ONGOING if seat == 0 else 2 * move
-"""
-
-
-def test_proofs_do_not_count_on_the_choice_of_a_seat_that_cannot_win():
+@pytest.mark.parametrize("parts", [{}, {"select": lambda child, weights: -child.visits}])
+def test_proofs_do_not_count_on_the_choice_of_a_seat_that_cannot_win(parts):
     start = cell(KINGMAKER)["Kingmaker"]().start()
-    table = pl.MCTS(simulations=2000, solve=True).analyze(start, seed=0)
+    table = pl.MCTS(simulations=2000, solve=True, **parts).analyze(start, seed=0)
     assert table.win_rate.tolist() == pytest.approx([0.5, 0.5], abs=0.05)
 
 

@@ -20,7 +20,7 @@ from plylab.errors import RulesError
 from plylab.jit import Array, Ints, copy, digest, inline, kernel, mix
 from plylab.search.perceptron import Activations, Perceptron, evaluate
 from plylab.search.puct_memory import EDGES, NODES, NOWHERE, Graph, Memory, enter, find
-from plylab.search.tree import children_of, proof_of
+from plylab.search.tree import children_of, proof_of, skips_lost_moves
 
 CAUTION = 0.1  # an untried move is taken to be worth this much less than its parent
 CRAMPED, BUSY = -1, -2  # in place of a leaf: the memory is full; the way leads to a waiting leaf
@@ -120,7 +120,8 @@ def descend(
             slot = node.first + rules.outcome_at(scratch.position, scratch.moves, share)
         else:
             slot = _least_tried(graph.edges, node, among) if depth == 0 and len(among) else -1
-            slot = select(graph.edges, node, seat, options.c_puct) if slot < 0 else slot
+            if slot < 0:
+                slot = select(graph.edges, node, seat, options.c_puct, rules.players)
         parent, outcome = at, rules.play(scratch.position, seat, np.int64(graph.edges[slot].move))
         seat = rules.next_seat(scratch.position, seat) if outcome == ONGOING else OVER
     raise RulesError(ENDLESS)
@@ -133,8 +134,8 @@ def _waits(node: Any) -> bool:
 
 
 @inline
-def select(edges: Array, node: Any, seat: int, c_puct: float) -> int:
-    """The edge with the highest mean reward + c·prior·√N / (1 + n), of those not proven lost."""
+def select(edges: Array, node: Any, seat: int, c_puct: float, players: int) -> int:
+    """The edge with the highest mean reward + c·prior·√N / (1 + n), of those worth a visit."""
     untried = node.wins[seat] / node.weight - CAUTION
     trust = c_puct * math.sqrt(node.visits)
     best, highest = node.first, -np.inf
@@ -142,7 +143,7 @@ def select(edges: Array, node: Any, seat: int, c_puct: float) -> int:
         edge = edges[slot]
         value = edge.wins[seat] / edge.visits if edge.visits else untried
         bound = value + trust * edge.prior / (1 + edge.visits)
-        if bound > highest and edge.proof < 0:
+        if bound > highest and (edge.proof < 0 or not skips_lost_moves(players)):
             best, highest = slot, bound
     return best
 

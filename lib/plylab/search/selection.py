@@ -8,7 +8,7 @@ import numpy as np
 from plylab.core import CHANCE, Rules, State, engine_of
 from plylab.jit import NOTHING, Array, Callback, Ints, Role, arguments_of, ask, handle_of, inline
 from plylab.search.playouts import MoveScorer
-from plylab.search.tree import ROOT, children_of
+from plylab.search.tree import ROOT, children_of, skips_lost_moves
 from plylab.search.uct_memory import (
     AMAF_VISITS,
     AMAF_WINS,
@@ -84,10 +84,10 @@ def _driver(rule: Callback) -> Callback:
     def decide(nodes: Array, columns: Array, weights: Array, words: Ints, *about: Any) -> int:
         """From `start` to `end` of the path, set `next` to the highest child worth asking about.
 
-        They have `least` visits and no proven loss. Choosing ahead of the next visit gives the same
-        choice, and lets the processor work on several depths at once.
+        They have `least` visits, and with `skips` no proven loss. Choosing ahead of the next visit
+        gives the same choice, and lets the processor work on several depths at once.
         """
-        position, start, end, rave, least = about
+        position, start, end, rave, least, skips = about
         for depth in range(start, end + 1):
             slot = np.uint32(words[PATH + depth])
             node = nodes[slot]
@@ -97,7 +97,8 @@ def _driver(rule: Callback) -> Callback:
             for index in range(node.children):
                 below = np.uint32(node.first + index)
                 proof = nodes[below].proof
-                if nodes[below].visits >= least and (proof < 0 or proof == nodes[below].seat):
+                is_lost = proof >= 0 and proof != nodes[below].seat
+                if nodes[below].visits >= least and not (skips and is_lost):
                     child = _child(nodes, columns, below, rave, parent)
                     bound = rule(child, weights, position, int(nodes[below].seat))
                     best, highest = index if bound >= highest else best, max(highest, bound)
@@ -117,7 +118,7 @@ def question(nodes: Array, columns: Array, weights: Array, state: State, *about:
     """What to ask a rule about the root of these nodes, given its depth, `rave` and `least`."""
     position, (depth, rave, least) = engine_of(state.game).own_part(state.position)[:], about
     position.flags.writeable, words = False, np.full(PATH + depth + 1, ROOT)
-    return nodes, columns, weights, words, position, depth, depth, int(rave), least
+    return nodes, columns, weights, words, position, depth, depth, int(rave), least, 1
 
 
 class Guide(MoveScorer):
@@ -126,12 +127,13 @@ class Guide(MoveScorer):
     def __init__(self, game: Rules, agent: Any, rule: int, constants: Array, prior: int) -> None:
         super().__init__(game, agent.weights)
         self.rule, self.constants, self.prior, self.rave = rule, constants, prior, int(agent.rave)
+        self.skips = int(skips_lost_moves(game.players))
         self.explores = agent.select is None  # its constant is then the exploration
         self.looks = not self.explores and POSITION in arguments_of("select", agent.select, FORM)
 
     def decide(self, tree: Tree, start: int, end: int) -> None:
         """Choose the child that each node at these depths of the path is to follow next."""
-        about = self.position, start, end, self.rave, 0
+        about = self.position, start, end, self.rave, 0, self.skips
         ask(self.rule, (tree.nodes, tree.columns, self.constants, tree.words, *about))
 
     def look_ahead(self, tree: Tree, start: int, end: int) -> None:

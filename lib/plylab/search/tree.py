@@ -40,6 +40,16 @@ def proof_of(nodes: Array, parent: Any) -> int:
     return proof if agreed else ONGOING
 
 
+@inline
+def skips_lost_moves(players: int) -> bool:
+    """Whether a search may stop visiting a move that is proven to lose.
+
+    Among three or more, a seat that cannot win may still decide who does, and nobody can count on
+    its choice.
+    """
+    return players <= 2
+
+
 def wins_and_losses(nodes: Array, seat: Any) -> tuple[Array, Array]:
     """Which of these moves of `seat` are proven to win, and which to lose."""
     proof = nodes["proof"]

@@ -13,7 +13,7 @@ from plylab.core import CHANCE, DRAW, LONGEST_GAME, NOBODY, ONGOING, reward
 from plylab.jit import Array, Ints, copy, inline, kernel, random_share, shuffle
 from plylab.jit.intrinsics import WIDEST, argmax_bound, prefetch
 from plylab.search import uct_memory
-from plylab.search.tree import ROOT, children_of, proof_of
+from plylab.search.tree import ROOT, children_of, proof_of, skips_lost_moves
 from plylab.search.uct_memory import AMAF_VISITS, AMAF_WINS, LEAF, NODES, SLOTS, Memory, Tree
 
 UNTRIED = 1.5  # a value above any mean reward, so that every child is tried once
@@ -265,16 +265,12 @@ def _draw_conclusions(tree: Tree, leaf: int, players: int, solve: Any, guide: An
 
 @inline
 def _back_up_proof(tree: Tree, leaf: int, players: int) -> None:
-    """A lost move is not tried again, unless there are three or more players.
-
-    There a seat that cannot win may still decide who does, and nobody can count on its choice.
-    """
     for depth in range(leaf, 0, -1):
         slot = tree.path[depth]
         node = tree.nodes[slot]
         if node.proof == ONGOING:
             return
-        if players <= 2 and node.proof != DRAW and node.proof != node.seat:
+        if skips_lost_moves(players) and node.proof != DRAW and node.proof != node.seat:
             tree.value[slot], tree.doubt[slot] = LOST, 0.0
         parent = tree.nodes[tree.path[depth - 1]]
         parent.proof = proof_of(tree.nodes, parent)
