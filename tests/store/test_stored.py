@@ -135,7 +135,8 @@ def experiment(size, seed):
     with pytest.raises(pl.StoredFileError, match="other code or parameters"):
         run(capsys, source, exact=exact, seed=1)
     set_score(far)
-    with pytest.raises(pl.StoredFileError, match="no longer gives"):
+    cause = "the code no longer gives" if exact else "may be the code, chance, or the machine"
+    with pytest.raises(pl.StoredFileError, match=cause):
         run(capsys, source, exact=exact)
 
 

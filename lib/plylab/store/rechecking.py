@@ -76,9 +76,13 @@ def recheck(experiment: Experiment, path: Path, wanted: Collection[str] = ()) ->
                 break
             old, new = table[ends[index] : ends[index + 1]], experiment.rows(int(index))
             if not _agrees(old, new, experiment.exact):
-                raise StoredFileError(
-                    f"the code no longer gives the rows of {path}.\nStored:\n{old}\nNow:\n{new}"
-                )
+                finding = f"the code no longer gives the rows of {path}."
+                if not experiment.exact:
+                    finding = (
+                        f"an interval does not overlap the one in {path}. The cause may be the "
+                        f"code, chance, or the machine: it was computed on {about['hardware']}."
+                    )
+                raise StoredFileError(f"{finding}\nStored:\n{old}\nNow:\n{new}")
             done += 1
     print(f"Checked {done} of the {len(costs)} cases of {path.stem}.")
     return watch.causes
